@@ -1,0 +1,14 @@
+project('markword', 'c', 'cpp',
+  version: '1.0.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'cpp_std=c++20', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+subdir('lib')
+if get_option('tools')
+  subdir('tools')
+endif
+subdir('man')
+if get_option('tests') and not meson.is_subproject()
+  subdir('tests')
+endif
