@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Sourced by the scripts in tools/ and by the lanes in tests/lanes/.
+
+set -euo pipefail
+
+root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
+build=$(realpath -m "${BUILD_DIR:-$root/build}")
+export BUILD_DIR=$build
+ruff_prefix=${XDG_CACHE_HOME:-$HOME/.cache}/markword/ruff
+PATH=$PATH:$ruff_prefix/bin
+
+die() {
+  echo "${0##*/}: $*" >&2
+  exit 2
+}
+
+# Ends a lane that cannot run on this machine.
+skip() {
+  echo "${0##*/}: skipped: $*"
+  exit 77
+}
+
+# Answers --help with the comment at the top of the script.
+offer_help() {
+  if [[ ${1:-} == -h || ${1:-} == --help ]]; then
+    sed -n '1d; /^#/!q; s/^# \?//p' "$0"
+    exit 0
+  fi
+}
+
+# configure DIRECTORY [MESON_OPTION...]
+configure() {
+  if [[ ! -f $1/build.ninja ]]; then
+    meson setup "$@" "$root"
+  elif (($# > 1)); then
+    meson configure "$@"
+  fi
+}
+
+# run_tests DIRECTORY [MESON_TEST_OPTION...]
+# Builds and runs Meson tests, and adds their results to the totals of tools/check.
+run_tests() {
+  local log status=0
+  rm -f "$1"/meson-logs/testlog*.json
+  meson test --print-errorlogs -C "$@" || status=$?
+  for log in "$1"/meson-logs/testlog*.json; do
+    [[ ! -f $log ]] || sed -E 's/.*"result": "([A-Z]+)".*/\1/' "$log"
+  done >>"${CHECK_RESULTS:-/dev/null}"
+  return "$status"
+}
