@@ -1,0 +1,5 @@
+# A suite with the name of a lane of tools/check runs only when --suite asks for it.
+lanes = run_command('ls', meson.current_source_dir() / 'lanes', check: true).stdout().split()
+add_test_setup('default', exclude_suites: lanes, is_default: true)
+
+subdir('preload')

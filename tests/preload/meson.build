@@ -1,0 +1,39 @@
+case_dep = declare_dependency(
+  compile_args: '-D_GNU_SOURCE',
+  include_directories: 'support',
+  link_whole: static_library('provider', 'support/provider.c', c_args: '-D_GNU_SOURCE'),
+  dependencies: [dependency('threads'), dependency('dl')],
+)
+subdir('cases')
+
+option_matrix = {
+  'eager-fence': ['MARKWORD_BIAS_AFTER=0', 'MARKWORD_REVOCATION=fence'],
+  'eager-signal': ['MARKWORD_BIAS_AFTER=0', 'MARKWORD_REVOCATION=signal'],
+  'no-bias-no-spin': ['MARKWORD_BIAS=off', 'MARKWORD_SPIN=off'],
+  'one-cpu': ['one-cpu'],
+}
+foreach qmode : ['0', '1', '2', '3', '4']
+  option_matrix += {'qmode-' + qmode: ['MARKWORD_QMODE=' + qmode]}
+endforeach
+
+# These are about EINTR, or about who owns signals, which only revocation=fence promises.
+fence_only = [
+  'owner_blocks_all_signals',
+  'program_owns_every_signal',
+  'sleeping_owner_sees_no_eintr',
+]
+
+run_case = find_program('run-case')
+foreach name, program : preload_cases
+  test(name, run_case, args: program, suite: 'glibc', timeout: 60)
+  if not is_variable('preload_lib')
+    continue
+  endif
+  test(name, run_case, args: [program, preload_lib], suite: 'preload', timeout: 60)
+  foreach label, settings : option_matrix
+    if not (label == 'eager-signal' and name in fence_only)
+      test(name + ' ' + label, run_case,
+        args: [program, preload_lib, settings], suite: 'matrix', timeout: 60)
+    endif
+  endforeach
+endforeach
