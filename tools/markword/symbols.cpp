@@ -1,0 +1,307 @@
+#include "tools/markword/symbols.hpp"
+
+#include <cxxabi.h>
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <stdexcept>
+#include <system_error>
+
+#include "tools/markword/text.hpp"
+
+namespace mw {
+namespace {
+
+template <typename T>
+using Malloced = std::unique_ptr<T, decltype([](T* memory) { std::free(memory); })>;
+
+std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+// "Queue::push(int) const [clone .cold]" becomes "Queue::push".
+std::string_view without_parameters(std::string_view name) {
+  int depth = 0;
+  for (size_t i = name.rfind(')'); i != std::string_view::npos; --i) {
+    depth += static_cast<int>(name[i] == ')') - static_cast<int>(name[i] == '(');
+    if (depth == 0) {
+      return name.substr(0, i);
+    }
+  }
+  return name;
+}
+
+std::string demangled(std::string_view versioned) {
+  const std::string symbol(versioned.substr(0, versioned.find('@')));
+  const Malloced<char> plain(symbol.starts_with("_Z")
+                                 ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr)
+                                 : nullptr);
+  return inert(plain ? plain.get() : symbol);
+}
+
+std::string function_name(const char* symbol) {
+  return std::string(without_parameters(demangled(symbol)));
+}
+
+struct Place {
+  Dwfl_Module* module = nullptr;
+  std::string module_name;
+  uint64_t offset = 0;
+};
+
+bool has_segment_at(Elf* elf, uint64_t offset) {
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr(elf, i, &segment) != nullptr; ++i) {
+    if (segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// Not dwfl_addrmodule, whose idea of a live module ends before its .bss does.
+Place place_of(Dwfl* dwfl, uint64_t address) {
+  struct Nearest {
+    uint64_t address;
+    uint64_t start = 0;
+    Dwfl_Module* module = nullptr;
+    const char* name = nullptr;
+  } nearest{address};
+  const auto visit = [](Dwfl_Module* module, void**, const char* name, Dwarf_Addr start,
+                        void* argument) -> int {
+    auto& best = *static_cast<Nearest*>(argument);
+    if (start >= best.start && start <= best.address) {
+      best = {best.address, start, module, name};
+    }
+    return DWARF_CB_OK;
+  };
+  dwfl_getmodules(dwfl, visit, &nearest, 0);
+  GElf_Addr bias = 0;
+  Elf* elf = dwfl_module_getelf(nearest.module, &bias);
+  if (elf == nullptr || !has_segment_at(elf, address - bias)) {
+    return {.module = nullptr, .module_name = {}, .offset = address};
+  }
+  return {nearest.module, inert(file_name(nearest.name)), address - bias};
+}
+
+// Null unless a symbol covers the address: in a stripped file the nearest one is misleading.
+const char* symbol_at(Dwfl_Module* module, uint64_t address, GElf_Off& offset) {
+  GElf_Sym symbol;
+  const char* name =
+      dwfl_module_addrinfo(module, address, &offset, &symbol, nullptr, nullptr, nullptr);
+  return name != nullptr && offset < symbol.st_size ? name : nullptr;
+}
+
+// Clang writes no address index, so its units are searched one by one.
+Dwarf_Die* unit_at(Dwfl_Module* module, uint64_t pc, Dwarf_Addr& bias) {
+  Dwarf_Die* unit = dwfl_module_addrdie(module, pc, &bias);
+  if (unit != nullptr && dwarf_haspc(unit, pc - bias) > 0) {
+    return unit;
+  }
+  unit = dwfl_module_nextcu(module, nullptr, &bias);
+  while (unit != nullptr && dwarf_haspc(unit, pc - bias) <= 0) {
+    unit = dwfl_module_nextcu(module, unit, &bias);
+  }
+  return unit;
+}
+
+Dwarf_Word number_in(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word number = 0;
+  dwarf_formudata(dwarf_attr(&die, name, &attribute), &number);
+  return number;
+}
+
+std::string inlined_name(Dwarf_Die& call) {
+  for (const unsigned name : {DW_AT_linkage_name, DW_AT_name}) {
+    Dwarf_Attribute attribute;
+    if (const char* text = dwarf_formstring(dwarf_attr_integrate(&call, name, &attribute))) {
+      return function_name(text);
+    }
+  }
+  return {};
+}
+
+// The inlined calls that cover an address, outermost first.
+std::vector<Dwarf_Die> inlined_calls(Dwarf_Die& unit, uint64_t address) {
+  struct Search {
+    uint64_t address;
+    std::optional<Dwarf_Die> function;
+  } search{address, std::nullopt};
+  const auto visit = [](Dwarf_Die* function, void* argument) -> int {
+    auto& wanted = *static_cast<Search*>(argument);
+    if (dwarf_haspc(function, wanted.address) > 0) {
+      wanted.function = *function;
+    }
+    return wanted.function ? DWARF_CB_ABORT : DWARF_CB_OK;
+  };
+  dwarf_getfuncs(&unit, visit, &search, 0);
+
+  std::vector<Dwarf_Die> calls;
+  Dwarf_Die die;
+  bool more = search.function && dwarf_child(&*search.function, &die) == 0;
+  while (more) {
+    const bool covers = dwarf_haspc(&die, address) > 0;
+    if (covers && dwarf_tag(&die) == DW_TAG_inlined_subroutine) {
+      calls.push_back(die);
+    }
+    more = (covers ? dwarf_child(&die, &die) : dwarf_siblingof(&die, &die)) == 0;
+  }
+  return calls;
+}
+
+void set_source(Frame& frame, const char* file, int line) {
+  frame.file = file != nullptr ? inert(file) : "";
+  frame.line = line;
+}
+
+// Turns the frame of a machine function into frames of source functions, innermost first.
+std::vector<Frame> source_frames(Frame frame, Dwarf_Die& unit, uint64_t address) {
+  Dwarf_Files* files = nullptr;
+  dwarf_getsrcfiles(&unit, &files, nullptr);
+  std::vector<Frame> frames;
+  for (Dwarf_Die& call : inlined_calls(unit, address)) {
+    set_source(frame, dwarf_filesrc(files, number_in(call, DW_AT_call_file), nullptr, nullptr),
+               static_cast<int>(number_in(call, DW_AT_call_line)));
+    frames.push_back(frame);
+    frame.function = inlined_name(call);
+  }
+  Dwarf_Line* row = dwarf_getsrc_die(&unit, address);
+  int line = 0;
+  dwarf_lineno(row, &line);
+  set_source(frame, dwarf_linesrc(row, nullptr, nullptr), line);
+  frames.push_back(frame);
+  std::reverse(frames.begin(), frames.end());
+  return frames;
+}
+
+std::string module_and_offset(const std::string& module, uint64_t offset) {
+  return module.empty() ? fmt::format("{:#x}", offset) : fmt::format("{}+{:#x}", module, offset);
+}
+
+bool is_lock_wrapper(const Frame& frame) {
+  constexpr std::array kPrefixes{"std::", "__gthread_", "markword::", "mw_"};
+  constexpr std::array kDirectories{"/c++/", "include/markword/"};
+  return frame.module.starts_with("libmarkword") ||
+         std::any_of(kPrefixes.begin(), kPrefixes.end(),
+                     [&](const char* prefix) { return frame.function.starts_with(prefix); }) ||
+         std::any_of(kDirectories.begin(), kDirectories.end(), [&](const char* directory) {
+           return frame.file.find(directory) != std::string::npos;
+         });
+}
+
+}  // namespace
+
+std::string name_of(const Frame& frame) {
+  return frame.function.empty() ? module_and_offset(frame.module, frame.offset) : frame.function;
+}
+
+std::string describe(const Frame& frame) {
+  if (!frame.file.empty()) {
+    return fmt::format("{} ({}:{})", name_of(frame), file_name(frame.file), frame.line);
+  }
+  const std::string place = module_and_offset(frame.module, frame.offset);
+  return frame.function.empty() ? place : fmt::format("{} ({})", frame.function, place);
+}
+
+std::span<const Frame> without_lock_wrappers(std::span<const Frame> stack) {
+  const auto caller = std::find_if_not(stack.begin(), stack.end(), is_lock_wrapper);
+  return caller == stack.end() ? stack : std::span(caller, stack.end());
+}
+
+struct Symbolizer::Search {
+  std::string path;
+  char* path_text = nullptr;
+  Dwfl_Callbacks callbacks{};
+};
+
+Symbolizer::Symbolizer(std::span<const std::string> debug_dirs)
+    : search_(std::make_shared<Search>()) {
+  unsetenv("DEBUGINFOD_URLS");  // NOLINT(concurrency-mt-unsafe): the command has one thread.
+  search_->path = ":.debug:";
+  for (const std::string& directory : debug_dirs) {
+    search_->path += std::filesystem::absolute(directory).string() + ':';
+  }
+  search_->path += "/usr/lib/debug";
+  search_->path_text = search_->path.data();
+  search_->callbacks = {.find_elf = dwfl_linux_proc_find_elf,
+                        .find_debuginfo = dwfl_standard_find_debuginfo,
+                        .section_address = dwfl_offline_section_address,
+                        .debuginfo_path = &search_->path_text};
+  dwfl_.reset(dwfl_begin(&search_->callbacks), dwfl_end);
+  if (!dwfl_) {
+    throw std::runtime_error(dwfl_errmsg(-1));
+  }
+}
+
+Symbolizer Symbolizer::for_process(pid_t pid, std::span<const std::string> debug_dirs) {
+  Symbolizer symbols(debug_dirs);
+  const int error = dwfl_linux_proc_report(symbols.dwfl(), pid);
+  if (error > 0) {
+    throw std::system_error(error, std::generic_category(),
+                            fmt::format("cannot read the memory map of process {}", pid));
+  }
+  if (error < 0 || dwfl_report_end(symbols.dwfl(), nullptr, nullptr) != 0) {
+    throw std::runtime_error(dwfl_errmsg(-1));
+  }
+  return symbols;
+}
+
+Symbolizer Symbolizer::for_file(const std::string& path, std::span<const std::string> debug_dirs) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) {  // Opening a pipe would block.
+    throw std::runtime_error(error ? error.message() : "not a regular file");
+  }
+  Symbolizer symbols(debug_dirs);
+  if (dwfl_report_elf(symbols.dwfl(), path.c_str(), path.c_str(), -1, 0, true) == nullptr ||
+      dwfl_report_end(symbols.dwfl(), nullptr, nullptr) != 0) {
+    throw std::runtime_error(dwfl_errmsg(-1));
+  }
+  return symbols;
+}
+
+std::vector<Frame> Symbolizer::frames_at(uint64_t pc) const {
+  const Place place = place_of(dwfl(), pc);
+  Frame frame{.function = {}, .module = place.module_name, .offset = place.offset, .file = {}};
+  if (place.module == nullptr) {
+    return {frame};
+  }
+  GElf_Off into = 0;
+  if (const char* symbol = symbol_at(place.module, pc, into)) {
+    frame.function = function_name(symbol);
+  }
+  Dwarf_Addr bias = 0;
+  Dwarf_Die* unit = unit_at(place.module, pc, bias);
+  return unit != nullptr ? source_frames(frame, *unit, pc - bias) : std::vector{frame};
+}
+
+std::optional<std::string> Symbolizer::object_at(uint64_t address) const {
+  const Place place = place_of(dwfl(), address);
+  if (place.module == nullptr) {
+    return std::nullopt;
+  }
+  GElf_Off into = 0;
+  const char* symbol = symbol_at(place.module, address, into);
+  if (symbol == nullptr) {
+    return module_and_offset(place.module_name, place.offset);
+  }
+  return into == 0 ? demangled(symbol) : fmt::format("{}+{:#x}", demangled(symbol), into);
+}
+
+std::string Symbolizer::build_id() const {
+  Dwfl_Module* first = nullptr;
+  const auto visit = [](Dwfl_Module* module, void**, const char*, Dwarf_Addr, void* out) -> int {
+    *static_cast<Dwfl_Module**>(out) = module;
+    return DWARF_CB_ABORT;
+  };
+  dwfl_getmodules(dwfl(), visit, &first, 0);
+  const unsigned char* bytes = nullptr;
+  GElf_Addr where = 0;
+  const int size = dwfl_module_build_id(first, &bytes, &where);
+  return size > 0 ? std::string(bytes, bytes + size) : std::string();
+}
+
+}  // namespace mw
