@@ -70,13 +70,17 @@ static inline void sleep_us(long us) {
 
 static inline void sleep_ms(long ms) { sleep_us(ms * 1000); }
 
-static inline struct timespec after_ms(clockid_t clock, long ms) {
+static inline struct timespec after_us(clockid_t clock, long us) {
   struct timespec t;
   OK(clock_gettime(clock, &t));
-  long long ns = t.tv_nsec + ms * 1000000LL;
+  long long ns = t.tv_nsec + us * 1000LL;
   t.tv_sec += ns / 1000000000;
   t.tv_nsec = ns % 1000000000;
   return t;
+}
+
+static inline struct timespec after_ms(clockid_t clock, long ms) {
+  return after_us(clock, ms * 1000);
 }
 
 static inline int has_passed(clockid_t clock, struct timespec t) {

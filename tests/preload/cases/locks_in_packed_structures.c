@@ -1,0 +1,27 @@
+/* Under #pragma pack(4), or from an allocator of the program's own, locks are aligned to 4 bytes
+ * and not to 8. On x86-64 glibc needs no more than that. */
+#include "rwlocks.h"
+
+static void* misaligned(void) { return (char*)map_zeroed(4096, MAP_PRIVATE) + 4; }
+
+int main(void) {
+#ifndef __x86_64__
+  skip("only x86-64 allows misaligned atomics");
+#endif
+  begin();
+  struct counter* c = misaligned();
+  pthread_cond_t* cond = misaligned();
+  pthread_rwlock_t* rwlock = misaligned();
+  warm(&c->mutex);
+  OK(pthread_mutex_lock(&c->mutex));
+  CHECK_EQ(trylock_elsewhere(&c->mutex), EBUSY);
+  OK(pthread_mutex_unlock(&c->mutex));
+  contend(c);
+  take_turns(&c->mutex, cond);
+  read_and_keep(rwlock);
+  pthread_t writer = spawn_blocked(write_once, rwlock);
+  release_rwlock(rwlock);
+  join(writer);
+  OK(try_writing_anywhere(rwlock));
+  return 0;
+}

@@ -1,0 +1,60 @@
+/* Threads that are known to be blocked, and signal handlers that hold them up. */
+#pragma once
+
+#include <fcntl.h>
+
+#include "workloads.h"
+
+static inline int is_asleep(pid_t tid) {
+  char path[64], stat[512] = "";
+  snprintf(path, sizeof path, "/proc/self/task/%d/stat", tid);
+  int fd = open(path, O_RDONLY);
+  CHECK(fd >= 0 && read(fd, stat, sizeof stat - 1) > 0);
+  OK(close(fd));
+  return strrchr(stat, ')')[2] == 'S';
+}
+
+/* Asleep, and not merely napping: its CPU clock stands still for a millisecond. */
+static inline int is_blocked(pthread_t thread, pid_t tid) {
+  clockid_t clock;
+  OK(pthread_getcpuclockid(thread, &clock));
+  struct timespec before = after_ms(clock, 0);
+  sleep_ms(1);
+  int asleep = is_asleep(tid);
+  struct timespec after = after_ms(clock, 0);
+  return asleep && before.tv_sec == after.tv_sec && before.tv_nsec == after.tv_nsec;
+}
+
+struct launch {
+  void* (*body)(void*);
+  void* arg;
+  atomic_int tid;
+};
+
+static inline void* announce_and_run(void* arg) {
+  struct launch* launch = arg;
+  void* (*body)(void*) = launch->body;
+  arg = launch->arg;
+  launch->tid = gettid();
+  return body(arg);
+}
+
+/* Returns once the new thread has blocked. */
+static inline pthread_t spawn_blocked(void* (*body)(void*), void* arg) {
+  struct launch launch = {body, arg, 0};
+  pthread_t thread = spawn(announce_and_run, &launch);
+  AWAIT(launch.tid);
+  while (!is_blocked(thread, launch.tid)) {
+  }
+  return thread;
+}
+
+static inline void* bump_once(void* counter) {
+  bump(counter);
+  return NULL;
+}
+
+static inline void handle(int signo, void (*handler)(int)) {
+  struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+  OK(sigaction(signo, &action, NULL));
+}
