@@ -2,7 +2,7 @@ case_dep = declare_dependency(
   compile_args: '-D_GNU_SOURCE',
   include_directories: 'support',
   link_whole: static_library('provider', 'support/provider.c', c_args: '-D_GNU_SOURCE'),
-  dependencies: [dependency('threads'), dependency('dl')],
+  dependencies: [dependency('threads'), meson.get_compiler('c').find_library('dl')],
 )
 subdir('cases')
 
@@ -18,6 +18,7 @@ endforeach
 
 # These are about EINTR, or about who owns signals, which only revocation=fence promises.
 fence_only = [
+  'no_hidden_descriptors_or_handlers',
   'owner_blocks_all_signals',
   'program_owns_every_signal',
   'sleeping_owner_sees_no_eintr',
@@ -37,3 +38,20 @@ foreach name, program : preload_cases
     endif
   endforeach
 endforeach
+
+probe = executable('probe', 'probe.c', dependencies: case_dep)
+if is_variable('preload_lib')
+  python = find_program('python3')
+  libc = run_command(meson.get_compiler('c').cmd_array(), '-print-file-name=libc.so.6', check: true)
+  test('symbols', python,
+    args: [files('symbols_test.py'), libc.stdout().strip(), markword_lib, preload_lib])
+
+  if not meson.is_cross_build()
+    test('environment', python, args: [files('environment_test.py'), preload_lib, probe], timeout: 120)
+    # The loader ignores $ORIGIN in a privileged program.
+    privileged = executable('privileged', 'privileged.c',
+      dependencies: markword_dep, build_rpath: meson.project_build_root() / 'lib')
+    test('privileged', find_program('privileged_test.sh'), args: privileged)
+    subdir('programs')
+  endif
+endif

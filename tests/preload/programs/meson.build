@@ -1,0 +1,23 @@
+real_programs = [
+  'allocators',
+  'gdb',
+  'java',
+  'kyoto_cabinet',
+  'memcached',
+  'node',
+  'pigz',
+  'python',
+  'rocksdb',
+  'sqlite',
+  'strace',
+  'valgrind',
+]
+if is_variable('sqlite_workload')
+  foreach name : real_programs
+    test(name, python,
+      args: [files('programs_test.py'), 'Programs.test_' + name, preload_lib, probe, sqlite_workload],
+      suite: 'programs',
+      timeout: 240,
+    )
+  endforeach
+endif

@@ -1,0 +1,52 @@
+"""Usage: symbols_test.py LIBC RUNTIME PRELOAD. What the two libraries export and need."""
+
+import re
+import subprocess
+import sys
+import unittest
+
+LIBC, RUNTIME, PRELOAD = sys.argv[1:4]
+LOCK_FUNCTION = re.compile(r"(__)?pthread_(mutex|cond|rwlock)_|mtx_|cnd_")
+
+
+def readelf(option, library):
+    return subprocess.check_output(["readelf", "--wide", option, library], text=True)
+
+
+def exports(library):
+    """Each as NAME@VERSION, or NAME@@VERSION for the default version."""
+    rows = re.findall(r"(?:GLOBAL|WEAK|UNIQUE) .* \d+ (\S+)$", readelf("--dyn-syms", library), re.M)
+    return set(rows)
+
+
+def lock_functions(library):
+    return set(filter(LOCK_FUNCTION.match, exports(library)))
+
+
+class Symbols(unittest.TestCase):
+    def test_preload_has_every_version_that_libc_has(self):
+        wanted = lock_functions(LIBC)
+        self.assertGreater(len(wanted), 60)
+        self.assertEqual(wanted - lock_functions(PRELOAD), set())
+
+    def test_preload_replaces_nothing_else(self):
+        def names(library):
+            return {symbol.split("@")[0] for symbol in exports(library) - lock_functions(library)}
+
+        self.assertEqual(names(PRELOAD) & names(LIBC), set())
+
+    def test_runtime_alone_replaces_no_pthread_function(self):
+        self.assertTrue(any(symbol.startswith("mw_enter") for symbol in exports(RUNTIME)))
+        self.assertEqual(lock_functions(RUNTIME), set())
+
+    def test_only_libc_is_needed(self):
+        for library in RUNTIME, PRELOAD:
+            needed = re.findall(r"\(NEEDED\).*\[(.*)\]", readelf("--dynamic", library))
+            self.assertIn("libc.so.6", needed)
+            for name in needed:
+                self.assertRegex(name, r"^(libc\.so|ld-linux|libmarkword\.so)")
+            self.assertNotRegex(readelf("--dyn-syms", library), r"UND (_Z|__gxx_|_Unwind_)")
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1])
