@@ -4,6 +4,8 @@ project('markword', 'c', 'cpp',
   default_options: ['c_std=gnu11', 'cpp_std=c++20', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
+subdir('arch')
+subdir('futex')
 subdir('lib')
 if get_option('tools')
   subdir('tools')

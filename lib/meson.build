@@ -1,0 +1,59 @@
+public_inc = [include_directories('include'), arch_inc]
+internal_inc = [include_directories('..'), public_inc]
+
+runtime_sources = arch_sources + futex_sources + files(
+  'api.cpp',
+  'bias.cpp',
+  'condition.cpp',
+  'counters.cpp',
+  'entrant.cpp',
+  'events.cpp',
+  'identity.cpp',
+  'inflation.cpp',
+  'lock.cpp',
+  'object_monitor.cpp',
+  'options.cpp',
+  'rwlock.cpp',
+  'startup.cpp',
+  'stats.cpp',
+  'thread_record.cpp',
+  'wait_set.cpp',
+  'waiting.cpp',
+)
+
+subdir('preload')
+
+# The runtime needs only libc. Cancellation unwinds through it, so it keeps its unwind tables.
+runtime_args = [
+  '-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics', '-fasynchronous-unwind-tables',
+  '-fno-plt', '-U_GLIBCXX_ASSERTIONS',
+]
+# Binding everything at load keeps the loader off the lock paths.
+runtime_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
+
+markword_lib = shared_library('markword', runtime_sources,
+  version: meson.project_version(),
+  include_directories: internal_inc,
+  cpp_args: runtime_args,
+  gnu_symbol_visibility: 'inlineshidden',
+  link_args: runtime_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'markword.map'],
+  link_depends: 'markword.map',
+  install: true,
+)
+
+preload_lib = shared_library('markword-preload', preload_sources, symbol_versions[0],
+  include_directories: internal_inc,
+  cpp_args: runtime_args,
+  gnu_symbol_visibility: 'inlineshidden',
+  link_with: markword_lib,
+  link_args: runtime_link_args + ['-Wl,-z,initfirst', '-Wl,--version-script=' + symbol_versions[1].full_path()],
+  link_depends: symbol_versions[1],
+  override_options: ['b_lto=false'],  # It would part each function from its .symver directives.
+  install_rpath: '$ORIGIN',
+  install: true,
+)
+
+markword_dep = declare_dependency(include_directories: public_inc, link_with: markword_lib)
+
+install_headers('include/markword/markword.h', subdir: 'markword')
+install_headers('include/markword/internal/fast_path.h', subdir: 'markword/internal')

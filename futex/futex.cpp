@@ -1,0 +1,37 @@
+#include "futex/futex.hpp"
+
+#include <linux/futex.h>
+
+#include <cerrno>
+
+namespace mw::futex {
+
+bool wait(const uint32_t* word, uint32_t expected, Deadline deadline, uint32_t sleepers) {
+  if (deadline.time != nullptr && deadline.time->tv_sec < 0) {
+    return false;  // The kernel would call a time before the epoch invalid.
+  }
+  const int clock = deadline.clock == CLOCK_REALTIME ? FUTEX_CLOCK_REALTIME : 0;
+  return system_call(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE | clock, expected, deadline.time, 0,
+                     sleepers) != -ETIMEDOUT;
+}
+
+void wake(const uint32_t* word, int count, uint32_t sleepers) {
+  system_call(SYS_futex, word, FUTEX_WAKE_BITSET_PRIVATE, count, 0, 0, sleepers);
+}
+
+// Requeueing a word onto itself moves nobody, but counts the sleepers. A kernel that refuses is
+// taken to have one, which is nearly always so.
+bool has_sleeper(const uint32_t* word, uint32_t expected) {
+  const long found = system_call(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 1, word, expected);
+  return found != 0 && found != -EAGAIN;
+}
+
+void sleep_for(Nanos duration) {
+  constexpr Nanos kSecond = 1000 * kMillisecond;
+  const uint32_t nobody_wakes_this = 0;
+  const timespec length{static_cast<time_t>(duration / kSecond),
+                        static_cast<long>(duration % kSecond)};
+  system_call(SYS_futex, &nobody_wakes_this, FUTEX_WAIT_PRIVATE, 0, &length);
+}
+
+}  // namespace mw::futex

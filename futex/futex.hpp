@@ -1,0 +1,28 @@
+// The futex calls, all process-private.
+#pragma once
+
+#include <climits>
+#include <cstdint>
+
+#include "futex/deadline.hpp"
+
+namespace mw::futex {
+
+// Sleepers on one word can be told apart by a set of bits.
+inline constexpr uint32_t kAnySleeper = UINT32_MAX;
+inline constexpr int kEveryone = INT_MAX;
+
+// Sleeps if the word is as expected, and may return for no reason. False once the deadline passed.
+bool wait(const uint32_t* word, uint32_t expected, Deadline deadline = {},
+          uint32_t sleepers = kAnySleeper);
+
+// Uses the address as a name only, so the memory may be gone.
+void wake(const uint32_t* word, int count = 1, uint32_t sleepers = kAnySleeper);
+
+// Whether a thread sleeps on the word right now. One that is running a signal handler does not.
+bool has_sleeper(const uint32_t* word, uint32_t expected);
+
+// Sleeps for at most this long.
+void sleep_for(Nanos duration);
+
+}  // namespace mw::futex

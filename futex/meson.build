@@ -1,0 +1,9 @@
+futex_sources = files(
+  'fork.cpp',
+  'futex.cpp',
+  'numa.cpp',
+  'object_waiter.cpp',
+  'queue_lock.cpp',
+  'safepoint.cpp',
+  'spin.cpp',
+)

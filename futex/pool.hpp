@@ -1,0 +1,117 @@
+// Type-stable storage: an item is never unmapped and never changes type, so a thread with a stale
+// reference may still look at it. Items are named by handles, which fit in a lock word.
+#pragma once
+
+#include "arch/port.hpp"
+#include "futex/numa.hpp"
+
+namespace mw {
+
+using Handle = uint32_t;  // 0 names nothing.
+
+// Maps handles to items, which start as zero bytes. Holds no more than Capacity of them.
+template <class T, Handle Capacity>
+class ChunkTable {
+ public:
+  static constexpr Handle kPerChunk = kChunkSize / sizeof(T);
+  static constexpr Handle kChunks = Capacity / kPerChunk;
+
+  // The handle must have come from this table. Whatever passed it on also orders this load.
+  T& operator[](Handle handle) const {
+    return __atomic_load_n(&chunks_[(handle - 1) / kPerChunk],
+                           __ATOMIC_RELAXED)[(handle - 1) % kPerChunk];
+  }
+
+  // Null if there is no such item.
+  [[nodiscard]] T* find(Handle handle) const {
+    const Handle index = (handle - 1) / kPerChunk;
+    T* chunk = index < kChunks ? shared(chunks_[index]).load(kAcquire) : nullptr;  // See grow().
+    return chunk != nullptr ? chunk + (handle - 1) % kPerChunk : nullptr;
+  }
+
+  // No item has a higher handle. A chunk below it may still be on its way.
+  [[nodiscard]] Handle last_handle() const { return shared(chunk_count_).load() * kPerChunk; }
+
+  // Adds kPerChunk items and returns the first one's handle, or 0.
+  Handle grow(Node node) {
+    void* memory = shared(chunk_count_).load() < kChunks ? allocate_chunk(node) : nullptr;
+    const Handle index = memory != nullptr ? shared(chunk_count_).fetch_add(1) : kChunks;
+    if (index >= kChunks) {
+      return 0;
+    }
+    shared(chunks_[index]).store(static_cast<T*>(memory));
+    return index * kPerChunk + 1;
+  }
+
+ private:
+  Handle chunk_count_ = 0;
+  T* chunks_[kChunks] = {};
+};
+
+// The pool's own fields in each item.
+struct Pooled {
+  Handle handle;
+  Handle next_free;
+  Node node;  // Whose pool it belongs to.
+};
+
+// A lock-free stack of free items for each NUMA node.
+template <class T, Handle Capacity>
+class Pool {
+ public:
+  using Table = ChunkTable<T, Capacity>;
+
+  [[nodiscard]] const Table& items() const { return table_; }
+
+  // An item from the node's pool as its last user left it, or null if there is no memory.
+  T* take(Node node) {
+    uint64_t& top = stacks_[node].top;
+    for (;;) {
+      const uint64_t seen = shared(top).load();
+      if (static_cast<Handle>(seen) == 0) {
+        return grow(node);
+      }
+      T& item = table_[static_cast<Handle>(seen)];
+      if (cas(top, seen, replaced(seen, shared(item.next_free).load(kRelaxed)))) {
+        return &item;
+      }
+    }
+  }
+
+  void give_back(T& item) { push(item, item); }
+
+ private:
+  // A stack's top is a handle below a count of changes, which exposes a stale `next_free`.
+  static uint64_t replaced(uint64_t top, Handle handle) { return ((top >> 32) + 1) << 32 | handle; }
+
+  void push(T& first, T& last) {
+    uint64_t& top = stacks_[first.node].top;
+    uint64_t seen = 0;
+    do {
+      seen = shared(top).load();
+      shared(last.next_free).store(static_cast<Handle>(seen), kRelaxed);  // The CAS publishes it.
+    } while (!cas(top, seen, replaced(seen, first.handle)));
+  }
+
+  T* grow(Node node) {
+    const Handle first = table_.grow(node);
+    if (first == 0) {
+      return nullptr;
+    }
+    T* chunk = &table_[first];
+    for (Handle i = 0; i < Table::kPerChunk; ++i) {
+      chunk[i].handle = first + i;
+      chunk[i].next_free = first + i + 1;
+      chunk[i].node = node;
+    }
+    push(chunk[1], chunk[Table::kPerChunk - 1]);
+    return chunk;
+  }
+
+  Table table_;
+  struct alignas(kCacheLine) {
+    uint64_t top = 0;
+  } stacks_[kMaxNodes];
+};
+
+}  // namespace mw

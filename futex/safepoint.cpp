@@ -1,0 +1,161 @@
+#include "futex/safepoint.hpp"
+
+#include <linux/membarrier.h>
+#include <pthread.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "futex/spin.hpp"
+
+namespace mw {
+namespace {
+
+// A round trip takes 6 us, and 41 us on a noisy machine.
+constexpr Nanos kSignalPatience = 100 * kMicrosecond;
+
+// With no barrier to be had, a store is assumed to leave its CPU within this time. CPUs take
+// nanoseconds, though no architecture promises a bound.
+constexpr Nanos kStoreLifetime = 20 * kMillisecond;
+
+// Linux names a thread's CPU clock by the complement of its id, shifted by this much.
+constexpr int kCpuClockShift = 3;
+
+enum class Membarrier : uint8_t { unregistered, ready, refused };
+Membarrier g_membarrier = Membarrier::unregistered;
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local Safepoint* t_safepoint = nullptr;
+
+bool membarrier(int command) {
+  const bool done = system_call(SYS_membarrier, command) == 0;
+  if (!done) {
+    shared(g_membarrier).store(Membarrier::refused);
+  }
+  return done;
+}
+
+bool fence_all_threads() {
+  return handshakes_are_cheap() && membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+}
+
+template <class Done>
+void outwait_stores(Done done) {
+  Nap nap;
+  for (const Nanos start = Port::now(); !done() && Port::now() - start < kStoreLifetime;) {
+    nap.take();
+  }
+}
+
+clockid_t own_cpu_clock() {
+  clockid_t clock = 0;
+  pthread_getcpuclockid(pthread_self(), &clock);  // Unlike gettid, right in a child of vfork.
+  return clock;
+}
+
+// Nanoseconds, or -errno.
+long read_clock(clockid_t clock) {
+  timespec time{};
+  const long error = system_call(SYS_clock_gettime, clock, &time);
+  return error != 0 ? error : time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+}  // namespace
+
+bool handshakes_are_cheap() {
+  if (shared(g_membarrier).load() == Membarrier::unregistered &&
+      membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) {
+    cas(g_membarrier, Membarrier::unregistered, Membarrier::ready);
+  }
+  return shared(g_membarrier).load() == Membarrier::ready;
+}
+
+void handshake_with_all() {
+  if (!fence_all_threads()) {
+    outwait_stores([] { return false; });
+  }
+}
+
+void Safepoint::attach() {
+  shared(cpu_clock_).store(own_cpu_clock());
+  shared(signal_in_flight_).store(false);
+  t_safepoint = this;
+}
+
+pid_t Safepoint::tid() const { return ~(shared(cpu_clock_).load() >> kCpuClockShift); }
+
+// The second reading shows that this kernel has such clocks at all.
+bool Safepoint::has_exited() const {
+  return read_clock(shared(cpu_clock_).load()) == -EINVAL && read_clock(own_cpu_clock()) >= 0;
+}
+
+bool Safepoint::is_running() const {
+  const clockid_t clock = shared(cpu_clock_).load();
+  const long before = read_clock(clock);
+  return before >= 0 && read_clock(clock) > before;
+}
+
+// The load pairs with the increment in handshake(), and the CAS with has_answered(). If the CAS
+// fails, a nested poll has answered at least as much.
+void Safepoint::poll() {
+  const uint64_t answered = shared(answered_).load();
+  if (const uint64_t requested = shared(requested_).load(); requested != answered) {
+    cas(answered_, answered, requested);
+  }
+}
+
+bool Safepoint::has_answered(uint64_t request) const { return shared(answered_).load() >= request; }
+
+bool Safepoint::answers_promptly(uint64_t request) const {
+  for (Spinner spinner(kSignalPatience, 0, 0); !has_answered(request);) {
+    if (!spinner.pause()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void Safepoint::on_signal(int /*signal*/) {
+  if (Safepoint* self = t_safepoint) {
+    shared(self->signal_in_flight_).store(false);
+    self->poll();
+  }
+}
+
+// Asked before every signal, since the program can take the signal over at any time.
+bool Safepoint::handler_is_ours(int signal) {
+  const int saved = errno;
+  struct sigaction theirs {};
+  bool ours = sigaction(signal, nullptr, &theirs) == 0 && theirs.sa_handler == on_signal;
+  if (!ours && theirs.sa_handler == SIG_DFL) {
+    struct sigaction action {};
+    action.sa_handler = on_signal;
+    action.sa_flags = SA_RESTART | SA_ONSTACK;
+    ours = sigaction(signal, &action, &theirs) == 0;
+    if (theirs.sa_handler != SIG_DFL && theirs.sa_handler != on_signal) {
+      sigaction(signal, &theirs, nullptr);  // The program got in between the two calls.
+      ours = false;
+    }
+  }
+  errno = saved;
+  return ours;
+}
+
+// Spares a sleeping thread, whose system call the signal could end with EINTR.
+bool Safepoint::send(int signal) {
+  return !shared(signal_in_flight_).load() && handler_is_ours(signal) && is_running() &&
+         cas(signal_in_flight_, false, true) &&
+         system_call(SYS_tgkill, system_call(SYS_getpid), tid(), signal) == 0;
+}
+
+Handshake Safepoint::handshake(int signal) {
+  const uint64_t request = shared(requested_).fetch_add(1) + 1;
+  if (signal != 0 && send(signal) && answers_promptly(request)) {
+    return Handshake::by_signal;
+  }
+  if (!fence_all_threads()) {
+    outwait_stores([&] { return has_answered(request); });
+  }
+  return Handshake::by_fence;
+}
+
+}  // namespace mw

@@ -1,0 +1,54 @@
+// The safepoint handshake: an asymmetric barrier, which the caller alone pays for.
+//
+// It is as if the other thread ran a full fence at some point during the call. What that thread
+// stored before the point is visible to the caller, and what it loads after the point sees the
+// caller's earlier stores.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+
+namespace mw {
+
+enum class Handshake : uint8_t { by_signal, by_fence };
+
+// One thread's side of the handshake. It is type-stable, and starts as zero bytes.
+class Safepoint {
+ public:
+  // Makes this the calling thread's.
+  void attach();
+
+  // Run by that thread, anywhere: it answers the handshakes that have been asked for so far.
+  void poll();
+
+  // Run by another thread. Tries `signal` first unless that is 0.
+  Handshake handshake(int signal);
+
+  // True only once the kernel has reaped the thread, a little after pthread_join returns.
+  [[nodiscard]] bool has_exited() const;
+
+  [[nodiscard]] pid_t tid() const;
+
+ private:
+  static void on_signal(int signal);
+  static bool handler_is_ours(int signal);
+  bool send(int signal);
+  [[nodiscard]] bool is_running() const;
+  [[nodiscard]] bool has_answered(uint64_t request) const;
+  [[nodiscard]] bool answers_promptly(uint64_t request) const;
+
+  uint64_t requested_;
+  uint64_t answered_;
+  clockid_t cpu_clock_;
+  bool signal_in_flight_;  // Stays set for as long as the thread blocks the signal.
+};
+
+// The handshake with every thread at once, always by fence.
+void handshake_with_all();
+
+// Registers for membarrier on first use. That takes microseconds while the process has one thread,
+// and milliseconds afterwards. False for good once the kernel has refused.
+bool handshakes_are_cheap();
+
+}  // namespace mw

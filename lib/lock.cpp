@@ -1,0 +1,251 @@
+#include "lib/lock.hpp"
+
+#include <cerrno>
+
+#include "futex/spin.hpp"
+#include "lib/bias.hpp"
+#include "lib/entrant.hpp"
+
+namespace mw {
+namespace {
+
+bool is_recorded_at_home(const ThreadRecord& thread, Lock lock) {
+  return (shared(thread.home(lock.word).object).load() & ~MW_INTERNAL_LEAVING) == lock.name();
+}
+
+bool holds(const ThreadRecord& self, Lock lock, MarkWord mark) {
+  return !mark.is_unlocked() && mark.thread() == self.id &&
+         (!mark.is_biased() || is_recorded_at_home(self, lock));
+}
+
+void free_record(LockRecord& record) {
+  record.depth = 0;
+  shared(record.object).store(0, kRelease);  // Pairs with a revoker's load.
+}
+
+// Whether a revoker saw the record that this call published, and so made the caller the owner. An
+// older hold would have kept the record occupied.
+bool was_granted(const ThreadRecord& self, Lock lock, MarkWord mark) {
+  if (mark.thread() != self.id || !mark.is_inflated()) {
+    return mark.thread() == self.id && mark.is_converted();
+  }
+  if (!MarkWord(shared(monitor_of(mark).replaced).load()).is_converted()) {
+    return false;
+  }
+  // Another thread may be releasing an older hold, and have freed the record just now.
+  const MonitorGuard monitor(lock, mark);
+  const MarkWord replaced(shared(monitor->replaced).load());
+  return monitor && replaced.is_converted() && replaced.thread() == self.id;
+}
+
+// True if the published record turns into a hold. Otherwise the word is no longer biased to the
+// caller, so no revoker can act on the record, and it is withdrawn.
+bool keep_published(ThreadRecord& self, Lock lock) {
+  MarkWord mark;
+  while ((mark = lock.load()).is_biased() && mark.thread() == self.id) {
+    const bool renew = may_bias(self, mark);
+    const MarkWord next =
+        renew ? self.bias() : MarkWord::converted(self.id, mw_internal_home_slot(lock.word));
+    if (lock.change(mark, mark.become(next))) {
+      return true;
+    }
+  }
+  if (was_granted(self, lock, mark)) {
+    return true;
+  }
+  free_record(self.home(lock.word));
+  return false;
+}
+
+// Where the depth of a lock that the caller holds is kept. Null for a thin lock with no record.
+uint32_t* depth_of(ThreadRecord& self, Lock lock, MarkWord mark) {
+  if (mark.is_inflated()) {
+    ObjectMonitor& monitor = monitor_of(mark);
+    mark = MarkWord(shared(monitor.replaced).load());
+    if (!mark.is_thin() || mark.slot() == MarkWord::kNoSlot) {
+      return &monitor.recursions;
+    }
+  }
+  LockRecord* record = mark.is_biased() ? &self.home(lock.word) : record_of(lock, mark);
+  return record != nullptr ? &record->depth : nullptr;
+}
+
+int reenter(ThreadRecord& self, Lock lock) {
+  MarkWord mark;
+  uint32_t* depth = nullptr;
+  while (mark = lock.load(), (depth = depth_of(self, lock, mark)) == nullptr) {
+    if (inflate(self, lock, mark, mark) == Inflation::no_memory) {
+      return EAGAIN;
+    }
+  }
+  const uint32_t limit = lock.kind == LockKind::monitor ? MW_INTERNAL_MAX_DEPTH : UINT32_MAX;
+  if (*depth + 1 == limit) {
+    return EAGAIN;
+  }
+  ++*depth;
+  ask_for_attention(lock);  // Or the next exit would release an inflated lock.
+  return 0;
+}
+
+// 0, an error, or EBUSY if the caller would have to wait.
+int enter_at_once(ThreadRecord& self, Lock lock, bool published) {
+  self.safepoint.poll();
+  if (published && keep_published(self, lock)) {
+    return 0;
+  }
+  if (holds(self, lock, lock.load())) {
+    if (lock.kind == LockKind::normal) {
+      return EBUSY;
+    }
+    return lock.kind == LockKind::errorcheck ? EDEADLK : reenter(self, lock);
+  }
+  if (is_recorded_at_home(self, lock)) {
+    free_record(self.home(lock.word));  // Left from a held lock whose memory has been reused.
+  }
+  return Entrant(self, lock).try_enter() ? 0 : EBUSY;
+}
+
+bool release_thin(ThreadRecord& self, Lock lock, MarkWord mark) {
+  LockRecord* record = record_of(lock, mark);
+  if (!lock.change(mark, displaced_by(self, lock, mark))) {
+    return false;
+  }
+  if (record != nullptr) {
+    free_record(*record);
+  } else if (mark.slot() == MarkWord::kNoSlot) {
+    self.count_unrecorded(self, -1);
+  }
+  return true;
+}
+
+// One attempt to release a lock that is held at depth 1, by anyone. Another thread's thin lock is
+// inflated first, because only a monitor's queue lock makes it safe to free that thread's record.
+bool try_release(ThreadRecord& self, Lock lock, Nap& nap) {
+  const MarkWord mark = lock.load();
+  bool stalled = false;
+  if (mark.is_unlocked() || mark.is_vacant()) {
+    return true;
+  }
+  if (mark.is_biased()) {
+    stalled = !revoke(self, lock, mark);
+  } else if (mark.is_inflated()) {
+    if (release_inflated(self, lock, mark)) {
+      return true;
+    }
+    stalled = true;
+  } else if (mark.thread() == self.id) {
+    return release_thin(self, lock, mark);
+  } else {
+    stalled = inflate(self, lock, mark, mark) == Inflation::no_memory;
+  }
+  if (stalled) {
+    nap.take();
+  }
+  return false;
+}
+
+// The two below are an inflated lock's common case: one CAS, and no visit to the monitor.
+
+bool enter_vacant(ThreadRecord& self, Lock lock) {
+  const MarkWord mark = lock.load();
+  if (!mark.is_vacant() || !lock.change(mark, mark.with_owner(self.id))) {
+    return false;
+  }
+  free_record(self.home(lock.word));
+  self.count_unrecorded(self, 1);
+  return true;
+}
+
+bool exit_unattended(ThreadRecord& self, Lock lock) {
+  const MarkWord mark = lock.load();
+  if (!mark.is_inflated() || mark.thread() != self.id || mark.needs_attention() ||
+      !lock.change(mark, mark.with_owner(MarkWord::kNobody))) {
+    return false;
+  }
+  self.count_unrecorded(self, -1);
+  return true;
+}
+
+[[gnu::noinline]] int enter_in_full(Lock lock, bool published, Deadline deadline) {
+  ThreadRecord& self = current_thread();
+  if (const int outcome = enter_at_once(self, lock, published); outcome != EBUSY) {
+    return outcome;
+  }
+  if (!deadline.is_valid()) {
+    return EINVAL;
+  }
+  return !deadline.has_passed() && Entrant(self, lock).enter(deadline) ? 0 : ETIMEDOUT;
+}
+
+[[gnu::noinline]] int exit_in_full(Lock lock) {
+  ThreadRecord& self = current_thread();
+  self.safepoint.poll();
+  if (lock.kind != LockKind::normal) {
+    const MarkWord mark = lock.load();
+    if (!holds(self, lock, mark)) {
+      return EPERM;
+    }
+    if (uint32_t* depth = depth_of(self, lock, mark); depth != nullptr && *depth > 0) {
+      --*depth;
+      return 0;
+    }
+  }
+  for (Nap nap; !try_release(self, lock, nap);) {
+  }
+  return 0;
+}
+
+}  // namespace
+
+int enter_slow(Lock lock, bool published, Deadline deadline) {
+  return published && enter_vacant(*t_self, lock) ? 0 : enter_in_full(lock, published, deadline);
+}
+
+int try_enter_slow(Lock lock, bool published) {
+  if (published && enter_vacant(*t_self, lock)) {
+    return 0;
+  }
+  const int outcome = enter_at_once(current_thread(), lock, published);
+  return outcome == EDEADLK ? EBUSY : outcome;
+}
+
+int exit_slow(Lock lock) {
+  return t_self != nullptr && exit_unattended(*t_self, lock) ? 0 : exit_in_full(lock);
+}
+
+bool holds(const ThreadRecord& self, Lock lock) { return holds(self, lock, lock.load()); }
+
+bool is_held(Lock lock) {
+  const MarkWord mark = lock.load();
+  if (!mark.is_biased()) {
+    return !mark.is_unlocked() && !mark.is_vacant();
+  }
+  const ThreadRecord* owner = g_threads.find(mark.thread());
+  return owner != nullptr && is_recorded_at_home(*owner, lock);
+}
+
+bool is_idle(Lock lock) {
+  const MarkWord mark = lock.load();
+  if (!mark.is_vacant()) {
+    return !is_held(lock) && (mark.is_unlocked() || mark.is_biased());
+  }
+  const MonitorGuard monitor(lock, mark);
+  return monitor && monitor->is_unwanted();
+}
+
+bool reset(Lock lock) {
+  const MarkWord mark = lock.load();
+  if (!mark.is_vacant()) {
+    return is_idle(lock) && lock.change(mark, MarkWord());
+  }
+  const MonitorGuard monitor(lock, mark);
+  if (!monitor || !monitor->close()) {
+    return false;
+  }
+  shared(*lock.word).store(0);
+  monitor->free();
+  events::deflate(lock.object());
+  return true;
+}
+
+}  // namespace mw

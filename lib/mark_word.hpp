@@ -1,0 +1,146 @@
+// The mark word as a value. fast_path.h draws its layout; these are its legal moves, each one CAS:
+//
+//   from       to         by
+//   unlocked   thin       any thread that enters
+//   unlocked   biased     the thread that has completed a streak
+//   biased     biased     its own thread, to renew the epoch
+//   biased     thin       a revoker that finds the lock held
+//   biased     unlocked   a revoker that finds it idle
+//   thin       unlocked   its owner's exit
+//   thin       inflated   a thread that has to park, wait or hash; the owner stays the same
+//   unlocked   inflated   a thread with no lock record to hold the hash
+//   inflated   inflated   enter, exit and hand-off change the owner; anyone may ask for attention
+//   inflated   unlocked   an exit that finds nobody waiting
+#pragma once
+
+#include <markword/internal/fast_path.h>
+
+#include <algorithm>
+
+#include "futex/pool.hpp"
+
+namespace mw {
+
+using ThreadId = Handle;
+using Epoch = uint32_t;
+
+class MarkWord {
+ public:
+  enum class Tag : uint8_t { unlocked, biased, thin, inflated };
+
+  static constexpr ThreadId kNobody = 0;
+  static constexpr ThreadId kHashed = MW_INTERNAL_THREAD >> 12;  // No thread has this id.
+  static constexpr uint32_t kSlots = 1U << MW_INTERNAL_SLOT_BITS;
+  static constexpr uint32_t kNoSlot = kSlots;  // Held thin, with no lock record to spare.
+  static constexpr unsigned kMaxSpinDebt = 7;
+
+  constexpr MarkWord() = default;
+  constexpr explicit MarkWord(uint64_t bits) : bits_(bits) {}
+
+  static constexpr MarkWord unlocked(ThreadId last, uint32_t streak) {
+    return make(Tag::unlocked, last, streak);
+  }
+  static constexpr MarkWord hashed(uint32_t hash) { return make(Tag::unlocked, kHashed, hash); }
+  static constexpr MarkWord biased(ThreadId to, Epoch epoch) {
+    return make(Tag::biased, to, epoch);
+  }
+  static constexpr MarkWord thin(ThreadId owner, uint32_t slot) {
+    return make(Tag::thin, owner, slot);
+  }
+  // Thin by revocation, so the lock record has no displaced word.
+  static constexpr MarkWord converted(ThreadId owner, uint32_t slot) {
+    return make(Tag::thin, owner, slot | kConverted);
+  }
+  static constexpr MarkWord inflated(ThreadId owner, Handle monitor) {
+    return make(Tag::inflated, owner, monitor);
+  }
+
+  [[nodiscard]] constexpr uint64_t bits() const { return bits_; }
+  [[nodiscard]] constexpr Tag tag() const { return static_cast<Tag>(get(kTag)); }
+  [[nodiscard]] constexpr bool is_unlocked() const { return tag() == Tag::unlocked; }
+  [[nodiscard]] constexpr bool is_biased() const { return tag() == Tag::biased; }
+  [[nodiscard]] constexpr bool is_thin() const { return tag() == Tag::thin; }
+  [[nodiscard]] constexpr bool is_inflated() const { return tag() == Tag::inflated; }
+  [[nodiscard]] constexpr ThreadId thread() const { return get(kThread); }
+
+  [[nodiscard]] constexpr bool is_hashed() const { return is_unlocked() && thread() == kHashed; }
+  [[nodiscard]] constexpr uint32_t hash() const { return get(kPayload); }
+  [[nodiscard]] constexpr Epoch epoch() const { return get(kPayload); }
+  [[nodiscard]] constexpr uint32_t slot() const { return get(kPayload) & ~kConverted; }
+  [[nodiscard]] constexpr bool is_converted() const {
+    return is_thin() && (get(kPayload) & kConverted) != 0;
+  }
+  [[nodiscard]] constexpr Handle monitor() const { return get(kMonitor); }
+  [[nodiscard]] constexpr bool names_monitor(Handle handle) const {
+    return is_inflated() && monitor() == handle;
+  }
+
+  // An inflated lock that anyone may take.
+  [[nodiscard]] constexpr bool is_vacant() const { return is_inflated() && thread() == kNobody; }
+
+  // Of an inflated lock: the exit cannot just clear the owner, and must visit the ObjectMonitor.
+  // Set needlessly, it costs that visit and nothing else.
+  [[nodiscard]] constexpr bool needs_attention() const { return get(kAttention) != 0; }
+
+  [[nodiscard]] constexpr unsigned age() const { return get(kAge); }
+
+  // Hints, for which any value is harmless. Each step of debt halves a contender's spin, and each
+  // step of penalty doubles the streak that earns a bias.
+  [[nodiscard]] constexpr unsigned spin_debt() const { return get(kSpinDebt); }
+  [[nodiscard]] constexpr MarkWord penalised() const {
+    return with(kPenalty, std::min<uint32_t>(get(kPenalty) + 1, MW_INTERNAL_PENALTY_MAX));
+  }
+
+  [[nodiscard]] constexpr MarkWord with_owner(ThreadId owner) const { return with(kThread, owner); }
+  [[nodiscard]] constexpr MarkWord with_attention(bool on) const { return with(kAttention, on); }
+  [[nodiscard]] constexpr MarkWord with_age(unsigned age) const { return with(kAge, age); }
+  [[nodiscard]] constexpr MarkWord with_spin_debt(unsigned debt) const {
+    return with(kSpinDebt, debt);
+  }
+
+  // The other word's state, with this one's sticky bits.
+  [[nodiscard]] constexpr MarkWord become(MarkWord state) const {
+    return MarkWord((bits_ & MW_INTERNAL_STICKY) | (state.bits_ & ~MW_INTERNAL_STICKY));
+  }
+
+  constexpr bool operator==(const MarkWord&) const = default;
+
+ private:
+  struct Field {
+    int shift;
+    int width;
+    [[nodiscard]] constexpr uint64_t mask() const { return ((uint64_t{1} << width) - 1) << shift; }
+  };
+
+  static constexpr Field kTag{0, 2};
+  static constexpr Field kAge{2, 4};
+  static constexpr Field kSpinDebt{6, 3};
+  static constexpr Field kPenalty{MW_INTERNAL_PENALTY_SHIFT, 3};
+  static constexpr Field kThread{12, 20};
+  static constexpr Field kPayload{MW_INTERNAL_PAYLOAD_SHIFT, 32};
+  static constexpr Field kMonitor{MW_INTERNAL_PAYLOAD_SHIFT, 31};
+  static constexpr Field kAttention{63, 1};
+  static constexpr uint32_t kConverted = kNoSlot << 1;
+
+  static constexpr MarkWord make(Tag tag, ThreadId thread, uint32_t payload) {
+    return MarkWord(static_cast<uint64_t>(tag)).with(kThread, thread).with(kPayload, payload);
+  }
+
+  [[nodiscard]] constexpr uint32_t get(Field field) const {
+    return static_cast<uint32_t>((bits_ & field.mask()) >> field.shift);
+  }
+
+  [[nodiscard]] constexpr MarkWord with(Field field, uint64_t value) const {
+    return MarkWord((bits_ & ~field.mask()) | value << field.shift);
+  }
+
+  uint64_t bits_ = 0;
+};
+
+// The inlined paths spell the same layout.
+static_assert(MarkWord::thin(MarkWord::kHashed, 0).bits() ==
+              (MW_INTERNAL_THREAD | MW_INTERNAL_TAG_THIN));
+static_assert(MarkWord(MW_INTERNAL_STICKY).with_age(0).with_spin_debt(0).bits() ==
+              MW_INTERNAL_PENALTY_MAX << MW_INTERNAL_PENALTY_SHIFT);
+
+}  // namespace mw

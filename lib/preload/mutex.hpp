@@ -1,0 +1,82 @@
+// A pthread_mutex_t as markword uses it.
+//
+// The mark word lies in the robust-list links, which no mutex of ours needs. glibc's own fields are
+// left as they are, so its static initialisers keep their meaning, and they form a second, glibc
+// mutex: the bridge. A wait on a process-shared condition variable takes the bridge, releases the
+// mark word and lets glibc release the bridge. The next owner passes over the bridge, and so cannot
+// cause a signal before that wait has begun.
+#pragma once
+
+#include <cerrno>
+#include <cstddef>
+
+#include "lib/lock.hpp"
+#include "lib/preload/glibc.hpp"
+
+namespace mw {
+
+class Mutex {
+ public:
+  explicit Mutex(pthread_mutex_t* mutex) : mutex_(mutex) {}
+
+  // False for the kinds that stay glibc's, and for a destroyed mutex.
+  [[nodiscard]] bool is_ours() const { return (glibc_kind() & ~(kType | kElision)) == 0; }
+
+  int init(const pthread_mutexattr_t* attributes) const;
+  [[nodiscard]] int destroy() const;
+
+  // With no deadline it only tries.
+  [[nodiscard, gnu::always_inline]] int lock(const Deadline* deadline) const {
+    if (!is_ours()) [[unlikely]] {
+      return lock_in_glibc(mutex_, deadline);
+    }
+    const auto entry = mw_internal_fast_enter(mw_internal_thread_v1, word(),
+                                              (glibc_kind() & kType) == PTHREAD_MUTEX_RECURSIVE);
+    if (entry == MW_INTERNAL_ENTERED && !bridge_is_taken()) [[likely]] {
+      return 0;
+    }
+    return finish_lock(mutex_, entry, deadline);
+  }
+
+  // Only our kinds are ever named by a lock record.
+  [[nodiscard, gnu::always_inline]] int unlock() const {
+    return mw_internal_fast_exit(mw_internal_thread_v1, word()) ? 0 : finish_unlock(mutex_);
+  }
+
+  // The condition waits that will want it back. Atomic, as a waiter need not hold it.
+  void count_waiter(int change) const {
+    if (is_ours()) {
+      shared(waiters()).fetch_add(change, kRelaxed);
+    }
+  }
+
+  static constexpr Deadline kNever{};
+
+ private:
+  // Of glibc's __kind. It sets an elision bit to mark a type as chosen on purpose.
+  static constexpr int kType = 3;
+  static constexpr int kElision = 256 | 512;
+  static constexpr int kDestroyed = -1;
+
+  static int lock_in_glibc(pthread_mutex_t* mutex, const Deadline* deadline);
+  static int finish_lock(pthread_mutex_t* mutex, mw_internal_entry entry, const Deadline* deadline);
+  static int finish_unlock(pthread_mutex_t* mutex);
+
+  [[nodiscard]] int glibc_kind() const { return mutex_->__data.__kind; }
+  [[nodiscard]] uint64_t* word() const {
+    return reinterpret_cast<uint64_t*>(mutex_->__size + kWordInMutex);
+  }
+  [[nodiscard]] uint64_t& waiters() const { return word()[1]; }
+  [[nodiscard]] Lock core() const;
+
+  // Ordered by the mark word, which a waiter releases after taking the bridge.
+  [[nodiscard]] bool bridge_is_taken() const {
+    return shared(mutex_->__data.__lock).load(kRelaxed) != 0;
+  }
+
+  pthread_mutex_t* mutex_;
+};
+
+static_assert(offsetof(pthread_mutex_t, __data.__list) == kWordInMutex);
+
+}  // namespace mw

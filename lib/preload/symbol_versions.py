@@ -1,0 +1,57 @@
+#!/usr/bin/env python3
+"""Reads from libc which versions of the lock functions exist, and which the interposer must define.
+
+Usage: symbol_versions.py READELF HEADER VERSION_SCRIPT COMPILER...
+"""
+
+import re
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+# pthread_mutex_consistent and the priority-ceiling calls are absent: glibc's own refuse any mutex
+# of a kind that is ours, after reading nothing but that kind.
+INTERPOSED = re.compile(
+    r"(?:__)?(?P<function>(?:pthread_(?:mutex|cond|rwlock)|mtx|cnd)_"
+    r"(?:init|destroy|signal|broadcast|(?:try|timed|clock)?(?:(?:rd|wr|un)?lock|wait)))"
+    r"(?P<at>@@?)(?P<version>GLIBC_[\d.]+)"
+)
+
+# Before this version a condition variable was a single word.
+NEW_CONDITIONS = (2, 3, 2)
+
+
+def output_of(*command: str) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def number_of(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in version.removeprefix("GLIBC_").split("."))
+
+
+def main() -> None:
+    readelf, header, script, *compiler = sys.argv[1:]
+    libc = output_of(*compiler, "-print-file-name=libc.so.6").strip()
+    symbols = sorted(set(output_of(readelf, "--dyn-syms", "--wide", libc).split()))
+
+    directives: dict[str, str] = defaultdict(str)
+    names: dict[str, list[str]] = defaultdict(list)
+    lines = ["// Made by symbol_versions.py.", "#pragma once"]
+    for match in filter(None, map(INTERPOSED.fullmatch, symbols)):
+        function, version = match["function"], match["version"]
+        if function.startswith("pthread_cond") and number_of(version) < NEW_CONDITIONS:
+            function = f"old_{function}"
+        directives[function] += f".symver interposed_{function}, {match[0]}\\n"
+        names[version].append(match[0].partition("@")[0])
+        if match["at"] == "@@":
+            lines.append(f'#define MW_VERSION_OF_{function} "{version}"')
+    lines += [f'#define MW_SYMVERS_{function} "{text}"' for function, text in directives.items()]
+    Path(header).write_text("\n".join(lines) + "\n")
+
+    nodes = [f"{version} {{ global: {'; '.join(names[version])}; }};" for version in names]
+    Path(script).write_text("\n".join([*nodes, "MARKWORD_PRIVATE { local: *; };"]) + "\n")
+
+
+if __name__ == "__main__":
+    main()

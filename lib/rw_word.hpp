@@ -1,0 +1,92 @@
+// The state of a read-write lock, as a value. From bit 63 down:
+//
+//   counted readers (32, signed) | period (26) | phase (2) | flags (4)
+//
+// Threads sleep on the low half, which does not change as readers come and go.
+#pragma once
+
+#include <cstdint>
+
+namespace mw {
+
+// glibc's three kinds, by its numbers.
+enum class Preference : uint8_t {
+  readers,
+  writers,           // A waiting writer holds new readers back, except while the lock is read.
+  writers_strictly,  // A waiting writer always holds new readers back.
+};
+
+// Read bias comes in periods, each with its own number. A reader's lock record counts only in the
+// period that it names, so one left from a lock that was abandoned means nothing.
+enum class ReadBias : uint8_t {
+  off,
+  on,        // Readers may publish themselves in their lock records.
+  revoking,  // No longer, but some of those records may not be visible yet.
+  draining,  // The handshake is done, so a scan finds every such reader.
+};
+
+class RwWord {
+ public:
+  static constexpr uint64_t kWriter = 1;
+  static constexpr uint64_t kWriterWaits = 2;  // Never set if readers are preferred.
+  static constexpr uint64_t kReadersSleep = 4;
+  static constexpr uint64_t kWritersSleep = 8;
+  static constexpr int32_t kMaxReaders = 1 << 30;
+
+  constexpr explicit RwWord(uint64_t bits) : bits_(bits) {}
+
+  [[nodiscard]] constexpr uint64_t bits() const { return bits_; }
+  [[nodiscard]] constexpr uint32_t low_half() const { return static_cast<uint32_t>(bits_); }
+  [[nodiscard]] constexpr bool has(uint64_t flags) const { return (bits_ & flags) != 0; }
+
+  // Includes readers that wait for the writer to finish. Below zero if a thread has released a hold
+  // that stands in another thread's lock record.
+  [[nodiscard]] constexpr int32_t readers() const { return static_cast<int32_t>(bits_ >> 32); }
+
+  [[nodiscard]] constexpr ReadBias phase() const { return ReadBias(bits_ >> kPhaseShift & 3); }
+
+  // The period and its phase.
+  [[nodiscard]] constexpr uint64_t bias() const { return bits_ & kBias; }
+
+  // Whether a lock record that was published under `bias` still stands for a hold.
+  [[nodiscard]] constexpr bool honours(uint64_t bias) const {
+    return phase() != ReadBias::off && with_phase(ReadBias::on).bias() == bias;
+  }
+
+  // Whether a new reader may count itself. Where readers are preferred it does so even under a
+  // writer, and so goes before the next one.
+  [[nodiscard]] constexpr bool admits_reader(Preference preference) const {
+    const bool being_read = readers() > 0 || phase() != ReadBias::off;
+    return preference == Preference::readers ||
+           (!has(kWriter) &&
+            (!has(kWriterWaits) || (preference == Preference::writers && being_read)));
+  }
+
+  // Whether a writer has anything to do: take the lock, or look for published readers.
+  [[nodiscard]] constexpr bool interests_writer() const { return !has(kWriter) && readers() <= 0; }
+
+  [[nodiscard]] constexpr RwWord with(uint64_t flags) const { return RwWord(bits_ | flags); }
+  [[nodiscard]] constexpr RwWord without(uint64_t flags) const { return RwWord(bits_ & ~flags); }
+  [[nodiscard]] constexpr RwWord plus_readers(int32_t count) const {
+    return RwWord(bits_ + (static_cast<uint64_t>(count) << 32));
+  }
+  [[nodiscard]] constexpr RwWord with_phase(ReadBias phase) const {
+    return without(3 << kPhaseShift).with(static_cast<uint64_t>(phase) << kPhaseShift);
+  }
+  [[nodiscard]] constexpr RwWord in_period(uint32_t period) const {
+    return without(kBias)
+        .with(uint64_t{period} << (kPhaseShift + 2) & kBias)
+        .with_phase(ReadBias::on);
+  }
+  [[nodiscard]] constexpr RwWord unbiased(int32_t count) const {
+    return without(kBias).plus_readers(count - readers());
+  }
+
+ private:
+  static constexpr int kPhaseShift = 4;
+  static constexpr uint64_t kBias = uint64_t{UINT32_MAX} >> kPhaseShift << kPhaseShift;
+
+  uint64_t bits_;
+};
+
+}  // namespace mw

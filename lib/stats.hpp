@@ -1,0 +1,11 @@
+// The line that stats=on prints at exit.
+#pragma once
+
+namespace mw {
+
+// Many programs close stderr in an exit handler, so this keeps a copy of the descriptor.
+void keep_stderr_for_stats();
+
+void print_stats();
+
+}  // namespace mw
