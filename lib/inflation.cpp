@@ -65,7 +65,7 @@ MonitorGuard::MonitorGuard(Lock lock, MarkWord mark)
 }
 
 LockRecord* record_of(Lock lock, MarkWord thin) {
-  if (thin.slot() == MarkWord::kNoSlot) {
+  if (thin.is_unrecorded()) {
     return nullptr;
   }
   LockRecord& record = g_threads[thin.thread()].records[thin.slot()];
@@ -89,6 +89,7 @@ Inflation inflate(ThreadRecord& self, Lock lock, MarkWord mark, MarkWord like) {
   }
   monitor->word = lock.word;
   monitor->header = mark;
+  monitor->recursions = mark.depth();
   shared(monitor->replaced).store(mark.is_thin() ? mark.bits() : 0);
   const ThreadId owner = mark.is_thin() ? mark.thread() : self.id;
   if (!lock.change(mark,
@@ -129,7 +130,7 @@ void settle(ThreadRecord& self, Lock lock, ObjectMonitor& monitor) {
     return;
   }
   copy_displaced(self, lock, monitor);
-  if (thin.slot() != MarkWord::kNoSlot) {
+  if (!thin.is_unrecorded()) {
     g_threads[thin.thread()].count_unrecorded(self, 1);
   }
   shared(monitor.replaced).store(0);

@@ -57,34 +57,34 @@ bool keep_published(ThreadRecord& self, Lock lock) {
   return false;
 }
 
-// Where the depth of a lock that the caller holds is kept. Null for a thin lock with no record.
-uint32_t* depth_of(ThreadRecord& self, Lock lock, MarkWord mark) {
+// Where the depth of a lock that the caller holds is kept, unless that is the word itself.
+uint32_t& depth_of(ThreadRecord& self, Lock lock, MarkWord mark) {
   if (mark.is_inflated()) {
     ObjectMonitor& monitor = monitor_of(mark);
     mark = MarkWord(shared(monitor.replaced).load());
-    if (!mark.is_thin() || mark.slot() == MarkWord::kNoSlot) {
-      return &monitor.recursions;
+    if (!mark.is_thin() || mark.is_unrecorded()) {
+      return monitor.recursions;
     }
   }
-  LockRecord* record = mark.is_biased() ? &self.home(lock.word) : record_of(lock, mark);
-  return record != nullptr ? &record->depth : nullptr;
+  return (mark.is_biased() ? self.home(lock.word) : self.records[mark.slot()]).depth;
 }
 
-int reenter(ThreadRecord& self, Lock lock) {
+// Adds 1 or -1 to the caller's entries beyond the first. False if they would be out of range.
+bool change_depth(ThreadRecord& self, Lock lock, int change) {
   MarkWord mark;
-  uint32_t* depth = nullptr;
-  while (mark = lock.load(), (depth = depth_of(self, lock, mark)) == nullptr) {
-    if (inflate(self, lock, mark, mark) == Inflation::no_memory) {
-      return EAGAIN;
+  while ((mark = lock.load()).is_unrecorded()) {
+    const uint32_t depth = mark.depth() + change;
+    if (depth > MarkWord::kMaxDepth || lock.change(mark, mark.with_depth(depth))) {
+      return depth <= MarkWord::kMaxDepth;
     }
   }
-  const uint32_t limit = lock.kind == LockKind::monitor ? MW_INTERNAL_MAX_DEPTH : UINT32_MAX;
-  if (*depth + 1 == limit) {
-    return EAGAIN;
+  uint32_t& depth = depth_of(self, lock, mark);
+  if (depth + change >= (lock.kind == LockKind::monitor ? MW_INTERNAL_MAX_DEPTH : UINT32_MAX)) {
+    return false;
   }
-  ++*depth;
-  ask_for_attention(lock);  // Or the next exit would release an inflated lock.
-  return 0;
+  depth += change;
+  ask_for_attention(lock);  // Or the next exit would release an inflated lock at any depth.
+  return true;
 }
 
 // 0, an error, or EBUSY if the caller would have to wait.
@@ -97,7 +97,10 @@ int enter_at_once(ThreadRecord& self, Lock lock, bool published) {
     if (lock.kind == LockKind::normal) {
       return EBUSY;
     }
-    return lock.kind == LockKind::errorcheck ? EDEADLK : reenter(self, lock);
+    if (lock.kind == LockKind::errorcheck) {
+      return EDEADLK;
+    }
+    return change_depth(self, lock, 1) ? 0 : EAGAIN;
   }
   if (is_recorded_at_home(self, lock)) {
     free_record(self.home(lock.word));  // Left from a held lock whose memory has been reused.
@@ -112,7 +115,7 @@ bool release_thin(ThreadRecord& self, Lock lock, MarkWord mark) {
   }
   if (record != nullptr) {
     free_record(*record);
-  } else if (mark.slot() == MarkWord::kNoSlot) {
+  } else if (mark.is_unrecorded()) {
     self.count_unrecorded(self, -1);
   }
   return true;
@@ -181,12 +184,10 @@ bool exit_unattended(ThreadRecord& self, Lock lock) {
   ThreadRecord& self = current_thread();
   self.safepoint.poll();
   if (lock.kind != LockKind::normal) {
-    const MarkWord mark = lock.load();
-    if (!holds(self, lock, mark)) {
+    if (!holds(self, lock, lock.load())) {
       return EPERM;
     }
-    if (uint32_t* depth = depth_of(self, lock, mark); depth != nullptr && *depth > 0) {
-      --*depth;
+    if (change_depth(self, lock, -1)) {
       return 0;
     }
   }

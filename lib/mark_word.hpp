@@ -6,6 +6,7 @@
 //   biased     biased     its own thread, to renew the epoch
 //   biased     thin       a revoker that finds the lock held
 //   biased     unlocked   a revoker that finds it idle
+//   thin       thin       its owner, to change the depth of a hold that has no lock record
 //   thin       unlocked   its owner's exit
 //   thin       inflated   a thread that has to park, wait or hash; the owner stays the same
 //   unlocked   inflated   a thread with no lock record to hold the hash
@@ -32,6 +33,7 @@ class MarkWord {
   static constexpr ThreadId kHashed = MW_INTERNAL_THREAD >> 12;  // No thread has this id.
   static constexpr uint32_t kSlots = 1U << MW_INTERNAL_SLOT_BITS;
   static constexpr uint32_t kNoSlot = kSlots;  // Held thin, with no lock record to spare.
+  static constexpr uint32_t kMaxDepth = (1U << 24) - 1;
   static constexpr unsigned kMaxSpinDebt = 7;
 
   constexpr MarkWord() = default;
@@ -66,10 +68,16 @@ class MarkWord {
   [[nodiscard]] constexpr bool is_hashed() const { return is_unlocked() && thread() == kHashed; }
   [[nodiscard]] constexpr uint32_t hash() const { return get(kPayload); }
   [[nodiscard]] constexpr Epoch epoch() const { return get(kPayload); }
-  [[nodiscard]] constexpr uint32_t slot() const { return get(kPayload) & ~kConverted; }
+  [[nodiscard]] constexpr uint32_t slot() const { return get(kSlot); }
   [[nodiscard]] constexpr bool is_converted() const {
     return is_thin() && (get(kPayload) & kConverted) != 0;
   }
+
+  // A thin lock with no record has no displaced word either, and keeps its depth in the word.
+  [[nodiscard]] constexpr bool is_unrecorded() const { return is_thin() && slot() == kNoSlot; }
+  [[nodiscard]] constexpr uint32_t depth() const { return is_unrecorded() ? get(kDepth) : 0; }
+  [[nodiscard]] constexpr MarkWord with_depth(uint32_t depth) const { return with(kDepth, depth); }
+
   [[nodiscard]] constexpr Handle monitor() const { return get(kMonitor); }
   [[nodiscard]] constexpr bool names_monitor(Handle handle) const {
     return is_inflated() && monitor() == handle;
@@ -118,6 +126,8 @@ class MarkWord {
   static constexpr Field kPenalty{MW_INTERNAL_PENALTY_SHIFT, 3};
   static constexpr Field kThread{12, 20};
   static constexpr Field kPayload{MW_INTERNAL_PAYLOAD_SHIFT, 32};
+  static constexpr Field kSlot{MW_INTERNAL_PAYLOAD_SHIFT, MW_INTERNAL_SLOT_BITS + 1};
+  static constexpr Field kDepth{40, 24};
   static constexpr Field kMonitor{MW_INTERNAL_PAYLOAD_SHIFT, 31};
   static constexpr Field kAttention{63, 1};
   static constexpr uint32_t kConverted = kNoSlot << 1;

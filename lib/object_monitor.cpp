@@ -19,7 +19,6 @@ constinit MonitorPool g_monitors;
 ObjectMonitor* ObjectMonitor::allocate() {
   ObjectMonitor* monitor = g_monitors.take(current_node());
   if (monitor != nullptr) {
-    monitor->recursions = 0;
     monitor->handed_off_at_ = 0;
     monitor->reopen();
   }
