@@ -42,7 +42,7 @@ void fence_epoch(ThreadRecord& owner, Epoch epoch, Lock lock) {
   cas(owner.token, MarkWord::biased(owner.id, epoch).bits(),
       MarkWord::biased(owner.id, epoch + 1).bits());
   const Epoch current = owner.bias().epoch();
-  events::revoke(lock.object(), owner.safepoint.handshake(revocation_signal()));
+  events::revoke(lock, owner.safepoint.handshake(revocation_signal()));
   for (Epoch fenced = 0; (fenced = shared(owner.fenced).load()) < current;) {
     cas(owner.fenced, fenced, current);  // Passes the handshake's ordering on to later revokers.
   }

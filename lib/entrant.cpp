@@ -261,7 +261,7 @@ bool Entrant::spin() {
 }
 
 bool Entrant::enter(Deadline deadline) {
-  const events::Blocked blocked(
+  events::Blocked blocked(
       self_, lock_.object(),
       lock_.kind == LockKind::monitor ? BlockKind::enter_monitor : BlockKind::enter_mutex);
   if (waiter_ == nullptr && spin()) {
@@ -274,15 +274,15 @@ bool Entrant::enter(Deadline deadline) {
     }
     if (step == Step::stalled) {
       if (deadline.has_passed()) {
-        return false;
+        return blocked.ends_with(false);
       }
       nap.take();
     } else if (!park(self_, *waiter_, deadline)) {
-      return give_up();
+      return blocked.ends_with(give_up());
     } else if (try_enter() || spin()) {
       return true;
     } else if (deadline.has_passed()) {
-      return give_up();
+      return blocked.ends_with(give_up());
     }
   }
 }

@@ -1,13 +1,18 @@
-// Where the slow paths say what happens. `object` is always the address that the program knows.
+// Where the slow paths say what happens, to the counters, the USDT probes and the recorder.
+// `object` is always the address that the program knows.
 #pragma once
 
 #include "futex/safepoint.hpp"
 #include "lib/counters.hpp"
+#include "lib/profile/recorder.hpp"
 
 namespace mw {
 
+struct Lock;
+class RwLock;
 struct ThreadRecord;
 
+// The numbers are public, as arguments of the probes.
 enum class BlockKind : uint8_t {
   none,
   enter_mutex,
@@ -34,26 +39,54 @@ class Blocked {
   Blocked(const Blocked&) = delete;
   Blocked& operator=(const Blocked&) = delete;
 
+  // For an acquisition that may have failed. Returns its argument.
+  bool ends_with(bool acquired) { return acquired_ = acquired; }
+
   // For a cancelled wait, which runs no destructors.
   void finish();
 
  private:
   ThreadRecord& self_;
   Blocker outer_;  // A signal handler can block while its thread is blocked.
+  profile::OpenWait outer_wait_;
+  bool acquired_ = true;
+};
+
+// Spans the release of a lock for which threads may be parked. It never touches the lock, and
+// does nothing for a null one.
+class Releasing {
+ public:
+  explicit Releasing(const Lock& lock);
+  explicit Releasing(const RwLock* lock) : Releasing(lock, profile::LockType::rwlock) {}
+  ~Releasing() {
+    if (blame_ != 0) {
+      profile::after_release(object_, type_, blame_);
+    }
+  }
+  Releasing(const Releasing&) = delete;
+  Releasing& operator=(const Releasing&) = delete;
+
+ private:
+  Releasing(const void* object, profile::LockType type)
+      : object_(object),
+        type_(type),
+        blame_(profile::is_recording() && object != nullptr ? profile::take_blame(object) : 0) {}
+
+  const void* object_;
+  profile::LockType type_;
+  Nanos blame_;
 };
 
 inline void bias(const void* /*object*/) { count(Counter::biases); }
-inline void revoke(const void* /*object*/, Handshake how) {
-  count(how == Handshake::by_signal ? Counter::signal_revocations : Counter::fence_revocations);
-}
-inline void inflate(const void* /*object*/) { count(Counter::inflations); }
-inline void deflate(const void* /*object*/) { count(Counter::deflations); }
-inline void park(const void* /*object*/) { count(Counter::parks); }
-inline void unpark(const void* /*object*/) {}
 inline void hand_off(const void* /*object*/) { count(Counter::handoffs); }
 
-// The caller has just released a lock for which threads were parked. Its memory may be gone.
-inline void contended_release(const void* /*object*/) {}
+// Out of line, so that each probe has one site.
+void revoke(const Lock& lock, Handshake how);
+void revoke(const RwLock* lock, Handshake how);
+void inflate(const void* object);
+void deflate(const void* object);
+void park(const void* object);
+void unpark(const void* object);
 
 }  // namespace events
 }  // namespace mw

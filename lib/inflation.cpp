@@ -155,6 +155,7 @@ bool ask_for_attention(Lock lock) {
 // whereas this clears the request, then looks at the queues, and releases only if the request is
 // still clear.
 bool release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yielding) {
+  const events::Releasing releasing(lock);
   Successor successor;
   ObjectMonitor* closed = nullptr;
   {
@@ -184,9 +185,6 @@ bool release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yieldin
   if (successor.waiter != nullptr) {
     other_cpus_are_active();  // Tells spinners of this CPU, even if its thread never has to wait.
     unpark(*successor.waiter);
-    if (released) {
-      events::contended_release(lock.object());
-    }
   }
   return released;
 }

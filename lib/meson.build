@@ -13,6 +13,9 @@ runtime_sources = arch_sources + futex_sources + files(
   'lock.cpp',
   'object_monitor.cpp',
   'options.cpp',
+  'profile/arena.cpp',
+  'profile/places.cpp',
+  'profile/recorder.cpp',
   'rwlock.cpp',
   'startup.cpp',
   'stats.cpp',
@@ -30,6 +33,9 @@ runtime_args = [
 ]
 # Binding everything at load keeps the loader off the lock paths.
 runtime_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
+
+# The recorder has its own copy of the unwinder; see profile/places.cpp.
+runtime_link_args += '-static-libgcc'
 
 markword_lib = shared_library('markword', runtime_sources,
   version: meson.project_version(),

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "lib/profile/recorder.hpp"
 #include "lib/stats.hpp"
 #include "lib/thread_record.hpp"
 
@@ -41,7 +42,10 @@ void complain_of_name(std::string_view variable) {
 void read_variable(std::string_view variable) {
   const auto* equals = std::find(variable.begin(), variable.end(), '=');
   const auto which = find_option({variable.begin() + kPrefix.size(), equals});
-  if (!which || equals == variable.end()) {
+  if (equals != variable.end() &&
+      std::string_view(variable.begin(), equals) == profile::kVariable) {
+    profile::start_recording(equals + 1);
+  } else if (!which || equals == variable.end()) {
     complain_of_name(variable);
   } else if (const auto value = parse_value(*which, {equals + 1, variable.end()})) {
     set_option(*which, *value);

@@ -98,6 +98,7 @@ class RwLock::Call {
     const bool readers = !to.has(RwWord::kWriter) && to.admits_reader(preference_);
     const uint64_t due = to.bits() & ((readers ? RwWord::kReadersSleep : 0) |
                                       (to.interests_writer() ? RwWord::kWritersSleep : 0));
+    const events::Releasing releasing(due != 0 ? &lock_ : nullptr);
     if (!mw_internal_cas(&lock_.word_, from.bits(), to.without(due).bits())) {
       return false;
     }
@@ -110,7 +111,6 @@ class RwLock::Call {
     if (due != 0) {
       other_cpus_are_active();
       events::unpark(&lock_);
-      events::contended_release(&lock_);
     }
     return true;
   }
@@ -161,7 +161,7 @@ class RwLock::Call {
   }
 
   [[gnu::noinline]] int wait_to_read(Deadline deadline) {
-    const events::Blocked blocked(self_, &lock_, BlockKind::read_lock);
+    events::Blocked blocked(self_, &lock_, BlockKind::read_lock);
     int outcome = EBUSY;
     if (spin([&] { return (outcome = count_reader(load(), false)) != EBUSY; })) {
       return outcome;
@@ -175,6 +175,7 @@ class RwLock::Call {
       }
       if (!in_time) {
         if (!counted || change(word, word.plus_readers(-1))) {
+          blocked.ends_with(false);
           return ETIMEDOUT;
         }
       } else if ((counted || !word.admits_reader(preference_)) &&
@@ -305,7 +306,7 @@ class RwLock::Call {
 
   // A wake-up goes to one writer, so one that has slept answers for the others.
   [[gnu::noinline]] bool wait_to_write(Deadline deadline) {
-    const events::Blocked blocked(self_, &lock_, BlockKind::write_lock);
+    events::Blocked blocked(self_, &lock_, BlockKind::write_lock);
     const uint64_t waits = preference_ == Preference::readers ? 0 : RwWord::kWriterWaits;
     waiting_ = true;
     shared(lock_.waiting_writers_).fetch_add(1);
@@ -336,7 +337,7 @@ class RwLock::Call {
           [](RwWord word) { return word.without(RwWord::kWriterWaits | RwWord::kWritersSleep); });
       futex::wake(futex_word(), futex::kEveryone, RwWord::kWritersSleep);
     }
-    return entered;
+    return blocked.ends_with(entered);
   }
 
   RwLock& lock_;

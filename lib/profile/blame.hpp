@@ -1,0 +1,39 @@
+// How much waiting a lock's holder has caused: the time that all the parked threads together have
+// waited since the previous holder was blamed.
+#pragma once
+
+#include "arch/port.hpp"
+
+namespace mw::profile {
+
+// With n threads parked, the sum of all waits so far is n * now + offset. One word holds both, the
+// offset in microseconds above the count, and only differences of that sum are used.
+class Blame {
+ public:
+  void add_waiter(Nanos since) { shared(word_).fetch_add(1 - scaled(since)); }
+
+  void remove_waiter(Nanos now) {
+    const uint64_t word = shared(word_) += scaled(now) - 1;
+    if ((word & kCount) == 0) {
+      shared(blamed_).store(word);  // The time that it took to wake up is no later holder's fault.
+    }
+  }
+
+  Nanos take(Nanos now) {
+    const uint64_t word = shared(word_).load();
+    const uint64_t sum = (word & kCount) * scaled(now) + (word & ~kCount);
+    const auto growth = static_cast<int64_t>(sum - shared(blamed_).exchange(sum));
+    return growth > 0 ? (growth >> kCountBits) * kMicrosecond : 0;  // Readings of the clock race.
+  }
+
+ private:
+  static constexpr int kCountBits = 16;
+  static constexpr uint64_t kCount = (1 << kCountBits) - 1;
+
+  static uint64_t scaled(Nanos time) { return time / kMicrosecond << kCountBits; }
+
+  uint64_t word_;
+  uint64_t blamed_;
+};
+
+}  // namespace mw::profile

@@ -1,0 +1,168 @@
+// The layout of a profile, as markword-profile(5) describes it. The recorded processes write the
+// file in place, through a shared mapping; the markword command creates, finishes and reads it.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+namespace mw::profile {
+
+static_assert(std::endian::native == std::endian::little);
+
+// Holds the profile's absolute path in every recorded process.
+inline constexpr const char* kVariable = "MARKWORD_PROFILE";
+
+inline constexpr std::array<char, 16> kMagic{'m', 'a', 'r', 'k', 'w', 'o', 'r', 'd',
+                                             ' ', 'p', 'r', 'o', 'f', 'i', 'l', 'e'};
+inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kMaxBytes = 1U << 30;
+inline constexpr uint32_t kMaxFrames = 48;
+inline constexpr uint32_t kBlock = 64;  // Entries share no cache line.
+
+constexpr size_t in_whole_blocks(size_t bytes) { return (bytes + kBlock - 1) / kBlock * kBlock; }
+
+// The offset of an entry in the file, or 0 for none.
+using Ref = uint32_t;
+
+// What there was no room for.
+struct Dropped {
+  uint64_t events;
+  uint64_t wait_ns;  // The contended waits among those events.
+  uint64_t stacks;
+  uint64_t spans;
+};
+
+struct Header {
+  std::array<char, 16> magic;
+  uint32_t version;
+  uint32_t checksum;  // CRC-32 of the finished file, with 0 here.
+  uint64_t start_unix_ns;
+  uint64_t start_ns;  // This and every other time is on CLOCK_MONOTONIC.
+  uint64_t end_ns;    // 0 until the file is finished.
+  uint64_t used;      // Where the next entry goes.
+  uint64_t reserved;
+  Dropped dropped;
+  std::array<uint64_t, 4> reserved_tail;
+};
+
+enum class Tag : uint32_t { unwritten, command, process, thread, module, stack, lock, tally, span };
+enum class LockType : uint32_t { mutex, monitor, rwlock, condition };
+enum class Role : uint32_t { waiter, holder, idle, revoker };
+
+inline constexpr size_t kLockTypes = 4;
+inline constexpr size_t kRoles = 4;
+
+// Starts every entry. The size is written first and the tag last, so that a process can be
+// killed at any point.
+struct Head {
+  uint32_t size;
+  Tag tag;
+};
+
+struct Place {
+  Ref module;
+  uint32_t offset;  // The address as the module's ELF file has it.
+};
+
+// Followed by the command line, as text.
+struct CommandEntry {
+  static constexpr Tag kTag = Tag::command;
+  Head head;
+};
+
+// One for each exec or fork. Followed by the executable's path.
+struct ProcessEntry {
+  static constexpr Tag kTag = Tag::process;
+  Head head;
+  uint32_t pid;
+  uint32_t reserved;
+};
+
+struct Wait {
+  Ref lock;
+  Ref stack;
+  uint64_t start_ns;
+};
+
+struct ThreadEntry {
+  static constexpr Tag kTag = Tag::thread;
+  Head head;
+  Ref process;
+  uint32_t tid;
+  std::array<char, 16> name;
+  Wait parked;  // The contended wait that the thread is parked in now, if any.
+};
+
+// Followed by the file's path.
+struct ModuleEntry {
+  static constexpr Tag kTag = Tag::module;
+  Head head;
+  uint32_t build_id_size;
+  std::array<char, 64> build_id;
+};
+
+// Followed by a Place inside each call instruction, innermost first.
+struct StackEntry {
+  static constexpr Tag kTag = Tag::stack;
+  Head head;
+  uint32_t frames;
+  uint32_t reserved;
+};
+
+struct LockEntry {
+  static constexpr Tag kTag = Tag::lock;
+  Head head;
+  Ref process;
+  LockType type;
+  uint64_t address;
+  Place place;
+};
+
+// Sums the events that are alike in these first five ways. Only their thread updates it.
+struct TallyEntry {
+  static constexpr Tag kTag = Tag::tally;
+  Head head;
+  Ref thread;
+  Ref lock;
+  Ref stack;  // None for the events that were not sampled.
+  Role role;
+  uint32_t magnitude;
+  uint32_t reserved;
+  uint64_t count;
+  uint64_t total_ns;
+  uint64_t max_ns;
+};
+
+// One event of the timeline.
+struct SpanEntry {
+  static constexpr Tag kTag = Tag::span;
+  Head head;
+  Ref tally;
+  uint32_t reserved;
+  uint64_t start_ns;
+  uint64_t duration_ns;
+};
+
+// A sampled stack stands only for unsampled events of about its own length.
+inline constexpr auto kMagnitudeFloorsNs =
+    std::to_array<uint64_t>({0, 10'000, 100'000, 1'000'000, 10'000'000});
+inline constexpr uint64_t kShortestSpanNs = 100'000;
+
+constexpr uint32_t magnitude_of(uint64_t nanoseconds) {
+  uint32_t magnitude = 0;
+  while (magnitude + 1 < kMagnitudeFloorsNs.size() &&
+         nanoseconds >= kMagnitudeFloorsNs[magnitude + 1]) {
+    ++magnitude;
+  }
+  return magnitude;
+}
+
+static_assert(sizeof(Header) == 128 && offsetof(Header, dropped) == 64);
+static_assert(sizeof(CommandEntry) == 8 && sizeof(ProcessEntry) == 16);
+static_assert(sizeof(ThreadEntry) == 48 && sizeof(ModuleEntry) == 76);
+static_assert(sizeof(StackEntry) == 16 && sizeof(LockEntry) == 32);
+static_assert(sizeof(TallyEntry) == 56 && sizeof(SpanEntry) == 32);
+
+}  // namespace mw::profile
