@@ -27,9 +27,6 @@ fence_only = [
 run_case = find_program('run-case')
 foreach name, program : preload_cases
   test(name, run_case, args: program, suite: 'glibc', timeout: 60)
-  if not is_variable('preload_lib')
-    continue
-  endif
   test(name, run_case, args: [program, preload_lib], suite: 'preload', timeout: 60)
   foreach label, settings : option_matrix
     if not (label == 'eager-signal' and name in fence_only)
@@ -40,18 +37,16 @@ foreach name, program : preload_cases
 endforeach
 
 probe = executable('probe', 'probe.c', dependencies: case_dep)
-if is_variable('preload_lib')
-  python = find_program('python3')
-  libc = run_command(meson.get_compiler('c').cmd_array(), '-print-file-name=libc.so.6', check: true)
-  test('symbols', python,
-    args: [files('symbols_test.py'), libc.stdout().strip(), markword_lib, preload_lib])
+python = find_program('python3')
+libc = run_command(meson.get_compiler('c').cmd_array(), '-print-file-name=libc.so.6', check: true)
+test('symbols', python,
+  args: [files('symbols_test.py'), libc.stdout().strip(), markword_lib, preload_lib])
 
-  if not meson.is_cross_build()
-    test('environment', python, args: [files('environment_test.py'), preload_lib, probe], timeout: 120)
-    # The loader ignores $ORIGIN in a privileged program.
-    privileged = executable('privileged', 'privileged.c',
-      dependencies: markword_dep, build_rpath: meson.project_build_root() / 'lib')
-    test('privileged', find_program('privileged_test.sh'), args: privileged)
-    subdir('programs')
-  endif
+if not meson.is_cross_build()
+  test('environment', python, args: [files('environment_test.py'), preload_lib, probe], timeout: 120)
+  # The loader ignores $ORIGIN in a privileged program.
+  privileged = executable('privileged', 'privileged.c',
+    dependencies: markword_dep, build_rpath: meson.project_build_root() / 'lib')
+  test('privileged', find_program('privileged_test.sh'), args: privileged)
+  subdir('programs')
 endif
