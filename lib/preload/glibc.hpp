@@ -7,27 +7,30 @@
 #include "arch/port.hpp"
 #include "lib/preload/symbol_versions.hpp"
 
-#define MW_GLIBC_FUNCTIONS(X)   \
-  X(pthread_mutex_init)         \
-  X(pthread_mutex_destroy)      \
-  X(pthread_mutex_lock)         \
-  X(pthread_mutex_trylock)      \
-  X(pthread_mutex_clocklock)    \
-  X(pthread_mutex_unlock)       \
-  X(pthread_cond_init)          \
-  X(pthread_cond_destroy)       \
-  X(pthread_cond_signal)        \
-  X(pthread_cond_broadcast)     \
-  X(pthread_cond_wait)          \
-  X(pthread_cond_clockwait)     \
-  X(pthread_rwlock_init)        \
-  X(pthread_rwlock_destroy)     \
-  X(pthread_rwlock_rdlock)      \
-  X(pthread_rwlock_tryrdlock)   \
-  X(pthread_rwlock_clockrdlock) \
-  X(pthread_rwlock_wrlock)      \
-  X(pthread_rwlock_trywrlock)   \
-  X(pthread_rwlock_clockwrlock) \
+#define MW_GLIBC_FUNCTIONS(X)     \
+  X(pthread_mutex_init)           \
+  X(pthread_mutex_destroy)        \
+  X(pthread_mutex_lock)           \
+  X(pthread_mutex_trylock)        \
+  X(pthread_mutex_clocklock)      \
+  X(pthread_mutex_unlock)         \
+  X(pthread_mutex_consistent)     \
+  X(pthread_mutex_getprioceiling) \
+  X(pthread_mutex_setprioceiling) \
+  X(pthread_cond_init)            \
+  X(pthread_cond_destroy)         \
+  X(pthread_cond_signal)          \
+  X(pthread_cond_broadcast)       \
+  X(pthread_cond_wait)            \
+  X(pthread_cond_clockwait)       \
+  X(pthread_rwlock_init)          \
+  X(pthread_rwlock_destroy)       \
+  X(pthread_rwlock_rdlock)        \
+  X(pthread_rwlock_tryrdlock)     \
+  X(pthread_rwlock_clockrdlock)   \
+  X(pthread_rwlock_wrlock)        \
+  X(pthread_rwlock_trywrlock)     \
+  X(pthread_rwlock_clockwrlock)   \
   X(pthread_rwlock_unlock)
 
 namespace mw::glibc {

@@ -99,6 +99,19 @@ MW_INTERPOSE(pthread_mutex_clocklock)(pthread_mutex_t* mutex, clockid_t id, cons
 
 MW_INTERPOSE(pthread_mutex_unlock)(pthread_mutex_t* mutex) { return Mutex(mutex).unlock(); }
 
+// glibc refuses these three on any mutex of ours, after reading nothing but its kind.
+MW_INTERPOSE(pthread_mutex_consistent)(pthread_mutex_t* mutex) {
+  return glibc::pthread_mutex_consistent(mutex);
+}
+
+MW_INTERPOSE(pthread_mutex_getprioceiling)(const pthread_mutex_t* mutex, int* ceiling) {
+  return glibc::pthread_mutex_getprioceiling(mutex, ceiling);
+}
+
+MW_INTERPOSE(pthread_mutex_setprioceiling)(pthread_mutex_t* mutex, int ceiling, int* old) {
+  return glibc::pthread_mutex_setprioceiling(mutex, ceiling, old);
+}
+
 MW_INTERPOSE(mtx_init)(mtx_t* mutex, int type) {
   const bool recursive = type == (mtx_plain | mtx_recursive) || type == (mtx_timed | mtx_recursive);
   *posix(mutex) = pthread_mutex_t{};

@@ -10,11 +10,8 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-# pthread_mutex_consistent and the priority-ceiling calls are absent: glibc's own refuse any mutex
-# of a kind that is ours, after reading nothing but that kind.
 INTERPOSED = re.compile(
-    r"(?:__)?(?P<function>(?:pthread_(?:mutex|cond|rwlock)|mtx|cnd)_"
-    r"(?:init|destroy|signal|broadcast|(?:try|timed|clock)?(?:(?:rd|wr|un)?lock|wait)))"
+    r"(?:__)?(?P<function>(?:pthread_(?:mutex|cond|rwlock)|mtx|cnd)_[a-z]+)(?:_np)?"
     r"(?P<at>@@?)(?P<version>GLIBC_[\d.]+)"
 )
 
