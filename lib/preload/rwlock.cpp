@@ -1,5 +1,5 @@
 // pthread_rwlock_*. The RwLock lies before glibc's fields for sharing and for the preference.
-#include "lib/rwlock.hpp"
+#include "lib/rwlock/rwlock.hpp"
 
 #include <cerrno>
 #include <cstddef>

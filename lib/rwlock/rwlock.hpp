@@ -1,7 +1,7 @@
 // A read-write lock whose readers, while writes are rare, write nothing that they share.
 #pragma once
 
-#include "lib/rw_word.hpp"
+#include "lib/rwlock/word.hpp"
 #include "lib/thread_record.hpp"
 
 namespace mw {
@@ -54,6 +54,8 @@ class RwLock {
 
  private:
   class Call;
+
+  static constexpr int kMaxPenalty = MW_INTERNAL_PENALTY_MAX;
 
   [[nodiscard]] uintptr_t name() const { return reinterpret_cast<uintptr_t>(&word_) | kReading; }
 

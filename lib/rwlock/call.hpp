@@ -1,0 +1,76 @@
+// One call on a read-write lock, beyond the biased paths.
+//
+// The holds on a lock are its counted readers plus the lock records that name it. Whether a sleeper
+// can go on depends on the word alone, so the CAS that releases also decides whom to wake.
+#pragma once
+
+#include <bit>
+#include <optional>
+
+#include "lib/rwlock/rwlock.hpp"
+
+namespace mw {
+
+class RwLock::Call {
+ public:
+  Call(RwLock& lock, Preference preference)
+      : lock_(lock), preference_(preference), self_(current_thread()) {}
+
+  int read_lock(bool published, const Deadline* deadline);
+  int write_lock(const Deadline* deadline);
+  void unlock();
+
+ private:
+  enum class Attempt : uint8_t { done, busy, stalled };
+
+  [[nodiscard]] RwWord load() const { return RwWord(shared(lock_.word_).load()); }
+  [[nodiscard]] LockRecord& record() const { return self_.home(&lock_.word_); }
+  [[nodiscard]] bool is_recorded() const {
+    return shared(record().object).load(kRelaxed) == lock_.name();
+  }
+  [[nodiscard]] bool is_writer() const { return shared(lock_.writer_).load(kRelaxed) == self_.id; }
+  [[nodiscard]] const uint32_t* futex_word() const {
+    return reinterpret_cast<const uint32_t*>(&lock_.word_) +
+           (std::endian::native == std::endian::big ? 1 : 0);
+  }
+
+  // Replaces the word, and wakes whoever can go on. The CAS is the last access.
+  bool change(RwWord from, RwWord to) {
+    return to.has_sleepers() ? change_and_wake(from, to)
+                             : mw_internal_swap(&lock_.word_, from.bits(), to.bits());
+  }
+
+  template <class Change>
+  void update(Change next) {
+    for (RwWord word = load(); !change(word, next(word));) {
+      word = load();
+    }
+  }
+
+  // In rwlock.cpp.
+  int count_reader(bool under_writer);
+  bool release_read();
+  Attempt try_write(uint64_t for_others);
+
+  // In waiting.cpp.
+  bool change_and_wake(RwWord from, RwWord to);
+  template <class Try>
+  bool spin(Try attempt);
+  bool sleep(RwWord flagged, uint64_t sleepers, Deadline deadline);
+  int wait_to_read(Deadline deadline);
+  bool sleep_until_written(uint64_t flags, Deadline deadline);
+  bool wait_to_write(Deadline deadline);
+
+  // In read_bias.cpp.
+  void begin_bias();
+  bool is_draining(RwWord word);
+  [[nodiscard]] std::optional<int32_t> published_readers(RwWord word) const;
+  Attempt finish_draining(RwWord word);
+
+  RwLock& lock_;
+  const Preference preference_;
+  ThreadRecord& self_;
+  bool waiting_ = false;  // It is counted in waiting_writers_.
+};
+
+}  // namespace mw

@@ -1,0 +1,143 @@
+// Taking and releasing a read-write lock, where that needs no waiting.
+#include <cerrno>
+
+#include "futex/spin.hpp"
+#include "lib/rwlock/call.hpp"
+
+namespace mw {
+
+int RwLock::Call::count_reader(bool under_writer) {
+  for (;;) {
+    const RwWord word = load();
+    if (!word.admits_reader(preference_) || (word.has(RwWord::kWriter) && !under_writer)) {
+      return EBUSY;
+    }
+    if (word.readers() >= RwWord::kMaxReaders) {
+      return EAGAIN;
+    }
+    if (change(word, word.plus_readers(1))) {
+      return 0;
+    }
+  }
+}
+
+int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
+  if (published || (is_recorded() && !load().honours(record().displaced))) [[unlikely]] {
+    shared(record().object).store(0, kRelease);
+    update([](RwWord word) { return word; });  // A writer may have gone to sleep over it.
+  }
+  int outcome = count_reader(/*under_writer=*/false);
+  if (outcome == EBUSY && deadline != nullptr) [[unlikely]] {
+    outcome = is_writer() ? EDEADLK : wait_to_read(*deadline);
+  }
+  if (outcome == 0) {
+    const uint32_t reads = shared(lock_.reads_in_a_row_).load(kRelaxed);
+    const bool earned = reads >= shared(self_.bias_after).load(kRelaxed)
+                                     << (shared(lock_.penalty_).load(kRelaxed) & kMaxPenalty);
+    shared(lock_.reads_in_a_row_).store(earned ? 0 : reads + 1, kRelaxed);
+    if (earned) [[unlikely]] {
+      begin_bias();
+    }
+  }
+  return outcome;
+}
+
+// `for_others` are the flags that the lock keeps if another writer is waiting too.
+RwLock::Call::Attempt RwLock::Call::try_write(uint64_t for_others) {
+  for (;;) {
+    const RwWord word = load();
+    if (word.phase() != ReadBias::off && !is_draining(word)) [[unlikely]] {
+      continue;
+    }
+    if (!word.interests_writer()) {
+      return Attempt::busy;
+    }
+    if (word.phase() == ReadBias::draining) [[unlikely]] {
+      if (const Attempt attempt = finish_draining(word); attempt != Attempt::done) {
+        return attempt;
+      }
+      continue;
+    }
+    RwWord next = word.with(RwWord::kWriter);
+    if (waiting_) {
+      next = shared(lock_.waiting_writers_).load() > 1 ? next.with(for_others)
+                                                       : next.without(RwWord::kWriterWaits);
+    }
+    if (change(word, next)) {
+      return Attempt::done;
+    }
+  }
+}
+
+int RwLock::Call::write_lock(const Deadline* deadline) {
+  if (try_write(0) != Attempt::done) [[unlikely]] {
+    if (deadline == nullptr) {
+      return EBUSY;
+    }
+    if (is_writer()) {
+      return EDEADLK;
+    }
+    if (!wait_to_write(*deadline)) {
+      return ETIMEDOUT;
+    }
+  }
+  shared(lock_.writer_).store(self_.id, kRelaxed);
+  shared(lock_.reads_in_a_row_).store(0, kRelaxed);
+  return 0;
+}
+
+// A hold may be released by any thread, and one is as good as another. If none is counted, the
+// caller's stands in another thread's record, and the count goes below zero to cancel that.
+// False if it has to nap first.
+bool RwLock::Call::release_read() {
+  for (;;) {
+    const RwWord word = load();
+    RwWord next = word.plus_readers(word.readers() > 0 ? -1 : 0);
+    if (word.readers() <= 0 && word.phase() != ReadBias::off) [[unlikely]] {
+      if (!is_draining(word)) {
+        continue;
+      }
+      const auto published = published_readers(word);
+      if (!published) {
+        return false;
+      }
+      next = word.readers() + *published > 1 ? word.plus_readers(-1) : word.unbiased(0);
+    }
+    if (change(word, next)) {
+      return true;
+    }
+  }
+}
+
+void RwLock::Call::unlock() {
+  if (load().has(RwWord::kWriter)) {
+    shared(lock_.writer_).store(MarkWord::kNobody, kRelaxed);
+    update([](RwWord word) { return word.without(RwWord::kWriter); });
+    return;
+  }
+  if (is_recorded()) [[unlikely]] {
+    // Becomes a counted reader, whose release can wake the writer.
+    const uint64_t bias = record().displaced;
+    update([=](RwWord word) { return word.plus_readers(word.honours(bias) ? 1 : 0); });
+    shared(record().object).store(0, kRelease);
+  }
+  for (Nap nap; !release_read();) {
+    nap.take();
+  }
+}
+
+[[gnu::flatten]] int RwLock::read_lock(Preference preference, bool published,
+                                       const Deadline* deadline) {
+  return Call(*this, preference).read_lock(published, deadline);
+}
+
+[[gnu::flatten]] int RwLock::write_lock(Preference preference, const Deadline* deadline) {
+  return Call(*this, preference).write_lock(deadline);
+}
+
+[[gnu::flatten]] int RwLock::unlock(Preference preference) {
+  Call(*this, preference).unlock();
+  return 0;
+}
+
+}  // namespace mw
