@@ -5,15 +5,7 @@
 
 static struct counter c;
 static pthread_cond_t cond;
-static atomic_int frozen;
 static int go;
-
-static void freeze(int signo) {
-  const int saved = errno;
-  frozen = signo;
-  AWAIT(!frozen);
-  errno = saved;
-}
 
 static void* wait_and_bump(void* arg) {
   OK(pthread_mutex_lock(&c.mutex));
@@ -35,8 +27,7 @@ static void freeze_one_of_three(int victim, int on_cond) {
   for (int i = 0; i < 3; i++) {
     threads[i] = spawn_blocked(on_cond ? wait_and_bump : bump_once, &c);
   }
-  OK(pthread_kill(threads[victim], SIGUSR1));
-  AWAIT(frozen);
+  freeze(threads[victim]);
   if (on_cond) {
     OK(pthread_mutex_lock(&c.mutex));
     go = 1;
@@ -47,14 +38,13 @@ static void freeze_one_of_three(int victim, int on_cond) {
   join(threads[(victim + 2) % 3]);
   OK(trylock_elsewhere(&c.mutex));
   contend(&c);
-  frozen = 0;
+  thaw();
   join(threads[victim]);
   CHECK_EQ(c.value, 3 + 3 * CONTEND_BUMPS);
 }
 
 int main(void) {
   begin();
-  handle(SIGUSR1, freeze);
   for (int round = 0; round < 6; round++) {
     freeze_one_of_three(round % 3, round / 3);
   }

@@ -58,3 +58,21 @@ static inline void handle(int signo, void (*handler)(int)) {
   struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
   OK(sigaction(signo, &action, NULL));
 }
+
+static atomic_int freezes, thaws;
+
+static inline void stay_frozen(int signo) {
+  const int saved = errno, round = ++freezes;
+  AWAIT(thaws >= round);
+  errno = saved;
+  (void)signo;
+}
+
+/* Holds a thread in a signal handler until thaw(), as a stop-the-world collector does. */
+static inline void freeze(pthread_t thread) {
+  handle(SIGUSR1, stay_frozen);
+  OK(pthread_kill(thread, SIGUSR1));
+  AWAIT(freezes > thaws);
+}
+
+static inline void thaw(void) { thaws++; }
