@@ -4,6 +4,7 @@ internal_inc = [include_directories('..'), public_inc]
 runtime_sources = arch_sources + futex_sources + files(
   'api.cpp',
   'bias.cpp',
+  'class_monitors.cpp',
   'condition.cpp',
   'counters.cpp',
   'entrant.cpp',
@@ -62,6 +63,14 @@ preload_lib = shared_library('markword-preload', preload_sources, symbol_version
 )
 
 markword_dep = declare_dependency(include_directories: public_inc, link_with: markword_lib)
+meson.override_dependency('markword', markword_dep)
 
-install_headers('include/markword/markword.h', subdir: 'markword')
-install_headers('include/markword/internal/fast_path.h', subdir: 'markword/internal')
+import('pkgconfig').generate(markword_lib, description: 'A Java-style monitor in eight bytes')
+
+install_headers('include/markword/markword.h', 'include/markword/markword.hpp', subdir: 'markword')
+install_headers(
+  'include/markword/internal/class_monitor.hpp',
+  'include/markword/internal/deadline.hpp',
+  'include/markword/internal/fast_path.h',
+  subdir: 'markword/internal',
+)

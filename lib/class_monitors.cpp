@@ -1,0 +1,75 @@
+// The monitors of markword::class_monitor<T>(), by the mangled name of T.
+//
+// Entries are only ever added, so a lookup needs no lock and a fork finds nothing half done. libc
+// never touches one, since a ThreadSanitizer would watch it do so and not see what orders that.
+#include <sys/mman.h>
+#include <markword/internal/class_monitor.hpp>
+
+#include "arch/port.hpp"
+
+namespace mw {
+namespace {
+
+// A mapping of its own, which goes on with a copy of the name: the caller's may be unloaded.
+struct Entry {
+  mw_monitor_t monitor;
+  Entry* next;
+
+  char* name() { return reinterpret_cast<char*>(this + 1); }
+};
+
+// Each shared object looks a type up once, so a list is enough.
+Entry* g_newest = nullptr;
+
+bool same_name(const char* a, const char* b) {
+  for (; *a == *b && *a != '\0'; ++a, ++b) {
+  }
+  return *a == *b;
+}
+
+Entry* find(Entry* entry, const char* name) {
+  while (entry != nullptr && !same_name(entry->name(), name)) {
+    entry = entry->next;
+  }
+  return entry;
+}
+
+Entry* map_entry(const char* name, size_t size) {
+  const long address =
+      system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (address < 0) {
+    return nullptr;
+  }
+  auto* entry = reinterpret_cast<Entry*>(address);
+  for (char* copy = entry->name(); *name != '\0';) {
+    *copy++ = *name++;
+  }
+  return entry;
+}
+
+Entry* find_or_add(const char* name) {
+  const size_t size = sizeof(Entry) + std::string_view(name).size() + 1;
+  for (;;) {
+    Entry* newest = shared(g_newest).load();
+    if (Entry* known = find(newest, name)) {
+      return known;
+    }
+    Entry* entry = map_entry(name, size);
+    if (entry == nullptr) {
+      return nullptr;
+    }
+    entry->next = newest;
+    if (cas(g_newest, newest, entry)) {
+      return entry;
+    }
+    system_call(SYS_munmap, entry, size);
+  }
+}
+
+}  // namespace
+}  // namespace mw
+
+mw_monitor_t* mw_internal_class_monitor_v1(const char* name) {
+  mw::Entry* entry = mw::find_or_add(name);
+  return entry != nullptr ? &entry->monitor : nullptr;
+}

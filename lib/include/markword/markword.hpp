@@ -1,0 +1,243 @@
+// The monitor for C++17 and later. The manual is markword.hpp(3).
+#ifndef MARKWORD_MARKWORD_HPP
+#define MARKWORD_MARKWORD_HPP
+
+#include <markword/markword.h>
+#include <markword/internal/class_monitor.hpp>
+#include <markword/internal/deadline.hpp>
+
+#include <cerrno>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <cstdlib>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <system_error>
+#include <type_traits>
+#include <utility>
+
+namespace markword {
+
+// The thread does not hold a monitor that it tried to unlock, yield, wait on or notify.
+class MW_INTERNAL_API IllegalMonitorState : public std::system_error {
+ public:
+  IllegalMonitorState()
+      : system_error(EPERM, std::generic_category(), "this thread does not hold the monitor") {}
+};
+
+// A wait ended by interrupt. The monitor is held again, and the interrupt flag is clear.
+class MW_INTERNAL_API Interrupted : public std::system_error {
+ public:
+  Interrupted() : system_error(EINTR, std::generic_category(), "the wait was interrupted") {}
+};
+
+namespace detail {
+
+[[noreturn, gnu::cold]] inline void fail([[maybe_unused]] int error) {
+#ifdef __cpp_exceptions
+  switch (error) {
+    case EPERM:
+      throw IllegalMonitorState();
+    case EINTR:
+      throw Interrupted();
+    case EAGAIN:
+      throw std::system_error(error, std::generic_category(), "the monitor is nested too deeply");
+    default:
+      throw std::system_error(error, std::generic_category(), "markword");
+  }
+#else
+  std::abort();
+#endif
+}
+
+inline void check(int error) {
+  if (error != 0) {
+    fail(error);
+  }
+}
+
+}  // namespace detail
+
+using ThreadId = mw_thread_t;
+
+// False if the thread has exited.
+inline bool interrupt(ThreadId thread) noexcept { return mw_interrupt(thread) == 0; }
+
+namespace this_thread {
+
+[[nodiscard]] inline ThreadId get_id() noexcept { return mw_self(); }
+
+// Reads and clears the interrupt flag.
+inline bool interrupted() noexcept { return mw_interrupted(); }
+
+}  // namespace this_thread
+
+enum class State : std::uint8_t {
+  unlocked = MW_UNLOCKED,
+  biased = MW_BIASED,
+  thin = MW_THIN,
+  inflated = MW_INFLATED,
+};
+
+// A recursive timed mutex and its condition variable, in eight bytes.
+class Monitor {
+ public:
+  using native_handle_type = mw_monitor_t*;
+
+  constexpr Monitor() noexcept = default;
+  ~Monitor() { mw_destroy(&monitor_); }
+  Monitor(const Monitor&) = delete;
+  Monitor& operator=(const Monitor&) = delete;
+
+  void lock() { detail::check(mw_enter(&monitor_)); }
+  void unlock() { detail::check(mw_exit(&monitor_)); }
+  void yield() { detail::check(mw_yield(&monitor_)); }
+
+  [[nodiscard]] bool try_lock() noexcept { return mw_try_enter(&monitor_) == 0; }
+
+  template <class Rep, class Period>
+  [[nodiscard]] bool try_lock_for(const std::chrono::duration<Rep, Period>& timeout) {
+    return try_lock() || try_lock_until(detail::from_now(timeout));
+  }
+
+  template <class Clock, class Duration>
+  [[nodiscard]] bool try_lock_until(const std::chrono::time_point<Clock, Duration>& deadline) {
+    return detail::call_until(mw_enter_until, &monitor_, deadline) == 0;
+  }
+
+  void wait() { detail::check(mw_wait(&monitor_)); }
+
+  template <class Predicate>
+  void wait(Predicate ready) {
+    require_held();
+    while (!ready()) {
+      wait();
+    }
+  }
+
+  template <class Rep, class Period>
+  std::cv_status wait_for(const std::chrono::duration<Rep, Period>& timeout) {
+    return wait_until(detail::from_now(timeout));
+  }
+
+  template <class Rep, class Period, class Predicate>
+  bool wait_for(const std::chrono::duration<Rep, Period>& timeout, Predicate ready) {
+    return wait_until(detail::from_now(timeout), std::move(ready));
+  }
+
+  template <class Clock, class Duration>
+  std::cv_status wait_until(const std::chrono::time_point<Clock, Duration>& deadline) {
+    const int error = detail::call_until(mw_wait_until, &monitor_, deadline);
+    if (error == ETIMEDOUT) {
+      return std::cv_status::timeout;
+    }
+    detail::check(error);
+    return std::cv_status::no_timeout;
+  }
+
+  template <class Clock, class Duration, class Predicate>
+  bool wait_until(const std::chrono::time_point<Clock, Duration>& deadline, Predicate ready) {
+    require_held();
+    while (!ready()) {
+      if (wait_until(deadline) == std::cv_status::timeout) {
+        return static_cast<bool>(ready());
+      }
+    }
+    return true;
+  }
+
+  void notify_one() { detail::check(mw_notify(&monitor_)); }
+  void notify_all() { detail::check(mw_notify_all(&monitor_)); }
+
+  [[nodiscard]] bool is_held() const noexcept { return mw_holds(&monitor_); }
+  [[nodiscard]] bool is_idle() const noexcept { return mw_is_idle(&monitor_); }
+  [[nodiscard]] State state() const noexcept { return static_cast<State>(mw_state(&monitor_)); }
+
+  [[nodiscard]] std::uint32_t hash() noexcept { return mw_hash(&monitor_); }
+  [[nodiscard]] unsigned age() const noexcept { return mw_age(&monitor_); }
+  void set_age(unsigned age) { detail::check(mw_set_age(&monitor_, age)); }
+
+  [[nodiscard]] native_handle_type native_handle() noexcept { return &monitor_; }
+
+ private:
+  // Without this, a predicate that is already true would hide the mistake.
+  void require_held() const { detail::check(is_held() ? 0 : EPERM); }
+
+  mw_monitor_t monitor_ = MW_MONITOR_INIT;
+};
+
+static_assert(sizeof(Monitor) == sizeof(mw_monitor_t) && std::is_standard_layout_v<Monitor>);
+
+// A value that can be reached only while its monitor is held.
+template <class T>
+class Synchronized {
+  // Holds the monitor for as long as it lives, and points to the value.
+  template <class Value>
+  class [[nodiscard]] Guard {
+   public:
+    Guard(Monitor& monitor, Value& value) : lock_(monitor), value_(value) {}
+    Value& operator*() const noexcept { return value_; }
+    Value* operator->() const noexcept { return std::addressof(value_); }
+
+   private:
+    std::lock_guard<Monitor> lock_;
+    Value& value_;
+  };
+
+ public:
+  using value_type = T;
+  using Locked = Guard<T>;
+  using ConstLocked = Guard<const T>;
+
+  constexpr Synchronized() : value_() {}
+  constexpr explicit Synchronized(T value) : value_(std::move(value)) {}
+
+  template <class... Args>
+  constexpr explicit Synchronized(std::in_place_t /*tag*/, Args&&... args)
+      : value_(std::forward<Args>(args)...) {}
+
+  Locked lock() { return {monitor_, value_}; }
+  ConstLocked lock() const { return {monitor_, value_}; }
+
+  // Holds the monitor until the end of the full expression.
+  Locked operator->() { return lock(); }
+  ConstLocked operator->() const { return lock(); }
+
+  // Returns by value, as a reference would outlive the lock.
+  template <class Function>
+  auto with_lock(Function&& function) {
+    return std::invoke(std::forward<Function>(function), *lock());
+  }
+
+  template <class Function>
+  auto with_lock(Function&& function) const {
+    return std::invoke(std::forward<Function>(function), *lock());
+  }
+
+  [[nodiscard]] Monitor& monitor() const noexcept { return monitor_; }
+
+ private:
+  mutable Monitor monitor_;
+  T value_;
+};
+
+#ifdef __cpp_rtti
+// The one monitor that the whole process has for T. It is never destroyed.
+template <class T>
+[[nodiscard]] Monitor& class_monitor() {
+  mw_monitor_t* monitor = detail::class_monitor<std::remove_cv_t<std::remove_reference_t<T>>>();
+  if (monitor == nullptr) {
+    detail::fail(ENOMEM);
+  }
+  return *reinterpret_cast<Monitor*>(monitor);
+}
+#else
+template <class T>
+Monitor& class_monitor() = delete;  // Shared objects agree on a type by its name, which needs RTTI.
+#endif
+
+}  // namespace markword
+
+#endif
