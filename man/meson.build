@@ -1,0 +1,24 @@
+pages = [
+  'markword.7',
+  'markword.hpp.3',
+  'mw_destroy.3',
+  'mw_enter.3',
+  'mw_hash.3',
+  'mw_interrupt.3',
+  'mw_set_option.3',
+  'mw_state.3',
+  'mw_wait.3',
+]
+install_man(pages)
+
+# Each further name under a section 3 page's NAME becomes a link to that page.
+foreach page : pages
+  if page.endswith('.3')
+    names = import('fs').read(page).split('.SH NAME')[1].split('\\-')[0]
+    foreach name : names.replace(',', ' ').split()
+      if name + '.3' != page
+        install_symlink(name + '.3', pointing_to: page, install_dir: get_option('mandir') / 'man3')
+      endif
+    endforeach
+  endif
+endforeach
