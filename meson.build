@@ -7,10 +7,15 @@ project('markword', 'c', 'cpp',
 subdir('arch')
 subdir('futex')
 subdir('lib')
-if get_option('tools')
-  subdir('tools')
-endif
-subdir('man')
-if get_option('tests') and not meson.is_subproject()
-  subdir('tests')
+
+# A project that embeds markword gets the libraries alone, and needs no other dependency.
+if not meson.is_subproject()
+  if get_option('tools')
+    subdir('tools')
+  endif
+  subdir('man')
+  if get_option('tests')
+    subdir('docs/examples')
+    subdir('tests')
+  endif
 endif
