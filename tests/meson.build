@@ -3,3 +3,5 @@ lanes = run_command('ls', meson.current_source_dir() / 'lanes', check: true).std
 add_test_setup('default', exclude_suites: lanes, is_default: true)
 
 subdir('preload')
+subdir('api')
+subdir('unit')

@@ -1,0 +1,49 @@
+user_deps = [markword_dep, dependency('threads')]
+
+# Tests that compile a program themselves find this build as a user finds an install.
+user_env = environment({'LD_LIBRARY_PATH': import('fs').parent(markword_lib.full_path())})
+user_env.prepend('PKG_CONFIG_PATH', meson.project_build_root() / 'meson-uninstalled')
+
+foreach name : ['depth_limit', 'guard', 'single_thread']
+  program = executable(name, name + '.c',
+    c_args: '-fexceptions',
+    include_directories: internal_inc,
+    dependencies: user_deps,
+  )
+  test(name, program, suite: 'api')
+endforeach
+
+plugins = []
+foreach name : ['first_plugin', 'second_plugin']
+  plugins += shared_module(name, 'class_monitor_plugin.cpp',
+    gnu_symbol_visibility: 'inlineshidden',
+    dependencies: markword_dep,
+  )
+endforeach
+class_monitor_host = executable('class_monitor_host', 'class_monitor_host.cpp',
+  dependencies: [markword_dep, meson.get_compiler('cpp').find_library('dl')],
+)
+test('class_monitor', class_monitor_host, args: plugins, suite: 'api')
+
+test('thread sanitizer', find_program('check-sanitized'),
+  args: meson.get_compiler('cpp').cmd_array(),
+  env: user_env,
+  depends: markword_lib,
+  suite: 'api',
+  timeout: 300,
+)
+
+test('examples', find_program('check-examples'),
+  args: meson.project_build_root() / 'docs/examples',
+  depends: examples,
+  suite: 'api',
+)
+
+foreach check : ['lint', 'entries', 'examples']
+  test('manual ' + check, find_program('check-manual'),
+    args: [check, markword_lib],
+    env: user_env,
+    suite: 'api',
+    timeout: 120,
+  )
+endforeach

@@ -1,0 +1,124 @@
+// A user's program, for ThreadSanitizer. It is correct unless an argument names a mistake to make.
+#include <atomic>
+#include <markword/markword.hpp>
+#include <string_view>
+#include <thread>
+
+namespace {
+
+using markword::Monitor;
+using namespace std::chrono_literals;
+
+template <class First, class Second>
+void together(First first, Second second) {
+  std::thread thread(first);
+  second();
+  thread.join();
+}
+
+void every_way_to_enter() {
+  Monitor monitor;
+  int count = 0;
+  const auto work = [&] {
+    for (int i = 0; i < 1000; ++i) {
+      if (i % 3 == 0 || !(i % 3 == 1 ? monitor.try_lock() : monitor.try_lock_for(1us))) {
+        monitor.lock();
+      }
+      const std::scoped_lock outer(std::adopt_lock, monitor);
+      MW_GUARD(monitor.native_handle());
+      ++count;
+      monitor.yield();
+      ++count;
+    }
+  };
+  together(work, work);
+}
+
+void take_turns_at_depth() {
+  Monitor monitor;
+  int turn = 0;
+  const auto play = [&](int side) {
+    const std::scoped_lock outer(monitor);
+    const std::scoped_lock inner(monitor);
+    for (int i = 0; i < 100; ++i) {
+      while (!monitor.wait_for(20us, [&] { return turn % 2 == side; })) {
+      }
+      ++turn;
+      monitor.notify_one();
+    }
+  };
+  together([&] { play(0); }, [&] { play(1); });
+}
+
+// As in Java, what precedes an interrupt happens before its discovery.
+void publish_by_interrupt() {
+  const markword::ThreadId waiter = markword::this_thread::get_id();
+  int message = 0;
+  together(
+      [&] {
+        message = 1;
+        markword::interrupt(waiter);
+      },
+      [&] {
+        mw_monitor_t monitor = MW_MONITOR_INIT;
+        MW_GUARD(&monitor);
+        message += mw_wait(&monitor);
+      });
+}
+
+void free_right_after_release() {
+  for (int i = 0; i < 50; ++i) {
+    auto* references = new markword::Synchronized<int>(2);
+    const auto drop = [=] {
+      if (references->with_lock([](int& count) { return --count; }) == 0) {
+        delete references;
+      }
+    };
+    together(drop, drop);
+  }
+}
+
+// Two threads each add one, under a monitor that `choose` gives them.
+template <class Choose>
+void add_under(Choose choose) {
+  static volatile int total;
+  const auto add = [&](int side) {
+    const std::scoped_lock lock(choose(side));
+    total = total + 1;
+  };
+  std::atomic<bool> first_is_done = false;  // Relaxed, so that it orders nothing.
+  together(
+      [&] {
+        add(0);
+        first_is_done.store(true, std::memory_order_relaxed);
+      },
+      [&] {
+        while (!first_is_done.load(std::memory_order_relaxed)) {
+        }
+        add(1);
+      });
+}
+
+void lock_in_order(Monitor& first, Monitor& second) {
+  const std::scoped_lock outer(first);
+  const std::scoped_lock inner(second);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string_view mistake = argc > 1 ? argv[1] : "";
+  Monitor monitors[2];
+  if (mistake == "race") {
+    add_under([&](int side) -> Monitor& { return monitors[side]; });
+  } else if (mistake == "inversion") {
+    lock_in_order(monitors[0], monitors[1]);
+    lock_in_order(monitors[1], monitors[0]);
+  } else {
+    add_under([](int) -> Monitor& { return markword::class_monitor<int>(); });
+    every_way_to_enter();
+    take_turns_at_depth();
+    publish_by_interrupt();
+    free_right_after_release();
+  }
+}
