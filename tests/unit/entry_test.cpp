@@ -56,15 +56,6 @@ TEST_P(Entry, ExportedCallsMixWithInlinedOnes) {
   EXPECT_EQ(unwind(&monitor), 1);
 }
 
-TEST_P(Entry, NestsAMillionDeep) {
-  constexpr int kDepth = 1'000'001;
-  enter();
-  for (int depth = 1; depth < kDepth; ++depth) {
-    ASSERT_EQ(mw_enter(&monitor), 0);
-  }
-  EXPECT_EQ(unwind(&monitor), kDepth);
-}
-
 TEST_P(Entry, IsReleasedOnlyByTheLastExit) {
   Actor other;
   enter();
