@@ -1,0 +1,39 @@
+// The environment that puts a program on the runtime.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+
+#include "lib/option_table.hpp"
+#include "tools/markword/program.hpp"
+
+namespace mw {
+
+inline constexpr const char* kPreloadLibrary = "libmarkword-preload.so";
+
+// The runtime's options that were given as flags.
+using RuntimeFlags = std::map<Option, int32_t>;
+
+// What the command line says about a program to be started.
+struct Launch {
+  RuntimeFlags flags;
+  Words command;  // Never empty.
+};
+
+// Where the libraries that belong to this executable are.
+std::filesystem::path library_directory();
+
+// MARKWORD_NAME for each flag.
+Variables option_variables(const RuntimeFlags& flags);
+
+// Those, and what the dynamic loader needs.
+Variables preload_variables(const RuntimeFlags& flags);
+
+// Our own LD_PRELOAD, less any markword in it.
+std::string other_preloads();
+
+// A value as the manual spells it.
+std::string option_text(Option option, int32_t value);
+
+}  // namespace mw
