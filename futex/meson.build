@@ -1,6 +1,7 @@
 futex_sources = files(
   'fork.cpp',
   'futex.cpp',
+  'libnuma.cpp',
   'numa.cpp',
   'object_waiter.cpp',
   'queue_lock.cpp',

@@ -4,13 +4,35 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "arch/port.hpp"
+
 namespace mw {
 
 using Node = uint16_t;
 inline constexpr Node kMaxNodes = 1024;  // The kernel's own limit.
 inline constexpr size_t kChunkSize = size_t{64} * 1024;
 
+// The kernel's list of the nodes that have CPUs, and its account of this process.
+struct NumaFiles {
+  const char* nodes = "/sys/devices/system/node/has_cpu";
+  const char* status = "/proc/self/status";
+};
+
+// Counts the nodes. If there are several and `bind` is set, also sets memory aside on each, where
+// that is safe. Needs a libc that is ready for dlopen. Everything below works before it too.
+void start_numa(bool bind, NumaFiles files = {});
+
+enum class Topology : uint8_t { unknown, one_node, several_nodes };
+extern Topology g_topology;
+
+// Relaxed, as either answer is harmless.
+inline bool has_several_nodes() {
+  return shared(g_topology).load(kRelaxed) == Topology::several_nodes;
+}
+
 int current_cpu();
+
+// The kernel's number for the caller's node, or 0 on a machine with only one.
 Node current_node();
 
 // kChunkSize zero bytes that are never unmapped, or null. The caller touches them first.

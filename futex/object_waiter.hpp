@@ -36,6 +36,7 @@ struct alignas(kCacheLine) ObjectWaiter : Pooled {
   Nanos queued_at;
 
   [[nodiscard]] WaiterState load_state() const { return shared(state).load(); }
+  [[nodiscard]] bool is_real_time() const { return shared(priority).load(kRelaxed) > 0; }
   bool change(WaiterState from, WaiterState to) { return cas(state, from, to); }
 
   // Records the caller's priority, as the kernel would at this point, and parks.

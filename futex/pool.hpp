@@ -63,19 +63,17 @@ class Pool {
 
   [[nodiscard]] const Table& items() const { return table_; }
 
-  // An item from the node's pool as its last user left it, or null if there is no memory.
+  // An item as its last user left it, from the node's pool unless that is empty and cannot grow.
+  // Null if no node has one either.
   T* take(Node node) {
-    uint64_t& top = stacks_[node].top;
-    for (;;) {
-      const uint64_t seen = shared(top).load();
-      if (static_cast<Handle>(seen) == 0) {
-        return grow(node);
-      }
-      T& item = table_[static_cast<Handle>(seen)];
-      if (cas(top, seen, replaced(seen, shared(item.next_free).load(kRelaxed)))) {
-        return &item;
-      }
+    T* item = pop(node);
+    if (item == nullptr) {
+      item = grow(node);
     }
+    for (Node other = 0; item == nullptr && has_several_nodes() && other < kMaxNodes; ++other) {
+      item = pop(other);
+    }
+    return item;
   }
 
   void give_back(T& item) { push(item, item); }
@@ -83,6 +81,17 @@ class Pool {
  private:
   // A stack's top is a handle below a count of changes, which exposes a stale `next_free`.
   static uint64_t replaced(uint64_t top, Handle handle) { return ((top >> 32) + 1) << 32 | handle; }
+
+  T* pop(Node node) {
+    uint64_t& top = stacks_[node].top;
+    for (uint64_t seen = 0; static_cast<Handle>(seen = shared(top).load()) != 0;) {
+      T& item = table_[static_cast<Handle>(seen)];
+      if (cas(top, seen, replaced(seen, shared(item.next_free).load(kRelaxed)))) {
+        return &item;
+      }
+    }
+    return nullptr;
+  }
 
   void push(T& first, T& last) {
     uint64_t& top = stacks_[first.node].top;

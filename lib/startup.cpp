@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 
 #include "futex/fork.hpp"
+#include "futex/numa.hpp"
 #include "lib/options.hpp"
 #include "lib/stats.hpp"
 #include "lib/thread_record.hpp"
@@ -38,6 +39,7 @@ void start(char** environment) {
 // The priority puts it first where the runtime is linked into a test program.
 [[gnu::constructor(101)]] void on_load(int /*argc*/, char** /*argv*/, char** environment) {
   start(environment);
+  start_numa(option(Option::numa) != 0);  // Not in start(), which may run before libc is ready.
 }
 
 [[gnu::destructor]] void on_exit() {
