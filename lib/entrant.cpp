@@ -113,6 +113,11 @@ bool Entrant::take(MarkWord mark) {
   return mark.is_unlocked() ? take_unlocked(mark) : mark.is_vacant() && take_vacant(mark);
 }
 
+bool Entrant::stands_back(MarkWord free) const {
+  return minds_nodes_ && !free.is_biased() && (waiter_ == nullptr || !waiter_->is_real_time()) &&
+         is_in_use_elsewhere(lock_, free, shared(self_.node).load(kRelaxed));
+}
+
 bool Entrant::try_enter() {
   if (waiter_ != nullptr && waiter_->load_state() == WaiterState::granted) {
     leave_queue();
@@ -121,6 +126,9 @@ bool Entrant::try_enter() {
   for (;;) {
     const MarkWord mark = lock_.load();
     if (mark.is_biased() ? !revoke(self_, lock_, mark) : !mark.is_unlocked() && !mark.is_vacant()) {
+      return false;
+    }
+    if (stands_back(mark)) {
       return false;
     }
     if (take(mark)) {
@@ -264,6 +272,10 @@ bool Entrant::enter(Deadline deadline) {
   events::Blocked blocked(
       self_, lock_.object(),
       lock_.kind == LockKind::monitor ? BlockKind::enter_monitor : BlockKind::enter_mutex);
+  minds_nodes_ = nodes_take_turns();
+  if (minds_nodes_) {
+    shared(self_.node).store(current_node(), kRelaxed);
+  }
   if (waiter_ == nullptr && spin()) {
     return true;
   }

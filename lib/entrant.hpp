@@ -37,6 +37,7 @@ class Entrant {
   bool take_unlocked(MarkWord mark);
   bool take_vacant(MarkWord mark);
   bool spin();
+  [[nodiscard]] bool stands_back(MarkWord free) const;
   bool join_queue();
   bool ask_to_be_woken();
   void leave_queue();
@@ -48,6 +49,7 @@ class Entrant {
   ObjectMonitor* monitor_ = nullptr;
   ObjectWaiter* waiter_ = nullptr;  // Null until it is in the monitor's queues.
   int spin_lesson_ = 0;             // The change to the lock's spin debt that is yet to be made.
+  bool minds_nodes_ = false;
 };
 
 }  // namespace mw

@@ -12,6 +12,7 @@ runtime_sources = arch_sources + futex_sources + files(
   'identity.cpp',
   'inflation.cpp',
   'lock.cpp',
+  'node_turn.cpp',
   'object_monitor.cpp',
   'options.cpp',
   'profile/arena.cpp',

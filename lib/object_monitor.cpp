@@ -33,6 +33,7 @@ void ObjectMonitor::free() {
 void ObjectMonitor::reopen() {
   wait_set = cxq_tail_ = entry_list_ = {};
   successor_ = nullptr;
+  turn.reset();
   shared(cxq_).store(with_head(load_cxq() + (Cxq{1} << 32), 0));
   shared(fork_generation_).store(fork_generation());
 }
@@ -81,6 +82,7 @@ bool ObjectMonitor::close() {
 void ObjectMonitor::remove_entrant(ObjectWaiter& waiter) {
   gather();
   (cxq_tail_.front() == &waiter ? cxq_tail_ : entry_list_).remove(waiter);
+  turn.served(waiter);
   if (successor_ == &waiter) {
     successor_ = nullptr;
   }
@@ -111,8 +113,8 @@ void ObjectMonitor::sweep() {
   }
 }
 
-ObjectWaiter* ObjectMonitor::next_in_order(int qmode) {
-  const auto next_of = [](const WaiterList& list) { return list.most_urgent(WaiterState::queued); };
+template <class First>
+ObjectWaiter* ObjectMonitor::next_in_order(int qmode, First next_of) {
   // Priorities are compared across both queues, so they are joined.
   const bool refill = priorities_matter() || next_of(entry_list_) == nullptr;
   if (qmode == 1 && refill) {
@@ -126,13 +128,25 @@ ObjectWaiter* ObjectMonitor::next_in_order(int qmode) {
   return newest != nullptr ? newest : next_of(entry_list_);
 }
 
+ObjectWaiter* ObjectMonitor::next_to_wake(int qmode) {
+  ObjectWaiter* first = next_in_order(
+      qmode, [](const WaiterList& list) { return list.most_urgent(WaiterState::queued); });
+  if (first == nullptr || !turn.postpones(*first)) {
+    return first;
+  }
+  ObjectWaiter* nearby =
+      next_in_order(qmode, [this](const WaiterList& list) { return turn.first_nearby(list); });
+  return nearby != nullptr ? nearby : first;
+}
+
 bool ObjectMonitor::successor_is_awake(Nanos now) const {
   return successor_ != nullptr && successor_->load_state() == WaiterState::woken &&
          now - successor_woken_at_ < kSuccessorPatience;
 }
 
 bool ObjectMonitor::hand_off_is_due(const ObjectWaiter& waiter, Nanos now) const {
-  return shared(waiter.overtaken).load(kRelaxed) && now - waiter.queued_at >= kHandOffInterval &&
+  const bool owed = shared(waiter.overtaken).load(kRelaxed) || turn.ends_with(waiter);
+  return owed && !turn.postpones(waiter) && now - waiter.queued_at >= kHandOffInterval &&
          now - handed_off_at_ >= kHandOffInterval;
 }
 
@@ -140,6 +154,7 @@ bool ObjectMonitor::hand_off_is_due(const ObjectWaiter& waiter, Nanos now) const
 // on. Any other gets its permit at once, and the search goes on.
 Successor ObjectMonitor::choose_successor(int qmode, bool yielding) {
   if (!has_entrants()) {
+    turn.reset();
     return {};
   }
   const Nanos now = Port::now();
@@ -149,7 +164,8 @@ Successor ObjectMonitor::choose_successor(int qmode, bool yielding) {
       return {granted ? successor_ : nullptr, granted};
     }
   }
-  while (ObjectWaiter* waiter = next_in_order(qmode)) {
+  turn.pass(now);
+  while (ObjectWaiter* waiter = next_to_wake(qmode)) {
     const bool asleep = waiter->parker.is_asleep();
     const bool grant = yielding || (asleep && hand_off_is_due(*waiter, now));
     if (!waiter->change(WaiterState::queued, grant ? WaiterState::granted : WaiterState::woken)) {

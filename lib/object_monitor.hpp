@@ -5,6 +5,7 @@
 #include "futex/object_waiter.hpp"
 #include "futex/queue_lock.hpp"
 #include "lib/mark_word.hpp"
+#include "lib/node_turn.hpp"
 
 namespace mw {
 
@@ -60,6 +61,7 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   bool notify(ObjectWaiter& waiter, bool one_of_all);
 
   WaiterList wait_set;
+  NodeTurn turn;
   const uint64_t* word;  // Whose monitor it is, for a reader outside the process.
   uint32_t recursions;   // The owner's entries beyond the first. Only the owner uses it.
   MarkWord header;       // The displaced word.
@@ -75,18 +77,20 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
 
   void reopen();
   void gather();
-  ObjectWaiter* next_in_order(int qmode);
+  template <class First>
+  ObjectWaiter* next_in_order(int qmode, First next_of);
+  ObjectWaiter* next_to_wake(int qmode);
   [[nodiscard]] bool successor_is_awake(Nanos now) const;
   [[nodiscard]] bool hand_off_is_due(const ObjectWaiter& waiter, Nanos now) const;
 
   uint32_t fork_generation_;
+  bool has_abandoned_;
   Cxq cxq_;
   WaiterList cxq_tail_;  // The older part of cxq, newest first, once it has been linked both ways.
   WaiterList entry_list_;
   ObjectWaiter* successor_;  // If stale, an exit wakes one thread more than it had to.
   Nanos successor_woken_at_;
   Nanos handed_off_at_;
-  bool has_abandoned_;
 };
 
 using MonitorPool = Pool<ObjectMonitor, Handle{1} << 24>;

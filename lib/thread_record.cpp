@@ -101,6 +101,7 @@ ThreadRecord& attach_thread() {
   claim_for_this_process(*record);
   copy_bias_after(*record);
   shared(record->parked).store(false);
+  shared(record->node).store(current_node());
   record->failed_wait_spins = 0;
   record->blocker = {};
   shared(record->life).fetch_and(~ThreadRecord::kChangingHands);
