@@ -40,11 +40,11 @@ configure() {
 # run_tests DIRECTORY [MESON_TEST_OPTION...]
 # Builds and runs Meson tests, and adds their results to the totals of tools/check.
 run_tests() {
-  local log status=0
+  local logs status=0
   rm -f "$1"/meson-logs/testlog*.json
   meson test --print-errorlogs -C "$@" || status=$?
-  for log in "$1"/meson-logs/testlog*.json; do
-    [[ ! -f $log ]] || sed -E 's/.*"result": "([A-Z]+)".*/\1/' "$log"
-  done >>"${CHECK_RESULTS:-/dev/null}"
+  logs=("$1"/meson-logs/testlog*.json)
+  [[ -s ${logs[0]} ]] || die "no test ran in $1"
+  sed -E 's/.*"result": "([A-Z]+)".*/\1/' "${logs[@]}" >>"${CHECK_RESULTS:-/dev/null}"
   return "$status"
 }

@@ -15,7 +15,10 @@ real_programs = [
 if is_variable('sqlite_workload')
   foreach name : real_programs
     test(name, python,
-      args: [files('programs_test.py'), 'Programs.test_' + name, preload_lib, probe, sqlite_workload],
+      args: [
+        files('programs_test.py'), 'Programs.test_' + name,
+        preload_lib, probe, sqlite_workload, preload_cases['fork_at_any_moment'],
+      ],
       suite: 'programs',
       timeout: 240,
     )

@@ -1,4 +1,4 @@
-"""Usage: programs_test.py TEST PRELOAD PROBE SQLITE_WORKLOAD.
+"""Usage: programs_test.py TEST PRELOAD PROBE SQLITE_WORKLOAD FORKING_CASE.
 
 Programs from the distribution, run under the preload. Each must give the right result, and print
 the stats line that shows that the runtime was active in it.
@@ -19,7 +19,7 @@ from itertools import chain
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-PRELOAD, PROBE, SQLITE_WORKLOAD = (Path(name).resolve() for name in sys.argv[2:5])
+PRELOAD, PROBE, SQLITE_WORKLOAD, FORKING_CASE = (Path(name).resolve() for name in sys.argv[2:])
 
 # Python's tests expect silence from the interpreters that they start.
 PYTHON_TESTS = """
@@ -134,8 +134,7 @@ class Programs(unittest.TestCase):
             for order in (allocator, PRELOAD.name), (PRELOAD.name, allocator):
                 with self.subTest(order):
                     self.output_of(SQLITE_WORKLOAD, "insert", "100000", env=environment(order))
-                    fork = PROBE.parent / "cases" / "fork_at_any_moment"
-                    self.output_of(fork, env=environment(order))
+                    self.output_of(FORKING_CASE, env=environment(order))
 
     def test_gdb(self):
         steps = ["break main", "run", "break pthread_cond_wait", "continue", "stepi 50"]
