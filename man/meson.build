@@ -1,4 +1,8 @@
 pages = [
+  'markword-probes.7',
+  'markword-profile.5',
+  'markword-record.1',
+  'markword-report.1',
   'markword.7',
   'markword.hpp.3',
   'mw_destroy.3',

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "tools/markword/failure.hpp"
+#include "tools/markword/record.hpp"
 #include "tools/markword/run.hpp"
 
 namespace mw {
@@ -183,12 +184,71 @@ void add_run(CommandLine& line) {
   line.add_launch(flags, launch);
 }
 
+void add_record(CommandLine& line) {
+  auto [flags, options] =
+      line.add<RecordOptions>("record", "Record a program's lock contention", record);
+  flags
+      .add_option("-o,--output", options.output,
+                  "Where the profile goes (default: markword.profile)")
+      ->option_text("FILE");
+  flags
+      .add_option("--max-size", options.max_size,
+                  "The profile's limit, from 4K to 1G (default: 64M)")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false))
+      ->check(CLI::Range(kSmallestProfile, uint64_t{profile::kMaxBytes}))
+      ->option_text("SIZE");
+  line.add_launch(flags, options.launch);
+}
+
+// Only by name: CLI11's own transformers also accept, and print, the numbers behind an enum.
+template <class Enum>
+void add_choice(CLI::App& flags, const std::string& name, Enum& target,
+                const std::vector<std::pair<std::string, Enum>>& choices, const std::string& help) {
+  const auto store = [=, &target](const std::string& word) {
+    target = std::ranges::find(choices, word, &std::pair<std::string, Enum>::first)->second;
+  };
+  flags.add_option_function<std::string>(name, store, help)
+      ->transform(CLI::IsMember(choices, CLI::ignore_case))
+      ->option_text("WORD");
+}
+
+void add_report(CommandLine& line) {
+  using enum ReportFormat;
+  using enum profile::Role;
+  auto [flags, options] =
+      line.add<ReportOptions>("report", "Rank the locks of a recorded program", report);
+  flags.add_option("FILE", options.input, "The profile (default: markword.profile)")
+      ->option_text(" ");
+  add_choice(flags, "-f,--format", options.format,
+             {{"text", text}, {"json", json}, {"folded", folded}, {"trace", trace}},
+             "text, json, folded (flame graphs) or trace (Perfetto)");
+  flags.add_option("-o,--output", options.output, "Write to a file")->option_text("FILE");
+  for (const auto& [name, limit, what, in_text] :
+       {std::tuple("--locks", &options.locks, "Locks to show", kLocksInText),
+        {"--sites", &options.sites, "Call sites for each lock", kSitesInText},
+        {"--depth", &options.depth, "Frames in a call site", kDepthInText}}) {
+    flags
+        .add_option(name, *limit, fmt::format("{}; 0 is all (default in text: {})", what, in_text))
+        ->check(CLI::Range(0, INT_MAX))
+        ->option_text("N");
+  }
+  add_choice(flags, "--stacks", options.stacks,
+             {{"waiters", waiter}, {"holders", holder}, {"idle", idle}},
+             "Whose stacks to fold: waiters, holders or idle");
+  flags.add_option("--debug-dir", options.debug_dirs, "Another place for separate debug files")
+      ->allow_extra_args(false)
+      ->check(CLI::ExistingDirectory)
+      ->option_text("DIRECTORY");
+}
+
 }  // namespace
 }  // namespace mw
 
 int main(int argc, char** argv) try {
   mw::CommandLine line;
   mw::add_run(line);
+  mw::add_record(line);
+  mw::add_report(line);
   const int status = line.execute({argv + 1, argv + argc});
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     mw::fail("cannot write the output: {}", mw::error_text());

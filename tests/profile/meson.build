@@ -1,0 +1,57 @@
+if meson.is_cross_build() or not is_variable('markword_exe')
+  subdir_done()
+endif
+
+# Optimised and without frame pointers, as a distribution builds its programs.
+planted = executable('planted', 'planted.c',
+  c_args: ['-D_GNU_SOURCE', '-O2', '-g', '-fomit-frame-pointer'],
+  link_args: '-Wl,--build-id',
+  include_directories: '../preload/support',
+  dependencies: dependency('threads'),
+)
+planted_linked = executable('planted-linked', 'planted_linked.cpp',
+  cpp_args: ['-O0', '-g'],
+  dependencies: [markword_dep, dependency('threads')],
+)
+
+sqlite = is_variable('sqlite_workload') ? [sqlite_workload] : []
+profile_test = {
+  'suite': 'profile',
+  'timeout': 120,
+  'depends': [markword_exe, preload_lib, planted, planted_linked, sqlite],
+  'env': {
+    'MARKWORD': markword_exe.full_path(),
+    'PLANTED': planted.full_path(),
+    'PLANTED_LINKED': planted_linked.full_path(),
+    'SQLITE_WORKLOAD': sqlite.length() > 0 ? sqlite[0].full_path() : '',
+    'PYTHONDONTWRITEBYTECODE': '1',
+  },
+}
+python = find_program('python3')
+test('record', python, args: files('record_test.py'), kwargs: profile_test)
+test('report', python, args: files('report_test.py'), kwargs: profile_test)
+foreach name, class : {'probe notes': 'Notes', 'probes under perf': 'Perf'}
+  test(name, python,
+    args: [files('probes_test.py'), meson.project_source_root(), meson.project_build_root(), class],
+    kwargs: profile_test)
+endforeach
+
+# The recorder has to keep the preload's promises. These strain it most; a lane runs the others.
+hard_on_the_recorder = [
+  'cancel_in_cond_wait',
+  'errno_is_preserved',
+  'fork_at_any_moment',
+  'locks_in_tls_destructors',
+  'malloc_takes_a_mutex',
+  'no_hidden_descriptors_or_handlers',
+  'signal_handler_blocks_inside_wait',
+  'signal_handler_locks_another_mutex',
+  'tiny_thread_stacks',
+]
+foreach name, program : preload_cases
+  test(name + ' recorded', markword_exe,
+    args: ['record', '-o', meson.current_build_dir() / name + '.profile', '--max-size=1M', '--',
+           run_case.full_path(), program, preload_lib],
+    suite: name in hard_on_the_recorder ? 'profile' : 'matrix',
+    timeout: 60)
+endforeach

@@ -1,0 +1,247 @@
+#include "tools/markword/profile/reader.hpp"
+
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "tools/markword/failure.hpp"
+#include "tools/markword/text.hpp"
+
+namespace mw::profile {
+namespace {
+
+// Short input is padded with zeros.
+template <class T>
+T decode(std::string_view bytes) {
+  T value{};
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
+
+std::string_view until_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
+
+void refuse_if_oversized(uint64_t bytes) {
+  if (bytes > kMaxBytes) {
+    throw Refusal(
+        fmt::format("is too large: {} bytes, and a profile has at most {}", bytes, kMaxBytes));
+  }
+}
+
+Header parse_header(std::string_view file) {
+  const std::string_view magic(kMagic.data(), kMagic.size());
+  if (file.empty()) {
+    throw Refusal("is empty");
+  }
+  if (!magic.starts_with(file.substr(0, magic.size()))) {
+    throw Refusal("is not a markword profile");
+  }
+  if (file.size() < sizeof(Header)) {
+    throw Refusal("is truncated inside its header, so nothing can be read");
+  }
+  const auto header = decode<Header>(file);
+  if (header.version != kVersion) {
+    throw Refusal(fmt::format("has format version {}, and this markword reads version {}",
+                              header.version, kVersion));
+  }
+  refuse_if_oversized(header.used);
+  if (header.used < sizeof(Header) || header.used % kBlock != 0) {
+    throw Refusal("is corrupt: its header gives an impossible size");
+  }
+  return header;
+}
+
+class Parser {
+ public:
+  explicit Parser(Profile& profile) : profile_(profile) {}
+
+  void parse(std::string_view file) {
+    for (at_ = sizeof(Header); at_ + kBlock <= file.size(); at_ += entry_.size()) {
+      const auto head = decode<Head>(file.substr(at_));
+      // A process that is killed as it takes space leaves blocks of zeros.
+      const size_t size = head.size == 0 && head.tag == Tag::unwritten ? kBlock : head.size;
+      expect(size != 0 && size % kBlock == 0 && size <= profile_.header.used - at_, "size");
+      entry_ = file.substr(at_, size);
+      if (entry_.size() == size) {
+        add(head.tag);
+      }
+    }
+  }
+
+ private:
+  void add(Tag tag) {
+    switch (tag) {
+      case Tag::command:
+        profile_.command = inert(text_after<CommandEntry>());
+        return;
+      case Tag::process:
+        profile_.processes[at_] = {fixed<ProcessEntry>().pid, inert(text_after<ProcessEntry>())};
+        return;
+      case Tag::thread:
+        return add_thread(fixed<ThreadEntry>());
+      case Tag::module:
+        return add_module(fixed<ModuleEntry>());
+      case Tag::stack:
+        return add_stack(fixed<StackEntry>());
+      case Tag::lock:
+        return add_lock(fixed<LockEntry>());
+      case Tag::tally:
+        return add_tally(fixed<TallyEntry>());
+      case Tag::span:
+        return add_span(fixed<SpanEntry>());
+      case Tag::unwritten:
+        return;
+    }
+    expect(false, "tag");
+  }
+
+  void add_thread(const ThreadEntry& thread) {
+    expect(profile_.processes.contains(thread.process), "process");
+    const std::string_view name = until_nul({thread.name.data(), thread.name.size()});
+    profile_.threads[at_] = {thread.process, thread.tid, inert(name), thread.parked};
+  }
+
+  void add_module(const ModuleEntry& module) {
+    expect(module.build_id_size <= module.build_id.size(), "build id");
+    profile_.modules[at_] = {std::string(text_after<ModuleEntry>()),
+                             std::string(module.build_id.data(), module.build_id_size)};
+  }
+
+  void add_stack(const StackEntry& stack) {
+    const std::string_view places = entry_.substr(sizeof stack);
+    expect(stack.frames > 0 &&
+               stack.frames <= std::min<size_t>(kMaxFrames, places.size() / sizeof(Place)),
+           "number of frames");
+    for (size_t i = 0; i < stack.frames; ++i) {
+      profile_.stacks[at_].push_back(checked(decode<Place>(places.substr(i * sizeof(Place)))));
+    }
+  }
+
+  void add_lock(const LockEntry& lock) {
+    expect(profile_.processes.contains(lock.process), "process");
+    expect(static_cast<size_t>(lock.type) < kLockTypes, "type of lock");
+    checked(lock.place);
+    profile_.locks[at_] = lock;
+  }
+
+  void add_tally(const TallyEntry& tally) {
+    expect(profile_.threads.contains(tally.thread), "thread");
+    expect(profile_.locks.contains(tally.lock), "lock");
+    expect(tally.stack == 0 || profile_.stacks.contains(tally.stack), "stack");
+    expect(static_cast<size_t>(tally.role) < kRoles, "role");
+    expect(tally.magnitude < kMagnitudeFloorsNs.size(), "magnitude");
+    profile_.tallies[at_] = tally;
+  }
+
+  void add_span(const SpanEntry& span) {
+    expect(profile_.tallies.contains(span.tally), "tally");
+    profile_.spans.push_back(span);
+  }
+
+  Place checked(Place place) const {
+    expect(place.module == 0 || profile_.modules.contains(place.module), "module");
+    return place;
+  }
+
+  template <class Entry>
+  Entry fixed() const {
+    expect(entry_.size() >= sizeof(Entry), "size");
+    return decode<Entry>(entry_);
+  }
+
+  template <class Entry>
+  std::string_view text_after() const {
+    return until_nul(entry_.substr(sizeof(Entry)));
+  }
+
+  void expect(bool good, std::string_view field) const {
+    if (!good) {
+      throw Refusal(fmt::format("is corrupt: the entry at byte {} has a bad {}", at_, field));
+    }
+  }
+
+  Profile& profile_;
+  Ref at_ = 0;
+  std::string_view entry_;
+};
+
+// A thread's entry changes after it is written, so it may point past the end of what was read.
+void forget_unknown_waits(Profile& profile) {
+  for (auto& [ref, thread] : profile.threads) {
+    Wait& wait = thread.parked;
+    wait.lock = profile.locks.contains(wait.lock) ? wait.lock : 0;
+    wait.stack = profile.stacks.contains(wait.stack) ? wait.stack : 0;
+  }
+}
+
+// Grows with what arrives, not with what the header claims.
+void read_up_to(size_t size, std::FILE* stream, std::string& file) {
+  constexpr size_t kChunk = 1 << 20;
+  while (file.size() < size && std::feof(stream) == 0) {
+    const size_t had = file.size();
+    file.resize(std::min(size, had + kChunk));
+    file.resize(had + std::fread(&file[had], 1, file.size() - had, stream));
+    if (std::ferror(stream) != 0) {
+      throw Refusal("cannot be read: " + error_text());
+    }
+  }
+}
+
+}  // namespace
+
+uint64_t Profile::duration_ns() const {
+  uint64_t end = std::max(header.start_ns, header.end_ns);
+  for (const SpanEntry& span : spans) {
+    end = is_finished() ? end : std::max(end, span.start_ns + span.duration_ns);
+  }
+  return end - header.start_ns;
+}
+
+uint32_t checksum_of(std::string_view file) {
+  auto header = decode<Header>(file);
+  header.checksum = 0;
+  const uLong start = crc32_z(0, reinterpret_cast<const Bytef*>(&header), sizeof header);
+  file.remove_prefix(sizeof header);
+  return crc32_z(start, reinterpret_cast<const Bytef*>(file.data()), file.size());
+}
+
+Profile parse_profile(std::string_view file) {
+  Profile profile;
+  profile.header = parse_header(file);
+  if (profile.is_finished() && file.size() > profile.header.used) {
+    throw Refusal("is corrupt: it goes on after its last entry");
+  }
+  file = file.substr(0, profile.header.used);
+  profile.missing_bytes = profile.header.used - file.size();
+  if (profile.is_finished() && profile.missing_bytes == 0 &&
+      checksum_of(file) != profile.header.checksum) {
+    throw Refusal("is corrupt: its checksum is wrong");
+  }
+  Parser(profile).parse(file);
+  forget_unknown_waits(profile);
+  return profile;
+}
+
+Profile read_profile(const std::string& path) try {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path.c_str(), "rbe"),
+                                                               std::fclose);
+  struct stat status {};
+  if (!stream || fstat(fileno(stream.get()), &status) != 0) {
+    throw Refusal("cannot be opened: " + error_text());
+  }
+  // The header comes first: if processes are still recording, whatever the entries below `used`
+  // refer to was then written before it is read.
+  (void)std::setvbuf(stream.get(), nullptr, _IONBF, 0);
+  std::string file;
+  read_up_to(sizeof(Header), stream.get(), file);
+  const Header header = parse_header(file);
+  refuse_if_oversized(status.st_size);
+  read_up_to(header.used + 1, stream.get(), file);
+  return parse_profile(file);
+} catch (const Refusal& refusal) {
+  fail("'{}' {}", inert(path), refusal.what());
+}
+
+}  // namespace mw::profile
