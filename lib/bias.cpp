@@ -61,12 +61,14 @@ bool may_bias(const ThreadRecord& self, MarkWord mark) {
   return self.bias().epoch() < kLastEpoch && (first_use ? bias_is_enabled() : bias_is_allowed());
 }
 
+// The time that a handshake takes pays off nothing. Otherwise slow ones would never use the budget
+// up, and a busy owner could renew its bias during each of them, for ever.
 void charge_handshake(Nanos start) {
-  const Nanos now = Port::now();
+  const Nanos took = std::min(Port::now() - start, kBudgetMemory);
   const Nanos from =
-      std::max(shared(g_paid_off_at).load(kRelaxed), now - std::min(now, kBudgetMemory));
+      std::max(shared(g_paid_off_at).load(kRelaxed), start - std::min(start, kBudgetMemory));
   shared(g_paid_off_at)
-      .store(from + kBudgetRatio * std::min(now - start, kLongestCharge), kRelaxed);
+      .store(from + took + kBudgetRatio * std::min(took, kLongestCharge), kRelaxed);
 }
 
 MarkWord new_streak(const ThreadRecord& self, ThreadId thread, MarkWord mark) {

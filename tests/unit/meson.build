@@ -26,3 +26,10 @@ two_cpus_test = executable('two_cpus_test', 'two_cpus_test.cpp',
   kwargs: unit_settings,
 )
 test('two cpus', two_cpus_test, suite: 'unit', is_parallel: false, timeout: 120)
+
+bias_budget_test = executable('bias_budget_test', 'bias_budget_test.cpp',
+  objects: markword_lib.extract_all_objects(recursive: false),
+  dependencies: dependency('gtest', main: true),
+  kwargs: unit_settings,
+)
+test('bias budget', bias_budget_test, suite: 'unit')
