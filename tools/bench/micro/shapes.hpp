@@ -1,0 +1,45 @@
+// The table of shapes. A contender names its lock types, with void for those that it lacks.
+#pragma once
+
+#include <type_traits>
+
+#include "condition_shapes.hpp"
+#include "mutex_shapes.hpp"
+
+namespace mw::bench {
+
+template <class Mutex, class RecursiveMutex, class Condition, class SharedMutex>
+Shapes shapes_for() {
+  using enum Shape::Kind;
+  Shapes shapes = {
+      {"uncontended", {uncontended<Mutex>, alone}},
+      {"cache-miss", {cache_miss<Mutex>, alone}},
+      {"counter", {contended<Mutex, 0, 0>}},
+      {"moderate", {contended<Mutex, 25, 250>}},        // About 50 ns in every 550.
+      {"long-hold", {contended<Mutex, 25'000, 2500>}},  // About 50 us in every 55.
+      {"sleep-hold", {sleep_holding<Mutex>}},
+      {"striped", {migrating<Mutex, 1>}},
+      {"migrating", {migrating<Mutex, 1024>}},
+  };
+  for (const char* name : {"recursive", "ping-pong", "queue", "broadcast", "hand-over",
+                           "hand-over-used", "read-only", "read-mostly"}) {
+    shapes[name] = {nullptr};
+  }
+  if constexpr (!std::is_void_v<RecursiveMutex>) {
+    shapes["recursive"] = {uncontended<RecursiveMutex>, alone};
+  }
+  if constexpr (!std::is_void_v<Condition>) {
+    shapes["ping-pong"] = {ping_pong<Mutex, Condition>, pairs};
+    shapes["queue"] = {bounded_queue<Mutex, Condition>, pairs};
+    shapes["broadcast"] = {broadcast<Mutex, Condition>};
+    shapes["hand-over"] = {hand_over<Mutex, Condition, 1>, pairs};
+    shapes["hand-over-used"] = {hand_over<Mutex, Condition, 300>, pairs};  // Enough for a bias.
+  }
+  if constexpr (!std::is_void_v<SharedMutex>) {
+    shapes["read-only"] = {read_write<SharedMutex, 0>};
+    shapes["read-mostly"] = {read_write<SharedMutex, 10>};
+  }
+  return shapes;
+}
+
+}  // namespace mw::bench
