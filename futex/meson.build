@@ -5,6 +5,7 @@ futex_sources = files(
   'numa.cpp',
   'object_waiter.cpp',
   'queue_lock.cpp',
+  'ring_parker.cpp',
   'safepoint.cpp',
   'spin.cpp',
 )

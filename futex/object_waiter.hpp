@@ -7,7 +7,7 @@
 namespace mw {
 
 // Where two threads can move a waiter on, a CAS decides which of them does.
-enum class WaiterState : uint32_t {
+enum class WaiterState : uint8_t {
   unused,
 
   // In a monitor's cxq or EntryList. The waiter unlinks itself once it has the lock.
@@ -15,6 +15,7 @@ enum class WaiterState : uint32_t {
   woken,      // Will try for the lock, and ask to be woken again if it fails.
   granted,    // The lock was handed to it.
   abandoned,  // Its call is over; whoever finds it there frees it.
+  roused,     // An event loop's request, set aside until its loop looks at it.
 
   in_wait_set,   // A monitor's. A notify makes it `queued`.
   on_condition,  // In a condition variable's WaitSet.
@@ -26,9 +27,10 @@ enum class WaiterState : uint32_t {
 struct alignas(kCacheLine) ObjectWaiter : Pooled {
   int16_t priority;  // Real-time priority, or 0.
   bool overtaken;    // It was woken, and found the lock taken again.
-  Handle thread;
-  Parker parker;
   WaiterState state;
+  Handle thread;
+  Handle request;  // An event loop's request, for which no thread parks; or 0.
+  Parker parker;
   uint32_t fork_generation;
   ObjectWaiter* next;
   ObjectWaiter* previous;

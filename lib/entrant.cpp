@@ -161,6 +161,7 @@ bool Entrant::join_queue() {
     return false;
   }
   waiter->queued_at = Port::now();
+  waiter->request = request_;
   if (monitor.push(cxq, *waiter)) {
     monitor_ = &monitor;
     waiter_ = waiter;

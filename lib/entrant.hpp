@@ -8,7 +8,8 @@ namespace mw {
 // No step blocks, so a thread that parks and an event loop that does not can both drive one.
 class Entrant {
  public:
-  Entrant(ThreadRecord& self, Lock lock) : self_(self), lock_(lock) {}
+  Entrant(ThreadRecord& self, Lock lock, Handle request = 0)
+      : self_(self), lock_(lock), request_(request) {}
 
   // Takes over a waiter that a notify has put in the monitor's entry queues.
   Entrant(ThreadRecord& self, Lock lock, ObjectMonitor& monitor, ObjectWaiter& waiter)
@@ -27,6 +28,9 @@ class Entrant {
   // Leaves the queues and passes any wake-up on. True if that ended with the lock held after all.
   bool give_up();
 
+  // Only leaves the queues: for a waiter that has entered, or that no exit relies on.
+  void leave_queue();
+
   // Spins and parks until the lock is held, or false once the deadline has passed.
   bool enter(Deadline deadline);
 
@@ -40,12 +44,12 @@ class Entrant {
   [[nodiscard]] bool stands_back(MarkWord free) const;
   bool join_queue();
   bool ask_to_be_woken();
-  void leave_queue();
   bool leave_queue_unless_granted();
   [[nodiscard]] MarkWord with_lesson(MarkWord mark) const;
 
   ThreadRecord& self_;
   const Lock lock_;
+  const Handle request_ = 0;  // What a waiter that it makes is marked with.
   ObjectMonitor* monitor_ = nullptr;
   ObjectWaiter* waiter_ = nullptr;  // Null until it is in the monitor's queues.
   int spin_lesson_ = 0;             // The change to the lock's spin debt that is yet to be made.

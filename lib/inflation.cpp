@@ -157,6 +157,7 @@ bool ask_for_attention(Lock lock) {
 bool release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yielding) {
   const events::Releasing releasing(lock);
   Successor successor;
+  Rouser rouser(self.id);
   ObjectMonitor* closed = nullptr;
   {
     const MonitorGuard monitor(lock, mark);
@@ -169,7 +170,7 @@ bool release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yieldin
       return false;
     }
     mark = mark.with_attention(false);
-    successor = monitor->choose_successor(qmode_for(lock), yielding);
+    successor = monitor->choose_successor(qmode_for(lock), yielding, rouser);
     if (successor.granted) {
       hand_off(self, lock, successor.waiter->thread);
     } else if (option(Option::deflate) != 0 && monitor->close()) {
@@ -182,6 +183,7 @@ bool release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yieldin
   }
   const bool released =
       successor.granted || release(self, lock, mark, mark.with_owner(MarkWord::kNobody));
+  rouser.finish(released && !successor.granted);
   if (successor.waiter != nullptr) {
     other_cpus_are_active();  // Tells spinners of this CPU, even if its thread never has to wait.
     unpark(*successor.waiter);

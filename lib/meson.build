@@ -24,6 +24,11 @@ runtime_sources = arch_sources + futex_sources + files(
   'startup.cpp',
   'stats.cpp',
   'thread_record.cpp',
+  'uring/api.cpp',
+  'uring/loop.cpp',
+  'uring/request.cpp',
+  'uring/request_index.cpp',
+  'uring/rouser.cpp',
   'wait_set.cpp',
   'waiting.cpp',
 )
@@ -69,6 +74,7 @@ meson.override_dependency('markword', markword_dep)
 import('pkgconfig').generate(markword_lib, description: 'A Java-style monitor in eight bytes')
 
 install_headers('include/markword/markword.h', 'include/markword/markword.hpp', subdir: 'markword')
+install_headers('include/markword/uring.h', 'include/markword/uring.hpp', subdir: 'markword')
 install_headers(
   'include/markword/internal/class_monitor.hpp',
   'include/markword/internal/deadline.hpp',

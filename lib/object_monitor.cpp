@@ -31,7 +31,7 @@ void ObjectMonitor::free() {
 }
 
 void ObjectMonitor::reopen() {
-  wait_set = cxq_tail_ = entry_list_ = {};
+  wait_set = cxq_tail_ = entry_list_ = roused_ = {};
   successor_ = nullptr;
   turn.reset();
   shared(cxq_).store(with_head(load_cxq() + (Cxq{1} << 32), 0));
@@ -72,7 +72,7 @@ bool ObjectMonitor::has_entrants() {
   return !cxq_tail_.empty() || !entry_list_.empty();
 }
 
-bool ObjectMonitor::is_unwanted() { return wait_set.empty() && !has_entrants(); }
+bool ObjectMonitor::is_unwanted() { return wait_set.empty() && roused_.empty() && !has_entrants(); }
 
 bool ObjectMonitor::close() {
   const Cxq empty = with_head(load_cxq(), 0);
@@ -81,11 +81,19 @@ bool ObjectMonitor::close() {
 
 void ObjectMonitor::remove_entrant(ObjectWaiter& waiter) {
   gather();
-  (cxq_tail_.front() == &waiter ? cxq_tail_ : entry_list_).remove(waiter);
+  WaiterList& other = roused_.front() == &waiter ? roused_ : entry_list_;
+  (cxq_tail_.front() == &waiter ? cxq_tail_ : other).remove(waiter);
   turn.served(waiter);
   if (successor_ == &waiter) {
     successor_ = nullptr;
   }
+}
+
+void ObjectMonitor::requeue(ObjectWaiter& waiter) {
+  roused_.remove(waiter);
+  entry_list_.push_front(waiter);
+  shared(waiter.overtaken).store(true, kRelaxed);
+  shared(waiter.state).store(WaiterState::queued);
 }
 
 // The flag comes second, so that a sweep which clears it finds the waiter abandoned. By then the
@@ -152,7 +160,7 @@ bool ObjectMonitor::hand_off_is_due(const ObjectWaiter& waiter, Nanos now) const
 
 // Only a thread that is asleep in the kernel is relied on, to take the lock or to pass the wake-up
 // on. Any other gets its permit at once, and the search goes on.
-Successor ObjectMonitor::choose_successor(int qmode, bool yielding) {
+Successor ObjectMonitor::choose_successor(int qmode, bool yielding, Rouser& rouser) {
   if (!has_entrants()) {
     turn.reset();
     return {};
@@ -166,8 +174,16 @@ Successor ObjectMonitor::choose_successor(int qmode, bool yielding) {
   }
   turn.pass(now);
   while (ObjectWaiter* waiter = next_to_wake(qmode)) {
+    if (waiter->request != 0) {
+      remove_entrant(*waiter);
+      roused_.push_back(*waiter);
+      shared(waiter->state).store(WaiterState::roused);
+      rouser.rouse(*waiter, now);
+      continue;
+    }
     const bool asleep = waiter->parker.is_asleep();
-    const bool grant = yielding || (asleep && hand_off_is_due(*waiter, now));
+    const bool grant =
+        !rouser.found_starving() && (yielding || (asleep && hand_off_is_due(*waiter, now)));
     if (!waiter->change(WaiterState::queued, grant ? WaiterState::granted : WaiterState::woken)) {
       continue;
     }

@@ -6,6 +6,7 @@
 #include "futex/queue_lock.hpp"
 #include "lib/mark_word.hpp"
 #include "lib/node_turn.hpp"
+#include "lib/uring/rouser.hpp"
 
 namespace mw {
 
@@ -48,8 +49,11 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   bool has_entrants();
 
   // Marks the next entrant as woken or granted. Nobody, if one is awake already, unless `yielding`.
-  Successor choose_successor(int qmode, bool yielding);
+  Successor choose_successor(int qmode, bool yielding, Rouser& rouser);
   void remove_entrant(ObjectWaiter& waiter);
+
+  // Makes a roused request that found the lock taken the first of EntryList.
+  void requeue(ObjectWaiter& waiter);
 
   // Frees abandoned waiters, if there are any.
   void sweep();
@@ -88,6 +92,7 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   Cxq cxq_;
   WaiterList cxq_tail_;  // The older part of cxq, newest first, once it has been linked both ways.
   WaiterList entry_list_;
+  WaiterList roused_;
   ObjectWaiter* successor_;  // If stale, an exit wakes one thread more than it had to.
   Nanos successor_woken_at_;
   Nanos handed_off_at_;

@@ -48,18 +48,30 @@ inline void exiting(void* monitor) {
   __tsan_mutex_post_unlock(monitor, 0);
 }
 
-// For a call that gives up a held monitor at any depth, and takes it back.
-template <class Call>
-int releasing(void* monitor, Call call) {
+// A held monitor is given up at any depth. Returns that depth, for retaken().
+inline int released(void* monitor) {
   if (!is_present()) [[likely]] {
-    return call();
+    return 0;
   }
   const int depth = __tsan_mutex_pre_unlock(monitor, kUnlockAllDepths);
   __tsan_mutex_post_unlock(monitor, 0);
+  return depth;
+}
+
+// As a try: with an outer monitor still held, taking this one back is no new lock order.
+inline void retaken(void* monitor, int depth) {
+  if (is_present()) [[unlikely]] {
+    __tsan_mutex_pre_lock(monitor, kReentrant | kTry);
+    __tsan_mutex_post_lock(monitor, kReentrant | kTry | kLockAtDepth, depth);
+  }
+}
+
+// For a call that does both.
+template <class Call>
+int releasing(void* monitor, Call call) {
+  const int depth = released(monitor);
   const int error = call();
-  // As a try: with an outer monitor still held, taking this one back is no new lock order.
-  __tsan_mutex_pre_lock(monitor, kReentrant | kTry);
-  __tsan_mutex_post_lock(monitor, kReentrant | kTry | kLockAtDepth, depth);
+  retaken(monitor, depth);
   return error;
 }
 

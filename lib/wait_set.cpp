@@ -19,31 +19,6 @@ bool is_interrupted(const ThreadRecord& thread) {
   return (shared(thread.life).load() & ThreadRecord::kInterrupted) != 0;
 }
 
-// Releases an inflated lock at any depth, and returns that depth. `waiter` joins the WaitSet first.
-uint32_t release_fully(ThreadRecord& self, Lock lock, MarkWord mark, ObjectWaiter* waiter) {
-  uint32_t recursions = 0;
-  {
-    const MonitorGuard monitor(lock, mark);  // Attached, since the caller is the owner.
-    settle(self, lock, *monitor);
-    recursions = std::exchange(monitor->recursions, 0);
-    if (waiter != nullptr) {
-      monitor->wait_set.push_back(*waiter);
-    }
-  }
-  while (!release_inflated(self, lock, mark, /*yielding=*/waiter == nullptr)) {
-  }
-  return recursions;
-}
-
-void restore_depth(ThreadRecord& self, Lock lock, uint32_t recursions) {
-  if (recursions > 0) {
-    const MonitorGuard monitor(lock, inflate_held(self, lock));
-    settle(self, lock, *monitor);
-    monitor->recursions = recursions;
-    ask_for_attention(lock);
-  }
-}
-
 // Returns 0 once a notify has moved the waiter, or else the reason why it is `leaving`.
 int await_notify(ThreadRecord& self, Lock lock, ObjectWaiter& waiter, Deadline deadline) {
   const events::Blocked blocked(self, lock.object(), BlockKind::monitor_wait);
@@ -71,6 +46,30 @@ void leave_wait_set(ThreadRecord& self, Lock lock, ObjectWaiter& waiter) {
 
 }  // namespace
 
+uint32_t release_fully(ThreadRecord& self, Lock lock, MarkWord mark, ObjectWaiter* waiter) {
+  uint32_t recursions = 0;
+  {
+    const MonitorGuard monitor(lock, mark);  // Attached, since the caller is the owner.
+    settle(self, lock, *monitor);
+    recursions = std::exchange(monitor->recursions, 0);
+    if (waiter != nullptr) {
+      monitor->wait_set.push_back(*waiter);
+    }
+  }
+  while (!release_inflated(self, lock, mark, /*yielding=*/waiter == nullptr)) {
+  }
+  return recursions;
+}
+
+void restore_depth(ThreadRecord& self, Lock lock, uint32_t recursions) {
+  if (recursions > 0) {
+    const MonitorGuard monitor(lock, inflate_held(self, lock));
+    settle(self, lock, *monitor);
+    monitor->recursions = recursions;
+    ask_for_attention(lock);
+  }
+}
+
 int wait(ThreadRecord& self, Lock lock, Deadline deadline) {
   if (take_interrupt(self)) {
     return EINTR;
@@ -92,16 +91,17 @@ int wait(ThreadRecord& self, Lock lock, Deadline deadline) {
   return outcome;
 }
 
-// A waiter with an interrupt pending is passed over: it is about to leave by itself.
+// A thread with an interrupt pending is passed over: it is about to leave by itself.
 void notify(Lock lock, bool all) {
   const MarkWord mark = lock.load();
   if (!mark.is_inflated()) {
     return;
   }
   const MonitorGuard monitor(lock, mark);
-  for (ObjectWaiter* waiter = monitor->wait_set.front(); waiter != nullptr;) {
+  for (ObjectWaiter* waiter = monitor ? monitor->wait_set.front() : nullptr; waiter != nullptr;) {
     ObjectWaiter* next = monitor->wait_set.after(*waiter);
-    if (!is_interrupted(g_threads[waiter->thread]) && monitor->notify(*waiter, all)) {
+    const bool leaving = waiter->request == 0 && is_interrupted(g_threads[waiter->thread]);
+    if (!leaving && monitor->notify(*waiter, all)) {
       ask_for_attention(lock);
       next = all ? next : nullptr;
     }

@@ -30,6 +30,7 @@ ObjectWaiter* take_waiter(ThreadRecord& self, const void* object, WaiterState st
   waiter->parker.reset();
   waiter->fork_generation = fork_generation();
   waiter->thread = self.id;
+  waiter->request = 0;
   shared(waiter->overtaken).store(false, kRelaxed);
   shared(waiter->priority).store(0, kRelaxed);
   shared(waiter->object).store(object, kRelaxed);

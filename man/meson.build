@@ -5,12 +5,15 @@ pages = [
   'markword-report.1',
   'markword.7',
   'markword.hpp.3',
+  'markword_uring.hpp.3',
   'mw_destroy.3',
   'mw_enter.3',
   'mw_hash.3',
   'mw_interrupt.3',
   'mw_set_option.3',
   'mw_state.3',
+  'mw_uring_create.3',
+  'mw_uring_enter.3',
   'mw_wait.3',
 ]
 install_man(pages)

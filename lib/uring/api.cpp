@@ -1,0 +1,91 @@
+// The exported calls of <markword/uring.h>: they check arguments, and call the Loop.
+#define MW_NO_INLINE
+#include <cerrno>
+
+#include "lib/uring/loop.hpp"
+
+namespace mw {
+namespace {
+
+Lock lock_of(mw_monitor_t* monitor) { return {&monitor->mw_internal_word, LockKind::monitor}; }
+
+template <class Call>
+int with_loop(mw_uring_t* handle, Call call) {
+  Loop* loop = reinterpret_cast<Loop*>(handle);
+  return loop == nullptr ? EINVAL : loop->is_callers() ? call(*loop) : EPERM;
+}
+
+bool is_usable(Deadline deadline) {
+  return Deadline::supports(deadline.clock) && deadline.time != nullptr && deadline.is_valid();
+}
+
+int enter_by(mw_uring_t* handle, mw_monitor_t* monitor, Deadline deadline, uint64_t user_data) {
+  return with_loop(handle, [&](Loop& loop) {
+    const Lock lock = lock_of(monitor);
+    const bool at_once = !loop.has_line(lock) && !mw_holds(monitor) && mw_try_enter(monitor) == 0;
+    return at_once ? 0 : loop.enter(lock, deadline, user_data);
+  });
+}
+
+int wait_by(mw_uring_t* handle, mw_monitor_t* monitor, Deadline deadline, uint64_t user_data) {
+  return with_loop(handle, [&](Loop& loop) {
+    return mw_holds(monitor) ? loop.wait(lock_of(monitor), deadline, user_data) : EPERM;
+  });
+}
+
+}  // namespace
+}  // namespace mw
+
+using namespace mw;
+
+int mw_internal_uring_create_v1(mw_uring_t** loop, io_uring* ring, unsigned flags,
+                                io_uring_sqe* (*get_sqe)(io_uring*)) {
+  if (loop == nullptr || (flags & ~MW_URING_EVENTFD) != 0) {
+    return EINVAL;
+  }
+  Loop* made = nullptr;
+  const int error = Loop::create(made, {ring, get_sqe}, (flags & MW_URING_EVENTFD) != 0);
+  *loop = reinterpret_cast<mw_uring_t*>(made);
+  return error;
+}
+
+int mw_uring_destroy(mw_uring_t* loop) {
+  return with_loop(loop, [](Loop& it) { return it.destroy(); });
+}
+
+int mw_uring_enter(mw_uring_t* loop, mw_monitor_t* monitor, uint64_t user_data) {
+  return enter_by(loop, monitor, {}, user_data);
+}
+
+int mw_uring_enter_until(mw_uring_t* loop, mw_monitor_t* monitor, clockid_t clock,
+                         const timespec* deadline, uint64_t user_data) {
+  const Deadline until{deadline, clock};
+  return is_usable(until) ? enter_by(loop, monitor, until, user_data) : EINVAL;
+}
+
+int mw_uring_wait(mw_uring_t* loop, mw_monitor_t* monitor, uint64_t user_data) {
+  return wait_by(loop, monitor, {}, user_data);
+}
+
+int mw_uring_wait_until(mw_uring_t* loop, mw_monitor_t* monitor, clockid_t clock,
+                        const timespec* deadline, uint64_t user_data) {
+  const Deadline until{deadline, clock};
+  return is_usable(until) ? wait_by(loop, monitor, until, user_data) : EINVAL;
+}
+
+int mw_uring_cancel(mw_uring_t* loop, uint64_t user_data) {
+  return with_loop(loop, [=](Loop& it) { return it.cancel(user_data); });
+}
+
+int mw_uring_withdraw(mw_uring_t* loop, uint64_t user_data) {
+  return with_loop(loop, [=](Loop& it) { return it.withdraw(user_data); });
+}
+
+bool mw_uring_claim(mw_uring_t* loop, const io_uring_cqe* cqe) {
+  return reinterpret_cast<Loop*>(loop)->claim(*cqe);
+}
+
+int mw_uring_next(mw_uring_t* loop, mw_uring_completion_t* completion) {
+  return with_loop(loop,
+                   [=](Loop& it) { return completion != nullptr ? it.next(*completion) : EINVAL; });
+}

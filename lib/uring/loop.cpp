@@ -1,0 +1,298 @@
+#include "lib/uring/loop.hpp"
+
+#include <cerrno>
+
+#include "futex/fork.hpp"
+#include "lib/sanitizer.hpp"
+#include "lib/wait_set.hpp"
+
+namespace mw {
+namespace {
+
+// After this many looks at requests the loop gets to reap its other I/O.
+constexpr uint32_t kStepsPerRound = 64;
+
+// For what a thread would nap over: see Entrant::Step::stalled.
+constexpr Nanos kRetryDelay = 50 * kMicrosecond;
+
+constexpr size_t kMonotonic = 0;
+static_assert(RingParker::kClocks[kMonotonic] == CLOCK_MONOTONIC);
+
+constinit Pool<Loop, Handle{1} << 16> g_loops;
+
+// Saturates at the epoch, and where the kernel's own clocks end.
+Nanos to_nanos(const timespec& time) {
+  constexpr time_t kSecond = 1000 * kMillisecond;
+  return time.tv_sec < 0 ? 0
+                         : std::min(time.tv_sec, INT64_MAX / kSecond - 1) * kSecond + time.tv_nsec;
+}
+
+Nanos read_clock(size_t clock) {
+  timespec now{};
+  system_call(SYS_clock_gettime, RingParker::kClocks[clock], &now);
+  return to_nanos(now);
+}
+
+}  // namespace
+
+// A loop in the pool has empty indexes, so there is little to set.
+int Loop::create(Loop*& loop, Ring ring, bool use_eventfd) {
+  Loop* made = g_loops.take(current_node());
+  if (made == nullptr) {
+    return ENOMEM;
+  }
+  if (const int error = made->parker_.open(ring, use_eventfd); error != 0) {
+    g_loops.give_back(*made);
+    return error;
+  }
+  made->fork_generation_ = fork_generation();
+  made->references_ = 1;
+  made->steps_ = 0;
+  loop = made;
+  return 0;
+}
+
+int Loop::destroy() {
+  while (const RequestIndex::Entry* entry = pending_.first()) {
+    withdraw(*entry->request);
+  }
+  drop_reference();
+  return 0;
+}
+
+void Loop::drop_reference() {
+  if (shared(references_).fetch_sub(1) == 1) {
+    parker_.close();
+    g_loops.give_back(*this);
+  }
+}
+
+bool Loop::is_callers() const {
+  return fork_generation_ == fork_generation() && (pending_.empty() || thread_ == t_self);
+}
+
+Request* Loop::add(Lock lock, Deadline deadline, uint64_t user_data) {
+  RequestSlot* slot = g_requests.take(current_node());
+  if (slot == nullptr) {
+    return nullptr;
+  }
+  thread_ = &current_thread();
+  Request& request = slot->request.emplace(slot->handle, *this, *thread_, lock);
+  pending_.insert(request.by_user_data, user_data);
+  if (deadline.time != nullptr) {
+    request.clock = deadline.clock == CLOCK_MONOTONIC ? kMonotonic : kMonotonic + 1;
+    timers_[request.clock].insert(request.deadline, to_nanos(*deadline.time));
+  }
+  return &request;
+}
+
+// The request has no waiter and is in no line, so nobody can post it again.
+void Loop::remove(Request& request) {
+  pending_.erase(request.by_user_data);
+  timers_[request.clock].erase(request.deadline);
+  timers_[kMonotonic].erase(request.retry);
+  {
+    const QueueLock::Guard guard(inbox_lock_);
+    inbox_.erase(request.in_inbox);
+  }
+  g_requests.give_back(g_requests.items()[request.handle]);
+}
+
+bool Loop::post(Request& request) {
+  {
+    const QueueLock::Guard guard(inbox_lock_);
+    inbox_.insert(request.in_inbox, 0);
+  }
+  if (!parker_.give_permit()) {
+    return false;
+  }
+  shared(references_).fetch_add(1);
+  return true;
+}
+
+void Loop::wake() {
+  parker_.wake();
+  drop_reference();
+}
+
+// No permit is needed: the thread calls next() before it sleeps.
+void Loop::post_to_self(Request& request) {
+  const QueueLock::Guard guard(inbox_lock_);
+  inbox_.insert(request.in_inbox, 0);
+}
+
+Request* Loop::take_posted() {
+  const QueueLock::Guard guard(inbox_lock_);
+  RequestIndex::Entry* entry = inbox_.first();
+  if (entry == nullptr) {
+    return nullptr;
+  }
+  inbox_.erase(*entry);
+  return entry->request;
+}
+
+int Loop::enter(Lock lock, Deadline deadline, uint64_t user_data) {
+  Request* request = add(lock, deadline, user_data);
+  if (request == nullptr) {
+    return ENOMEM;
+  }
+  if (!advance(*request)) {
+    return EINPROGRESS;
+  }
+  remove(*request);
+  return 0;
+}
+
+int Loop::wait(Lock lock, Deadline deadline, uint64_t user_data) {
+  Request* request = add(lock, deadline, user_data);
+  if (request == nullptr) {
+    return ENOMEM;
+  }
+  if (!request->begin_wait()) {
+    remove(*request);
+    return ENOMEM;
+  }
+  return EINPROGRESS;
+}
+
+// False if its result is decided already. A wait that is in a line has left the WaitSet.
+bool Loop::end_early(Request& request, int result) {
+  if (request.result != 0 ||
+      (request.is_wait && (request.in_line.is_listed() || !request.end_wait()))) {
+    return false;
+  }
+  request.result = result;
+  post_to_self(request);
+  return true;
+}
+
+int Loop::cancel(uint64_t user_data) {
+  Request* request = pending_.first_with(user_data);
+  return request == nullptr ? ENOENT : end_early(*request, ECANCELED) ? 0 : EALREADY;
+}
+
+int Loop::withdraw(uint64_t user_data) {
+  Request* request = pending_.first_with(user_data);
+  if (request == nullptr) {
+    return ENOENT;
+  }
+  withdraw(*request);
+  return 0;
+}
+
+// A wait that is left with result 0 was notified, and nobody will act on that, so the next waiter
+// is notified in its stead. give_up() sees to the exit that wakes it.
+void Loop::withdraw(Request& request) {
+  end_early(request, ECANCELED);
+  if (request.is_wait && request.result == 0) {
+    notify(request.lock, /*all=*/false);
+  }
+  give_up(request);
+  remove(request);
+}
+
+void Loop::expire(size_t clock) {
+  const Nanos now = read_clock(clock);
+  RequestIndex::Entry* timer = nullptr;
+  while ((timer = timers_[clock].first()) != nullptr && timer->key <= now) {
+    timers_[clock].erase(*timer);
+    if (timer == &timer->request->retry) {
+      post_to_self(*timer->request);
+    } else {
+      end_early(*timer->request, ETIMEDOUT);
+    }
+  }
+}
+
+bool Loop::leads(const Request& request) const {
+  return lines_.first_with(request.lock.name()) == &request;
+}
+
+// Takes a request as far as it can go. True if it is complete.
+bool Loop::advance(Request& request) {
+  lines_.insert(request.in_line, request.lock.name());
+  const bool leader = leads(request);
+  const bool gives_up = !request.is_wait && request.result != 0;
+  // An entry whose time is up has one last try, since the lock may have been free for long.
+  const bool tries = leader && !(gives_up && request.result == ECANCELED);
+  if (tries && (request.try_enter() || (!gives_up && enter_or_queue(request)))) {
+    take_ownership(request);
+    return true;
+  }
+  if (gives_up) {
+    give_up(request);
+  } else if (!leader && request.entrant->waiter() != nullptr) {
+    request.leave_queue();
+  }
+  return gives_up;
+}
+
+bool Loop::enter_or_queue(Request& request) {
+  const Entrant::Step step = request.enter_or_queue();
+  if (step == Entrant::Step::stalled) {
+    timers_[kMonotonic].insert(request.retry, read_clock(kMonotonic) + kRetryDelay);
+  }
+  return step == Entrant::Step::entered;
+}
+
+void Loop::take_ownership(Request& request) {
+  if (request.is_wait) {
+    request.finish_wait();
+  } else {
+    request.result = sanitizer::entering(request.lock.word, /*may_give_up=*/true, [] { return 0; });
+  }
+  lines_.erase(request.in_line);
+  if (Request* heir = lines_.first_with(request.lock.name())) {
+    enter_or_queue(*heir);  // It queues, for an Entrant does not re-enter.
+  }
+}
+
+void Loop::give_up(Request& request) {
+  const bool led = leads(request);
+  lines_.erase(request.in_line);
+  if (Request* heir = led ? lines_.first_with(request.lock.name()) : nullptr) {
+    request.pass_place_to(*heir);
+    post_to_self(*heir);  // The waiter may have been roused in the old leader's name.
+  }
+  request.leave_queue();
+}
+
+int Loop::next(mw_uring_completion_t& completion) {
+  for (size_t clock = 0; clock < timers_.size(); ++clock) {
+    if (parker_.take_alarm(clock)) {
+      expire(clock);
+    }
+  }
+  for (Request* request = nullptr;
+       steps_ < kStepsPerRound && (request = take_posted()) != nullptr;) {
+    ++steps_;
+    if (advance(*request)) {
+      completion = {request->by_user_data.key, request->result};
+      remove(*request);
+      return 0;
+    }
+  }
+  steps_ = 0;
+  const int error = pending_.empty() ? 0 : prepare_to_sleep();
+  return error != 0 ? error : EAGAIN;
+}
+
+// With requests left in the inbox the loop gives itself a permit, and so is back at once.
+int Loop::prepare_to_sleep() {
+  parker_.take_permit();
+  inbox_lock_.lock();
+  const bool more = !inbox_.empty();
+  inbox_lock_.unlock();
+  if (more && parker_.give_permit()) {
+    parker_.wake();
+  }
+  int error = parker_.park();
+  for (size_t clock = 0; clock < timers_.size() && error == 0; ++clock) {
+    if (const RequestIndex::Entry* timer = timers_[clock].first()) {
+      error = parker_.set_alarm(clock, timer->key);
+    }
+  }
+  return error;
+}
+
+}  // namespace mw

@@ -1,0 +1,92 @@
+#include "lib/uring/request.hpp"
+
+#include "futex/spin.hpp"
+#include "lib/sanitizer.hpp"
+#include "lib/wait_set.hpp"
+#include "lib/waiting.hpp"
+
+namespace mw {
+namespace {
+
+// Less than the two system calls that a trip through the queues and the ring would cost.
+constexpr Nanos kSpin = 2 * kMicrosecond;
+constexpr Nanos kFirstDelay = 100;
+constexpr Nanos kLongestDelay = 500;
+
+}  // namespace
+
+constinit RequestPool g_requests;
+
+bool Request::begin_wait() {
+  ObjectWaiter* waiter = take_waiter(self, lock.object(), WaiterState::in_wait_set);
+  if (waiter == nullptr) {
+    return false;
+  }
+  waiter->request = handle;
+  is_wait = true;
+  sanitizer_depth = sanitizer::released(lock.word);
+  const MarkWord mark = inflate_held(self, lock);
+  entrant.emplace(self, lock, monitor_of(mark), *waiter);
+  recursions = release_fully(self, lock, mark, waiter);
+  return true;
+}
+
+// Here and below, the request's own waiter keeps the word inflated and the monitor attached.
+bool Request::end_wait() {
+  return MonitorGuard(lock, lock.load())->notify(*entrant->waiter(), /*one_of_all=*/false);
+}
+
+bool Request::try_enter() {
+  if (entrant->try_enter()) {
+    return true;
+  }
+  if (holds(self, lock) || !may_spin()) {
+    return false;
+  }
+  for (Spinner spinner(kSpin, kFirstDelay, kLongestDelay); spinner.pause();) {
+    if (entrant->try_enter()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+Entrant::Step Request::enter_or_queue() {
+  ObjectWaiter* waiter = entrant->waiter();
+  if (waiter != nullptr && waiter->load_state() == WaiterState::roused) {
+    MonitorGuard(lock, lock.load())->requeue(*waiter);
+  }
+  return entrant->enter_or_queue();
+}
+
+bool Request::pass_place_to(Request& heir) {
+  ObjectWaiter* waiter = entrant->waiter();
+  if (waiter == nullptr) {
+    return false;
+  }
+  const MonitorGuard monitor(lock, lock.load());
+  waiter->request = heir.handle;
+  heir.entrant.emplace(self, lock, *monitor, *waiter);
+  entrant.emplace(self, lock, handle);
+  return true;
+}
+
+// No exit relies on a request, so there is no wake-up to pass on. But the waiter may be all that
+// has kept the monitor from deflating, so some exit has to look at it: if there is no owner, ours.
+void Request::leave_queue() {
+  entrant->leave_queue();
+  while (!ask_for_attention(lock) && lock.load().is_inflated()) {
+    if (entrant->try_enter()) {
+      ask_for_attention(lock);
+      exit_slow(lock);
+      return;
+    }
+  }
+}
+
+void Request::finish_wait() {
+  restore_depth(self, lock, recursions);
+  sanitizer::retaken(lock.word, sanitizer_depth);
+}
+
+}  // namespace mw
