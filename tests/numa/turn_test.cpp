@@ -30,7 +30,8 @@ class Queues {
   std::string serve(size_t count = SIZE_MAX) {
     std::string owners;
     while (owners.size() < count && monitor_.has_entrants()) {
-      ObjectWaiter& waiter = *monitor_.choose_successor(qmode_, true).waiter;
+      Rouser rouser(MarkWord::kNobody);
+      ObjectWaiter& waiter = *monitor_.choose_successor(qmode_, true, rouser).waiter;
       monitor_.remove_entrant(waiter);
       t_pretended_node = waiter.node;
       owners += static_cast<char>(waiter.thread);
