@@ -18,6 +18,7 @@ runtime_sources = arch_sources + futex_sources + files(
   'profile/arena.cpp',
   'profile/places.cpp',
   'profile/recorder.cpp',
+  'profile/thread_log.cpp',
   'rwlock/read_bias.cpp',
   'rwlock/rwlock.cpp',
   'rwlock/waiting.cpp',

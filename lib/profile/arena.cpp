@@ -33,6 +33,8 @@ const char* lock_and_check(long descriptor) {
 
 }  // namespace
 
+constinit Arena g_arena;
+
 void* map_private(size_t bytes) { return map(bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1); }
 
 const char* Arena::open(const char* path) {

@@ -32,7 +32,6 @@ class Arena {
     return *reinterpret_cast<Entry*>(base_ + ref);
   }
 
-  [[nodiscard]] Dropped& dropped() const { return at<Header>(0).dropped; }
   [[nodiscard]] bool is_half_full() const {
     return shared(at<Header>(0).used).load(kRelaxed) > capacity_ / 2;
   }
@@ -81,6 +80,8 @@ class Arena {
   size_t capacity_ = 0;
   Set* index_ = nullptr;  // Private to the process. A forked child goes on with a copy.
 };
+
+[[gnu::visibility("hidden")]] extern Arena g_arena;
 
 // Zeroed memory that is not touched until it is needed. Null if there is none.
 void* map_private(size_t bytes);

@@ -62,11 +62,11 @@ std::string_view build_id_of(const dl_find_object& object) {
   return id.size() <= sizeof ModuleEntry::build_id ? id : std::string_view();
 }
 
-Ref append_module(Arena& arena, const dl_find_object& object) {
+Ref append_module(const dl_find_object& object) {
   const link_map& module = *object.dlfo_link_map;
   const std::string_view name = is_executable(module) ? g_executable : module.l_name;
   const std::string_view directory = name.starts_with('/') ? "" : g_directory;
-  return arena.append<ModuleEntry>(directory.size() + name.size() + 1, [&](ModuleEntry& entry) {
+  return g_arena.append<ModuleEntry>(directory.size() + name.size() + 1, [&](ModuleEntry& entry) {
     const std::string_view id = build_id_of(object);
     entry.build_id_size = id.size();
     std::ranges::copy(id, entry.build_id.begin());
@@ -93,7 +93,6 @@ bool is_in_runtime(uintptr_t address) {
 }
 
 struct Walk {
-  Arena& arena;
   uint32_t frames = 0;
   Key key = key_of(Tag::stack);
   std::array<Place, kMaxFrames> places{};
@@ -105,7 +104,7 @@ _Unwind_Reason_Code visit_frame(_Unwind_Context* context, void* argument) {
   const uintptr_t next = _Unwind_GetIPInfo(context, &interrupted);
   const uintptr_t pc = interrupted != 0 ? next : next - 1;
   if (next != 0 && (walk.frames > 0 || !is_in_runtime(pc))) {
-    const Place place = place_of(walk.arena, pc);
+    const Place place = place_of(pc);
     walk.places[walk.frames++] = place;
     walk.key = mixed(walk.key, std::bit_cast<uint64_t>(place));
   }
@@ -124,24 +123,24 @@ void start_places() {
 
 std::string_view executable_path() { return g_executable; }
 
-Place place_of(Arena& arena, uintptr_t address) {
+Place place_of(uintptr_t address) {
   dl_find_object object;
   if (_dl_find_object(reinterpret_cast<void*>(address), &object) != 0) {
     return {};
   }
   const uint64_t offset = address - object.dlfo_link_map->l_addr;
-  const Ref module = arena.find_or(key_of_module(*object.dlfo_link_map),
-                                   [&] { return append_module(arena, object); });
+  const Ref module =
+      g_arena.find_or(key_of_module(*object.dlfo_link_map), [&] { return append_module(object); });
   return module != 0 && offset <= UINT32_MAX ? Place{module, static_cast<uint32_t>(offset)}
                                              : Place{};
 }
 
-Ref record_stack(Arena& arena) {
-  Walk walk{arena};
+Ref record_stack() {
+  Walk walk;
   _Unwind_Backtrace(visit_frame, &walk);
   walk.frames = std::max(walk.frames, 1U);  // At worst, one frame in no module.
-  return arena.find_or(walk.key, [&] {
-    return arena.append<StackEntry>(walk.frames * sizeof(Place), [&](StackEntry& entry) {
+  return g_arena.find_or(walk.key, [&] {
+    return g_arena.append<StackEntry>(walk.frames * sizeof(Place), [&](StackEntry& entry) {
       entry.frames = walk.frames;
       std::copy_n(walk.places.begin(), walk.frames, reinterpret_cast<Place*>(&entry + 1));
     });

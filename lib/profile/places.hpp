@@ -13,9 +13,9 @@ void start_places();
 std::string_view executable_path();
 
 // No module if the address is in none, or if there is no room to record it.
-Place place_of(Arena& arena, uintptr_t address);
+Place place_of(uintptr_t address);
 
 // The caller's stack, less the runtime's own frames. 0 if there is no room.
-Ref record_stack(Arena& arena);
+Ref record_stack();
 
 }  // namespace mw::profile
