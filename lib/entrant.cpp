@@ -6,6 +6,7 @@
 #include "futex/fork.hpp"
 #include "futex/spin.hpp"
 #include "lib/bias.hpp"
+#include "lib/inflated_path.hpp"
 #include "lib/waiting.hpp"
 
 namespace mw {
@@ -81,17 +82,19 @@ bool Entrant::take_unlocked(MarkWord mark) {
   LockRecord& record = self_.records[slot];
   uint64_t token = 0;
   mw_internal_publish(&self_, &record, lock_.name(), lock_.word, &token);
-  uint64_t displaced = mw_internal_displaced(&self_, mark.bits(), token);
-  if (displaced == 0 && slot == home && may_bias(self_, mark)) {
-    next = MarkWord(token);
-  } else if (displaced == 0) {
-    displaced = MarkWord().become(new_streak(self_, self_.id, mark)).bits();
+  const MarkWord taught = with_lesson(mark);
+  uint64_t displaced = 0;
+  if (!mw_internal_displace(&self_, taught.bits(), token, &displaced)) {
+    displaced = new_streak(self_, self_.id, taught).bits();
+    next = slot == home && may_bias(self_, mark) ? MarkWord(token) : next;
   }
+  next = taught.become(next);
   shared(record.displaced).store(displaced, kRelaxed);  // The CAS publishes it.
-  if (!lock_.change(mark, with_lesson(mark).become(next))) {
-    shared(record.object).store(0, kRelease);
+  if (!lock_.change(mark, next)) {
+    free_record(record);
     return false;
   }
+  record.thin = next.is_thin() ? next.bits() : 0;
   if (next.is_biased()) {
     events::bias(lock_.object());
   }
@@ -101,10 +104,12 @@ bool Entrant::take_unlocked(MarkWord mark) {
 // One that comes from the queues has to pass the wake-up on, or to deflate, when it exits.
 bool Entrant::take_vacant(MarkWord mark) {
   const bool attention = mark.needs_attention() || waiter_ != nullptr;
-  if (!lock_.change(mark, with_lesson(mark).with_owner(self_.id).with_attention(attention))) {
+  const MarkWord owned = with_lesson(mark).with_owner(self_.id).with_attention(attention);
+  if (!lock_.change(mark, owned)) {
     return false;
   }
   self_.count_unrecorded(self_, 1);
+  note_inflated_hold(self_, lock_.word, owned);
   leave_queue();
   return true;
 }

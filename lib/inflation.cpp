@@ -137,6 +137,7 @@ void settle(ThreadRecord& self, Lock lock, ObjectMonitor& monitor) {
   if (LockRecord* record = record_of(lock, thin)) {
     if (thin.thread() == self.id) {
       monitor.recursions = std::exchange(record->depth, 0);
+      record->thin = 0;
     }
     cas(record->object, lock.name(), 0);  // Fails if its own thread is unlocking too.
   }

@@ -5,6 +5,7 @@
 #include "futex/spin.hpp"
 #include "lib/bias.hpp"
 #include "lib/entrant.hpp"
+#include "lib/inflated_path.hpp"
 
 namespace mw {
 namespace {
@@ -16,11 +17,6 @@ bool is_recorded_at_home(const ThreadRecord& thread, Lock lock) {
 bool holds(const ThreadRecord& self, Lock lock, MarkWord mark) {
   return !mark.is_unlocked() && mark.thread() == self.id &&
          (!mark.is_biased() || is_recorded_at_home(self, lock));
-}
-
-void free_record(LockRecord& record) {
-  record.depth = 0;
-  shared(record.object).store(0, kRelease);  // Pairs with a revoker's load.
 }
 
 // Whether a revoker saw the record that this call published, and so made the caller the owner. An
@@ -131,6 +127,9 @@ bool try_release(ThreadRecord& self, Lock lock, Nap& nap) {
   }
   if (mark.is_biased()) {
     stalled = !revoke(self, lock, mark);
+  } else if (mark.is_inflated() && mark.thread() == self.id && !mark.needs_attention()) {
+    note_inflated_hold(self, lock.word, mark);
+    return exit_unattended(&self, lock.word);
   } else if (mark.is_inflated()) {
     if (release_inflated(self, lock, mark)) {
       return true;
@@ -145,28 +144,6 @@ bool try_release(ThreadRecord& self, Lock lock, Nap& nap) {
     nap.take();
   }
   return false;
-}
-
-// The two below are an inflated lock's common case: one CAS, and no visit to the monitor.
-
-bool enter_vacant(ThreadRecord& self, Lock lock) {
-  const MarkWord mark = lock.load();
-  if (!mark.is_vacant() || !lock.change(mark, mark.with_owner(self.id))) {
-    return false;
-  }
-  free_record(self.home(lock.word));
-  self.count_unrecorded(self, 1);
-  return true;
-}
-
-bool exit_unattended(ThreadRecord& self, Lock lock) {
-  const MarkWord mark = lock.load();
-  if (!mark.is_inflated() || mark.thread() != self.id || mark.needs_attention() ||
-      !lock.change(mark, mark.with_owner(MarkWord::kNobody))) {
-    return false;
-  }
-  self.count_unrecorded(self, -1);
-  return true;
 }
 
 [[gnu::noinline]] int enter_in_full(Lock lock, bool published, Deadline deadline) {
@@ -199,20 +176,19 @@ bool exit_unattended(ThreadRecord& self, Lock lock) {
 }  // namespace
 
 int enter_slow(Lock lock, bool published, Deadline deadline) {
-  return published && enter_vacant(*t_self, lock) ? 0 : enter_in_full(lock, published, deadline);
+  return published && enter_vacant(*t_self, lock.word) ? 0
+                                                       : enter_in_full(lock, published, deadline);
 }
 
 int try_enter_slow(Lock lock, bool published) {
-  if (published && enter_vacant(*t_self, lock)) {
+  if (published && enter_vacant(*t_self, lock.word)) {
     return 0;
   }
   const int outcome = enter_at_once(current_thread(), lock, published);
   return outcome == EDEADLK ? EBUSY : outcome;
 }
 
-int exit_slow(Lock lock) {
-  return t_self != nullptr && exit_unattended(*t_self, lock) ? 0 : exit_in_full(lock);
-}
+int exit_slow(Lock lock) { return exit_unattended(t_self, lock.word) ? 0 : exit_in_full(lock); }
 
 bool holds(const ThreadRecord& self, Lock lock) { return holds(self, lock, lock.load()); }
 

@@ -102,6 +102,7 @@ ThreadRecord& attach_thread() {
   copy_bias_after(*record);
   shared(record->parked).store(false);
   shared(record->node).store(current_node());
+  record->last_inflated = nullptr;
   record->failed_wait_spins = 0;
   record->blocker = {};
   shared(record->life).fetch_and(~ThreadRecord::kChangingHands);

@@ -11,6 +11,13 @@ namespace mw {
 
 using LockRecord = mw_internal_lock_record;
 
+// For the record's own thread.
+inline void free_record(LockRecord& record) {
+  record.thin = 0;
+  record.depth = 0;
+  shared(record.object).store(0, kRelease);  // Pairs with a revoker's load.
+}
+
 // Set in a lock record's `object` if it stands for a read hold.
 inline constexpr uintptr_t kReading = 2;
 
@@ -32,6 +39,10 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   // Their sum is the number of locks that it holds without a lock record.
   alignas(kCacheLine) uint32_t unrecorded_holds;
   uint32_t unrecorded_holds_by_others;
+
+  // The inflated lock that it took last, and the word that it left there. If stale, a CAS fails.
+  const uint64_t* last_inflated;
+  MarkWord last_inflated_as;
 
   Handle interruptible;  // Its waiter in mw_wait. A stale one gets a harmless permit.
   uint32_t hashes_made;
@@ -72,6 +83,9 @@ extern ThreadTable g_threads;
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadRecord* t_self;
 
 ThreadRecord& attach_thread();
+
+// For the interposer, which cannot see t_self.
+inline ThreadRecord* inlined_self() { return static_cast<ThreadRecord*>(mw_internal_thread_v1); }
 
 inline ThreadRecord& current_thread() { return t_self != nullptr ? *t_self : attach_thread(); }
 

@@ -107,6 +107,10 @@ int destroy(pthread_cond_t* cond) {
 }  // namespace
 
 MW_INTERPOSE(pthread_cond_init)(pthread_cond_t* cond, const pthread_condattr_t* attributes) {
+  if (attributes == nullptr) {
+    *cond = pthread_cond_t{};
+    return 0;
+  }
   const int error = glibc::pthread_cond_init(cond, attributes);
   if (error == 0 && !is_ours(cond)) {
     count(Counter::left_to_glibc);

@@ -30,10 +30,13 @@ int Mutex::destroy() const {
   if (!is_ours()) {
     return glibc::pthread_mutex_destroy(mutex_);
   }
-  if (is_held(core()) || shared(waiters()).load() != 0) {
+  const bool plain = core().load().is_unlocked();
+  if (shared(waiters()).load() != 0 || (!plain && is_held(core()))) {
     return EBUSY;
   }
-  reset(core());
+  if (!plain) {
+    reset(core());
+  }
   mutex_->__data.__kind = kDestroyed;
   return 0;
 }

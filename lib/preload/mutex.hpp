@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <cstddef>
 
-#include "lib/lock.hpp"
+#include "lib/inflated_path.hpp"
 #include "lib/preload/glibc.hpp"
 
 namespace mw {
@@ -30,17 +30,23 @@ class Mutex {
     if (!is_ours()) [[unlikely]] {
       return lock_in_glibc(mutex_, deadline);
     }
-    const auto entry = mw_internal_fast_enter(mw_internal_thread_v1, word(),
-                                              (glibc_kind() & kType) == PTHREAD_MUTEX_RECURSIVE);
+    auto entry = mw_internal_fast_enter(inlined_self(), word(),
+                                        (glibc_kind() & kType) == PTHREAD_MUTEX_RECURSIVE);
+    if (entry == MW_INTERNAL_PUBLISHED && enter_vacant(*inlined_self(), word())) {
+      entry = MW_INTERNAL_ENTERED;
+    }
     if (entry == MW_INTERNAL_ENTERED && !bridge_is_taken()) [[likely]] {
       return 0;
     }
     return finish_lock(mutex_, entry, deadline);
   }
 
-  // Only our kinds are ever named by a lock record.
+  // Only a mutex of ours can have a word that these expect.
   [[nodiscard, gnu::always_inline]] int unlock() const {
-    return mw_internal_fast_exit(mw_internal_thread_v1, word()) ? 0 : finish_unlock(mutex_);
+    ThreadRecord* thread = inlined_self();
+    return mw_internal_fast_exit(thread, word()) || exit_unattended(thread, word())
+               ? 0
+               : finish_unlock(mutex_);
   }
 
   // The condition waits that will want it back. Atomic, as a waiter need not hold it.

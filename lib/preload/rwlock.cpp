@@ -23,13 +23,15 @@ Preference preference_of(const pthread_rwlock_t* lock) { return Preference(lock-
 
 [[gnu::always_inline]] inline int read_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
   bool published = false;
-  return core(lock).fast_read_lock(mw_internal_thread_v1, published)
+  return core(lock).fast_read_lock(inlined_self(), published)
              ? 0
              : core(lock).read_lock(preference_of(lock), published, deadline);
 }
 
-int write_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
-  return core(lock).write_lock(preference_of(lock), deadline);
+[[gnu::always_inline]] inline int write_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
+  return core(lock).fast_write_lock(inlined_self())
+             ? 0
+             : core(lock).write_lock(preference_of(lock), deadline);
 }
 
 // Unlike a mutex, it rejects a bad deadline even when it is free.
@@ -97,7 +99,7 @@ MW_INTERPOSE(pthread_rwlock_unlock)(pthread_rwlock_t* lock) {
   if (!is_ours(lock)) [[unlikely]] {
     return glibc::pthread_rwlock_unlock(lock);
   }
-  return core(lock).fast_unlock(mw_internal_thread_v1) ? 0 : core(lock).unlock(preference_of(lock));
+  return core(lock).fast_unlock(inlined_self()) ? 0 : core(lock).unlock(preference_of(lock));
 }
 
 }  // namespace mw

@@ -32,8 +32,7 @@ int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
   }
   if (outcome == 0) {
     const uint32_t reads = shared(lock_.reads_in_a_row_).load(kRelaxed);
-    const bool earned = reads >= shared(self_.bias_after).load(kRelaxed)
-                                     << (shared(lock_.penalty_).load(kRelaxed) & kMaxPenalty);
+    const bool earned = lock_.earns_bias(self_, reads);
     shared(lock_.reads_in_a_row_).store(earned ? 0 : reads + 1, kRelaxed);
     if (earned) [[unlikely]] {
       begin_bias();
@@ -81,8 +80,7 @@ int RwLock::Call::write_lock(const Deadline* deadline) {
       return ETIMEDOUT;
     }
   }
-  shared(lock_.writer_).store(self_.id, kRelaxed);
-  shared(lock_.reads_in_a_row_).store(0, kRelaxed);
+  lock_.note_writer(self_);
   return 0;
 }
 

@@ -10,39 +10,11 @@ namespace mw {
 // try, and return EBUSY.
 class RwLock {
  public:
-  // The biased paths, which follow a mutex's: see fast_path.h. False sends the caller to the
-  // library, with `published` as for a mutex.
-  [[gnu::always_inline]] bool fast_read_lock(mw_internal_thread* self, bool& published) {
-    const RwWord seen(shared(word_).load(kRelaxed));
-    if (seen.phase() != ReadBias::on || self == nullptr) {
-      return false;
-    }
-    LockRecord& record = self->records[mw_internal_home_slot(&word_)];
-    if (shared(record.object).load(kRelaxed) != 0) {
-      return false;
-    }
-    shared(record.displaced).store(seen.bias(), kRelaxed);
-    shared(record.object).store(name(), kRelease);  // Pairs with a writer's scan.
-    MW_INTERNAL_COMPILER_BARRIER();
-    published = true;
-    return RwWord(shared(word_).load(kAcquire)).bias() == seen.bias();  // Acquires the last write.
-  }
-
-  [[gnu::always_inline]] bool fast_unlock(mw_internal_thread* self) {
-    if (self == nullptr) {
-      return false;
-    }
-    LockRecord& record = self->records[mw_internal_home_slot(&word_)];
-    if (shared(record.object).load(kRelaxed) != name()) {
-      return false;
-    }
-    shared(record.object).store(name() | MW_INTERNAL_LEAVING, kRelaxed);
-    MW_INTERNAL_COMPILER_BARRIER();
-    const bool biased = RwWord(shared(word_).load(kRelaxed)).bias() == record.displaced;
-    // If biased, the release, to a writer's scan. The lock is not touched again.
-    shared(record.object).store(biased ? 0 : name(), kRelease);
-    return biased;
-  }
+  // The paths that the interposer inlines. False sends the caller to the library, with `published`
+  // as for a mutex.
+  [[gnu::always_inline]] inline bool fast_read_lock(ThreadRecord* self, bool& published);
+  [[gnu::always_inline]] inline bool fast_write_lock(const ThreadRecord* self);
+  [[gnu::always_inline]] inline bool fast_unlock(ThreadRecord* self);
 
   int read_lock(Preference preference, bool published, const Deadline* deadline)
       MW_PRIVATE_EXPORT("read_lock");
@@ -59,6 +31,16 @@ class RwLock {
 
   [[nodiscard]] uintptr_t name() const { return reinterpret_cast<uintptr_t>(&word_) | kReading; }
 
+  [[nodiscard]] bool earns_bias(const ThreadRecord& self, uint32_t reads) const {
+    return reads >= shared(self.bias_after).load(kRelaxed)
+                        << (shared(penalty_).load(kRelaxed) & kMaxPenalty);
+  }
+
+  void note_writer(const ThreadRecord& self) {
+    shared(writer_).store(self.id, kRelaxed);
+    shared(reads_in_a_row_).store(0, kRelaxed);
+  }
+
   uint64_t word_;
   ThreadId writer_;  // Only ever compared with the reader's own id.
   uint32_t waiting_writers_;
@@ -68,5 +50,62 @@ class RwLock {
   uint8_t penalty_;
   uint8_t spin_debt_;
 };
+
+// A biased read follows a biased mutex: see fast_path.h.
+bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
+  if (self == nullptr) [[unlikely]] {
+    return false;
+  }
+  const RwWord seen(shared(word_).load(kRelaxed));
+  if (seen.phase() != ReadBias::on) {
+    const uint32_t reads = shared(reads_in_a_row_).load(kRelaxed);
+    if (!seen.is_plain() || earns_bias(*self, reads) ||
+        !mw_internal_swap(&word_, seen.bits(), seen.plus_readers(1).bits())) [[unlikely]] {
+      return false;
+    }
+    shared(reads_in_a_row_).store(reads + 1, kRelaxed);
+    return true;
+  }
+  LockRecord& record = self->home(&word_);
+  if (shared(record.object).load(kRelaxed) != 0) [[unlikely]] {
+    return false;
+  }
+  shared(record.displaced).store(seen.bias(), kRelaxed);
+  shared(record.object).store(name(), kRelease);  // Pairs with a writer's scan.
+  MW_INTERNAL_COMPILER_BARRIER();
+  published = true;
+  return RwWord(shared(word_).load(kAcquire)).bias() == seen.bias();  // Acquires the last write.
+}
+
+bool RwLock::fast_write_lock(const ThreadRecord* self) {
+  if (self == nullptr || !mw_internal_swap(&word_, 0, RwWord::kWriter)) [[unlikely]] {
+    return false;
+  }
+  note_writer(*self);
+  return true;
+}
+
+// Guesses the word of a lock that is not biased, since loading it so soon after a CAS would stall.
+bool RwLock::fast_unlock(ThreadRecord* self) {
+  if (self == nullptr) [[unlikely]] {
+    return false;
+  }
+  LockRecord& record = self->home(&word_);
+  if (shared(record.object).load(kRelaxed) != name()) {
+    if (shared(writer_).load(kRelaxed) == MarkWord::kNobody) {
+      return mw_internal_swap(&word_, RwWord(0).plus_readers(1).bits(), 0);
+    }
+    shared(writer_).store(MarkWord::kNobody, kRelaxed);
+    return mw_internal_swap(&word_, RwWord::kWriter, 0);
+  }
+  shared(record.object).store(name() | MW_INTERNAL_LEAVING, kRelaxed);
+  MW_INTERNAL_COMPILER_BARRIER();
+  if (RwWord(shared(word_).load(kRelaxed)).bias() != record.displaced) [[unlikely]] {
+    shared(record.object).store(name(), kRelaxed);
+    return false;
+  }
+  shared(record.object).store(0, kRelease);  // The release, to a writer's scan.
+  return true;
+}
 
 }  // namespace mw

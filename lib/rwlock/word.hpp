@@ -38,6 +38,9 @@ class RwWord {
   [[nodiscard]] constexpr uint64_t bits() const { return bits_; }
   [[nodiscard]] constexpr uint32_t low_half() const { return static_cast<uint32_t>(bits_); }
   [[nodiscard]] constexpr bool has(uint64_t flags) const { return (bits_ & flags) != 0; }
+  [[nodiscard]] constexpr bool is_plain() const {
+    return low_half() == 0 && readers() < kMaxReaders;  // No writer, sleeper or bias.
+  }
   [[nodiscard]] constexpr bool has_sleepers() const { return has(kReadersSleep | kWritersSleep); }
 
   // Includes readers that wait for the writer to finish. Below zero if a thread has released a hold

@@ -39,6 +39,8 @@
   __atomic_store_n(MW_INTERNAL_SHARED(&(variable)), value, order)
 #define MW_INTERNAL_COMPILER_BARRIER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 #define MW_INTERNAL_LIKELY(condition) __builtin_expect(!!(condition), 1)
+/* For biased against thin: the second must not be laid out as if it were rare. */
+#define MW_INTERNAL_USUALLY(condition) __builtin_expect_with_probability(!!(condition), 1, 0.7)
 
 #ifdef __cplusplus
 extern "C" {
@@ -48,7 +50,8 @@ extern "C" {
  * program may abandon a held lock and reuse its memory. */
 struct mw_internal_lock_record {
   uintptr_t object;   /* The word's address, perhaps with LEAVING; 0 if the record is free. */
-  uint64_t displaced; /* Of a thin lock: the unlocked word to put back, less its sticky bits. */
+  uint64_t displaced; /* Of a thin lock: the unlocked word to put back. */
+  uint64_t thin;      /* The word as the thin entry left it, or 0. If stale, a CAS fails. */
   uint32_t depth;     /* Entries beyond the first; 0 in a free record. */
 } __attribute__((aligned(32)));
 
@@ -88,27 +91,33 @@ MW_INTERNAL_INLINE uint64_t mw_internal_full_streak(const struct mw_internal_thr
   return bias_after << (mark >> MW_INTERNAL_PENALTY_SHIFT & MW_INTERNAL_PENALTY_MAX);
 }
 
-/* The displaced word for this thread's entry to an unlocked word, or 0 if it has earned a bias. */
-MW_INTERNAL_INLINE uint64_t mw_internal_displaced(const struct mw_internal_thread* self,
-                                                  uint64_t mark, uint64_t token) {
-  uint64_t streak = mark >> MW_INTERNAL_PAYLOAD_SHIFT;
-  if (((mark ^ token) & MW_INTERNAL_THREAD) != 0) {
-    if ((mark & MW_INTERNAL_THREAD) == MW_INTERNAL_THREAD) {
-      return mark & ~MW_INTERNAL_STICKY; /* Hashed. */
+/* The displaced word for this thread's entry to an unlocked word. False if it has earned a bias. */
+MW_INTERNAL_INLINE bool mw_internal_displace(const struct mw_internal_thread* self, uint64_t mark,
+                                             uint64_t token, uint64_t* displaced) {
+  const uint64_t one_entry = UINT64_C(1) << MW_INTERNAL_PAYLOAD_SHIFT;
+  if (!MW_INTERNAL_USUALLY(((mark ^ token) & MW_INTERNAL_THREAD) == 0)) {
+    if (!MW_INTERNAL_LIKELY((mark & MW_INTERNAL_THREAD) != MW_INTERNAL_THREAD)) {
+      *displaced = mark; /* Hashed. */
+      return true;
     }
-    streak = mw_internal_full_streak(self, mark);
+    mark = mw_internal_full_streak(self, mark) << MW_INTERNAL_PAYLOAD_SHIFT |
+           (token & MW_INTERNAL_THREAD) | (mark & MW_INTERNAL_STICKY);
   }
-  return streak == 0 ? 0 : (streak - 1) << MW_INTERNAL_PAYLOAD_SHIFT | (token & MW_INTERNAL_THREAD);
+  return !__builtin_sub_overflow(mark, one_entry, displaced);
 }
 
 /* The thin CAS, which a process with one thread can do without. */
 MW_INTERNAL_INLINE bool mw_internal_swap(uint64_t* word, uint64_t expected, uint64_t desired) {
-  if (__libc_single_threaded) {
-    MW_INTERNAL_STORE(*word, desired, __ATOMIC_RELAXED);
-    MW_INTERNAL_COMPILER_BARRIER();
-    return true;
+  if (MW_INTERNAL_USUALLY(!__libc_single_threaded)) {
+    return mw_internal_cas(word, expected, desired);
   }
-  return mw_internal_cas(word, expected, desired);
+  if (!MW_INTERNAL_LIKELY(MW_INTERNAL_LOAD(*word, __ATOMIC_RELAXED) == expected)) {
+    return false;
+  }
+  MW_INTERNAL_COMPILER_BARRIER();
+  MW_INTERNAL_STORE(*word, desired, __ATOMIC_RELAXED);
+  MW_INTERNAL_COMPILER_BARRIER();
+  return true;
 }
 
 /* Whether the thread holds the lock that its home record names. Only it can change the answer. */
@@ -152,17 +161,21 @@ MW_INTERNAL_INLINE enum mw_internal_entry mw_internal_fast_enter(struct mw_inter
 
   uint64_t token;
   const uint64_t mark = mw_internal_publish(self, record, (uintptr_t)word, word, &token);
-  if (MW_INTERNAL_LIKELY((mark & ~MW_INTERNAL_STICKY) == token)) {
+  if (MW_INTERNAL_USUALLY((mark & ~MW_INTERNAL_STICKY) == token)) {
     return MW_INTERNAL_ENTERED;
   }
-  if ((mark & MW_INTERNAL_TAG) == 0) {
-    const uint64_t displaced = mw_internal_displaced(self, mark, token);
-    MW_INTERNAL_STORE(record->displaced, displaced, __ATOMIC_RELAXED); /* The CAS publishes it. */
-    if (displaced != 0 && mw_internal_swap(word, mark, mw_internal_thin(mark, token, slot))) {
-      return MW_INTERNAL_ENTERED;
-    }
+  uint64_t displaced;
+  if (!MW_INTERNAL_LIKELY((mark & MW_INTERNAL_TAG) == 0 &&
+                          mw_internal_displace(self, mark, token, &displaced))) {
+    return MW_INTERNAL_PUBLISHED;
   }
-  return MW_INTERNAL_PUBLISHED;
+  const uint64_t thin = mw_internal_thin(mark, token, slot);
+  MW_INTERNAL_STORE(record->displaced, displaced, __ATOMIC_RELAXED); /* The CAS publishes it. */
+  if (!MW_INTERNAL_LIKELY(mw_internal_swap(word, mark, thin))) {
+    return MW_INTERNAL_PUBLISHED;
+  }
+  record->thin = thin;
+  return MW_INTERNAL_ENTERED;
 }
 
 /* False if the exit is left to the library, with nothing changed. */
@@ -170,8 +183,7 @@ MW_INTERNAL_INLINE bool mw_internal_fast_exit(struct mw_internal_thread* self, u
   if (!MW_INTERNAL_LIKELY(self)) {
     return false;
   }
-  const uint64_t slot = mw_internal_home_slot(word);
-  struct mw_internal_lock_record* record = &self->records[slot];
+  struct mw_internal_lock_record* record = &self->records[mw_internal_home_slot(word)];
   if (!MW_INTERNAL_LIKELY(MW_INTERNAL_LOAD(record->object, __ATOMIC_RELAXED) == (uintptr_t)word)) {
     return false;
   }
@@ -181,19 +193,25 @@ MW_INTERNAL_INLINE bool mw_internal_fast_exit(struct mw_internal_thread* self, u
     return held;
   }
 
-  /* A revoker that sees LEAVING waits, as the comparison below may have passed already. */
-  uint64_t token;
-  const uint64_t mark =
-      mw_internal_publish(self, record, (uintptr_t)word | MW_INTERNAL_LEAVING, word, &token);
-  if (MW_INTERNAL_LIKELY((mark & ~MW_INTERNAL_STICKY) == token) ||
-      (mark == mw_internal_thin(mark, token, slot) &&
-       mw_internal_swap(word, mark, record->displaced | (mark & MW_INTERNAL_STICKY)))) {
-    /* This releases a biased lock, to a revoker's acquiring load. The word is not touched again. */
-    MW_INTERNAL_STORE(record->object, 0, __ATOMIC_RELEASE);
-    return true;
+  if (MW_INTERNAL_USUALLY(record->thin == 0)) {
+    /* A revoker that sees LEAVING waits, as the comparison below may have passed already. */
+    uint64_t token;
+    const uint64_t mark =
+        mw_internal_publish(self, record, (uintptr_t)word | MW_INTERNAL_LEAVING, word, &token);
+    if (!MW_INTERNAL_LIKELY((mark & ~MW_INTERNAL_STICKY) == token)) {
+      MW_INTERNAL_STORE(record->object, (uintptr_t)word, __ATOMIC_RELAXED);
+      return false;
+    }
+  } else {
+    /* The word is not loaded first: so soon after the entry's CAS, that would stall. */
+    if (!MW_INTERNAL_LIKELY(mw_internal_swap(word, record->thin, record->displaced))) {
+      return false;
+    }
+    record->thin = 0;
   }
-  MW_INTERNAL_STORE(record->object, (uintptr_t)word, __ATOMIC_RELAXED);
-  return false;
+  /* This releases a biased lock, to a revoker's acquiring load. The word is not touched again. */
+  MW_INTERNAL_STORE(record->object, 0, __ATOMIC_RELEASE);
+  return true;
 }
 
 #ifdef __cplusplus
