@@ -71,6 +71,11 @@ inline int unwind(mw_monitor_t* monitor) {
   return depth;
 }
 
+inline void spin_until(std::chrono::nanoseconds time) {
+  while (read_clock(CLOCK_MONOTONIC) < time) {
+  }
+}
+
 inline bool take_interrupt(Actor& actor) { return actor.run(mw_interrupted) != 0; }
 
 }  // namespace mw::test

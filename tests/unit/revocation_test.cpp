@@ -265,28 +265,28 @@ TEST_P(Mode, TheProgramsOwnHandlerIsNeitherReplacedNorCalled) {
 }
 
 TEST_P(Mode, ExcludesAnOwnerThatKeepsLocking) {
+  std::atomic<int> inside = 0;
+  const auto pass_through = [&](std::chrono::nanoseconds stay) {
+    MW_GUARD(&monitor);
+    EXPECT_EQ(++inside, 1);
+    spin_until(read_clock(CLOCK_MONOTONIC) + stay);
+    --inside;
+  };
   Actor owner;
   for (int round = 0; round < 200; ++round) {
     ASSERT_EQ(mw_destroy(&monitor), 0);
     owner.run([&] { return bias_to_caller(monitor); });
     std::atomic<bool> locking = false;
-    int total = 0;
     owner.start([&] {
-      int own = 0;
-      for (locking = true; locking; ++own) {
-        MW_GUARD(&monitor);
-        ++total;
+      for (locking = true; locking;) {
+        pass_through(round * 10ns);
       }
-      return own;
+      return 0;
     });
     await("the owner to start", [&] { return locking.load(); });
-    {
-      MW_GUARD(&monitor);
-      ++total;
-      locking = false;
-    }
-    const int own = owner.finish();
-    ASSERT_EQ(total, own + 1);
+    pass_through(5us);
+    locking = false;
+    owner.finish();
   }
 }
 

@@ -199,24 +199,31 @@ TEST_P(Change, AnIdleMonitorMovesWithItsHashAndAge) {
   }
 }
 
-TEST_P(Change, RacingThreadsAgreeOnOneHashAndKeepTheAge) {
+TEST_P(Change, AgeAndHashRaceSafelyWithAnOwnerThatKeepsLocking) {
   Actor owner;
   for (int round = 0; round < 100; ++round) {
     ASSERT_EQ(mw_destroy(&monitor), 0);
     enter_by(owner);
+    const ScopedOption stays_thin("bias", "off");
+    std::atomic<bool> locking = false;
     uint32_t theirs = 0;
     owner.start([&] {
-      for (mw_exit(&monitor); mw_age(&monitor) == 0;) {
-        enter_and_exit(&monitor);
+      int errors = mw_exit(&monitor);
+      for (locking = true; locking;) {
+        errors |= enter_and_exit(&monitor);
       }
       theirs = mw_hash(&monitor);
-      return 0;
+      return errors;
     });
-    mw_set_age(&monitor, 5);
+    await("the owner to start", [&] { return locking.load(); });
+    for (unsigned i = 0; i < 500; ++i) {
+      mw_set_age(&monitor, i % MW_MAX_AGE);
+      EXPECT_EQ(mw_age(&monitor), i % MW_MAX_AGE);
+    }
+    locking = false;
     const uint32_t ours = mw_hash(&monitor);
-    owner.finish();
+    ASSERT_EQ(owner.finish(), 0);
     ASSERT_EQ(ours, theirs);
-    ASSERT_EQ(mw_age(&monitor), 5);
   }
 }
 

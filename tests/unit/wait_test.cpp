@@ -146,11 +146,6 @@ TEST_F(Notify, AfterAnInterruptGoesToTheNextWaiter) {
   EXPECT_EQ(second.finish(), 0);
 }
 
-void spin_until(std::chrono::nanoseconds time) {
-  while (read_clock(CLOCK_MONOTONIC) < time) {
-  }
-}
-
 // Two threads wait and one notification is sent, just as the first has another reason to leave.
 // Exactly one of them must get it. The timing homes in on the point where either outcome is as
 // likely, whatever the machine's speed.
