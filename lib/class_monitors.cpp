@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <markword/internal/class_monitor.hpp>
 
+#include <cstring>
+
 #include "arch/port.hpp"
 
 namespace mw {
@@ -48,7 +50,7 @@ Entry* map_entry(const char* name, size_t size) {
 }
 
 Entry* find_or_add(const char* name) {
-  const size_t size = sizeof(Entry) + std::string_view(name).size() + 1;
+  const size_t size = sizeof(Entry) + std::strlen(name) + 1;
   for (;;) {
     Entry* newest = shared(g_newest).load();
     if (Entry* known = find(newest, name)) {

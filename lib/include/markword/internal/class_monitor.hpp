@@ -8,7 +8,8 @@
 #include <markword/markword.h>
 
 #include <atomic>
-#include <string_view>
+#include <cstdlib>
+#include <cstring>
 #include <typeinfo>
 
 // Null if there is no memory for a new name.
@@ -21,6 +22,21 @@ namespace markword::detail {
 template <class T>
 struct ClassKey {};
 
+// A mangled name has Z for "inside a function", the function's namespaces as N and then a length
+// and a name for each, and L if it is static.
+inline bool is_in_static_function(const char* mangled) {
+  if (*mangled++ != 'Z') {
+    return false;
+  }
+  mangled += *mangled == 'N' ? 1 : 0;
+  while (*mangled >= '1' && *mangled <= '9') {
+    char* name = nullptr;
+    const unsigned long length = std::strtoul(mangled, &name, 10);
+    mangled = name + length;
+  }
+  return *mangled == 'L';
+}
+
 // Whether another source file may have a different type of the same name. g++ knows, and makes such
 // a type unequal to its bare name. With clang++ the name must tell: an anonymous namespace, an
 // unnamed type, or a class inside a static function.
@@ -28,10 +44,10 @@ inline bool is_file_local(const std::type_info& type) {
   struct BareName : std::type_info {
     explicit BareName(const char* name) : type_info(name) {}
   };
-  const auto has = [name = std::string_view(type.name())](std::string_view part) {
-    return name.find(part) != std::string_view::npos;
-  };
-  return type != BareName(type.name()) || has("_GLOBAL__N") || has("$_") || has("8ClassKeyIZL");
+  const char* name = type.name();
+  return type != BareName(name) || std::strstr(name, "_GLOBAL__N") != nullptr ||
+         std::strstr(name, "$_") != nullptr ||
+         is_in_static_function(name + std::strlen("N8markword6detail8ClassKeyI"));
 }
 
 template <class T>
