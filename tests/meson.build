@@ -2,7 +2,9 @@
 lanes = run_command('ls', meson.current_source_dir() / 'lanes', check: true).stdout().split()
 add_test_setup('default', exclude_suites: lanes, is_default: true)
 
+subdir('packaging')
 subdir('preload')
+subdir('abi')
 subdir('api')
 subdir('unit')
 subdir('numa')

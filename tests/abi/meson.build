@@ -1,0 +1,1 @@
+executable('inlined', 'inlined.cpp', dependencies: markword_dep, build_by_default: false)

@@ -1,0 +1,7 @@
+# The packaging lane builds these from outside. Here they only give the linter their flags.
+foreach source : ['c_user.c', 'cpp_user.cpp']
+  executable(source.split('.')[0], 'consumer' / source,
+    dependencies: markword_dep,
+    build_by_default: false,
+  )
+endforeach
