@@ -1,5 +1,7 @@
 // Prints what the headers compile into programs and a library's debug information does not show.
 // A change to any of it needs a new version of mw_internal_thread_v1, or a new soname.
+#include <markword/uring.h>
+
 #include <cinttypes>
 #include <cstddef>
 #include <cstdio>
@@ -26,6 +28,7 @@ void show_layouts() {
 void show_constants() {
   SHOW(MW_MAX_AGE);
   SHOW(MW_MAX_DEPTH);
+  SHOW(MW_URING_EVENTFD);
   SHOW(MW_INTERNAL_TAG);
   SHOW(MW_INTERNAL_TAG_THIN);
   SHOW(MW_INTERNAL_STICKY);
