@@ -12,9 +12,7 @@ static void deny_resource_calls(void) {
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
   };
-  struct sock_fprog program = {sizeof rules / sizeof rules[0], rules};
-  OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-  OK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program));
+  apply_filter(rules, sizeof rules / sizeof rules[0]);
 }
 
 int main(int argc, char** argv) {

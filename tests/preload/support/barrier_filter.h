@@ -11,6 +11,12 @@
 #include "workloads.h"
 
 /* Applies to every thread, and stays in force across exec. */
+static inline void apply_filter(struct sock_filter* rules, unsigned short count) {
+  struct sock_fprog program = {count, rules};
+  OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+  OK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program));
+}
+
 static inline void deny_barrier_calls(unsigned action) {
   struct sock_filter rules[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -21,7 +27,5 @@ static inline void deny_barrier_calls(unsigned action) {
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
       BPF_STMT(BPF_RET | BPF_K, action),
   };
-  struct sock_fprog program = {sizeof rules / sizeof rules[0], rules};
-  OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-  OK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program));
+  apply_filter(rules, sizeof rules / sizeof rules[0]);
 }
