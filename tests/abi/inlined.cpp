@@ -2,6 +2,8 @@
 // A change to any of it needs a new version of mw_internal_thread_v1, or a new soname.
 #include <markword/uring.h>
 
+#include <algorithm>
+#include <array>
 #include <cinttypes>
 #include <cstddef>
 #include <cstdio>
@@ -18,6 +20,7 @@ void show_layouts() {
   SHOW(sizeof(mw_internal_lock_record));
   SHOW(offsetof(mw_internal_lock_record, object));
   SHOW(offsetof(mw_internal_lock_record, displaced));
+  SHOW(offsetof(mw_internal_lock_record, thin));
   SHOW(offsetof(mw_internal_lock_record, depth));
   SHOW(offsetof(mw_internal_thread, records));
   SHOW(offsetof(mw_internal_thread, token));
@@ -44,19 +47,33 @@ uint64_t home_slot(uintptr_t address) {
   return mw_internal_home_slot(reinterpret_cast<const uint64_t*>(address));
 }
 
-// The library must compute the same from the same.
-void show_formulas() {
-  constexpr uint64_t kToken = 0x7'00005'001;
-  mw_internal_thread self{};
-  self.bias_after = 256;
+void show_slots() {
   SHOW(home_slot(0x1008));
   SHOW(home_slot(0x7ffd'1234'5678));
   SHOW(home_slot(0x5555'dead'bee8));
-  SHOW(mw_internal_thin(0x9'00003'ab4, kToken, 17));
-  SHOW(mw_internal_displaced(&self, 0x9'00005'ab4, kToken));
-  SHOW(mw_internal_displaced(&self, 0x0'00005'ab4, kToken));
-  SHOW(mw_internal_displaced(&self, 0x9'00003'ab4, kToken));
-  SHOW(mw_internal_displaced(&self, 0x9'fffff'ab4, kToken));
+}
+
+// What an inlined enter and exit leave in the word and the lock record, for the library to find.
+void show_round_trip(const char* start, uint64_t mark) {
+  constexpr uint64_t kSlot = 17;
+  std::array<uint64_t, 1024> words{};
+  uint64_t& word = *std::find_if(words.begin(), words.end(), [](const uint64_t& candidate) {
+    return mw_internal_home_slot(&candidate) == kSlot;
+  });
+  word = mark;
+  mw_internal_thread self{};
+  self.token = 0x7'00005'001;
+  self.bias_after = 256;
+
+  const auto show = [&](const char* call, int result) {
+    const mw_internal_lock_record& record = self.records[kSlot];
+    std::printf("%s: %s = %d, word %" PRIx64 ", record %s, displaced %" PRIx64 ", thin %" PRIx64
+                "\n",
+                start, call, result, word, record.object != 0 ? "taken" : "free", record.displaced,
+                record.thin);
+  };
+  show("enter", mw_internal_fast_enter(&self, &word, true));
+  show("exit", mw_internal_fast_exit(&self, &word) ? 1 : 0);
 }
 
 }  // namespace
@@ -64,5 +81,11 @@ void show_formulas() {
 int main() {
   show_layouts();
   show_constants();
-  show_formulas();
+  show_slots();
+  show_round_trip("in a streak", 0x9'00005'ab4);
+  show_round_trip("streak complete", 0x0'00005'ab4);
+  show_round_trip("another's streak", 0x9'00003'ab4);
+  show_round_trip("hashed", 0x9'fffff'ab4);
+  show_round_trip("biased", 0x7'00005'ab5);
+  show_round_trip("stale bias", 0x6'00005'ab5);
 }
