@@ -53,4 +53,17 @@ if google_benchmark.found()
   endforeach
 endif
 
+# The last release with biased locking.
+javac = find_program('javac', version: ['>= 17', '< 18'], required: false)
+if javac.found()
+  bench_programs += custom_target('micro-hotspot.jar',
+    input: 'micro/Synchronized.java',
+    output: 'micro-hotspot.jar',
+    command: [
+      'sh', '-c', '"$1" -Xlint -d "$2" "$3" && jar cf "$4" -C "$2" .', 'sh',
+      javac, '@PRIVATE_DIR@', '@INPUT@', '@OUTPUT@',
+    ],
+  )
+endif
+
 alias_target('benchmark-programs', bench_programs)

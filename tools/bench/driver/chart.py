@@ -1,0 +1,55 @@
+"""Draws every contender's throughput over glibc's, a line to a workload."""
+
+from pathlib import Path
+
+import matplotlib  # type: ignore
+from contenders import BASELINE, LINKED, PRELOADED
+from matplotlib.figure import Figure  # type: ignore
+from report import machine
+from results import Results, median
+
+# Marker and colour. Markword's stand out, and the peers differ in shape too.
+STYLES = {
+    PRELOADED: ("o", "#d55e00"),
+    LINKED: ("D", "#e69f00"),
+    "adaptive": ("s", "#777777"),
+    "nsync": ("^", "#0072b2"),
+    "abseil": ("v", "#009e73"),
+    "tbb": ("P", "#56b4e9"),
+    "hotspot": ("x", "#cc79a7"),
+    "hotspot-biased": ("*", "#cc79a7"),
+}
+
+
+def points(results: Results, contender: str) -> list[tuple[float, float, float, float]]:
+    """The line, the median, the least and the most, for each workload that has them."""
+    return [
+        (line, ours.median / base, ours.least / base, ours.most / base)
+        for line, row in enumerate(results.values())
+        if contender in row
+        and (ours := row[contender].summary("throughput"))
+        and (base := median(row, BASELINE))
+    ]
+
+
+def draw(results: Results, path: Path) -> None:
+    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "markword", "font.size": 9})
+    figure = Figure(figsize=(9, 1.6 + 0.24 * len(results)), layout="constrained")
+    axes = figure.subplots()
+    axes.axvline(1, color="black", linewidth=1, label=BASELINE)
+    for contender, (marker, colour) in STYLES.items():
+        if found := points(results, contender):
+            lines, medians, least, most = zip(*found, strict=True)
+            size, layer = (45, 4) if contender == PRELOADED else (22, 3)
+            axes.hlines(lines, least, most, colour, linewidth=1, alpha=0.5)
+            axes.scatter(medians, lines, size, colour, marker, label=contender, zorder=layer)
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:.3g}x")
+    axes.set_xlabel("Throughput over glibc's: median and range. Further right is faster.")
+    axes.set_yticks(range(len(results)), list(results))
+    axes.set_ylim(len(results) - 0.5, -0.5)
+    axes.grid(color="#e6e6e6")
+    axes.set_axisbelow(True)
+    axes.set_title("{cpu}, {cpus} CPUs, {libc}".format_map(machine()))
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    figure.savefig(path, metadata={"Date": None})

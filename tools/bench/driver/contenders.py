@@ -1,0 +1,125 @@
+"""Who is measured, and how a process is started on their locks."""
+
+import os
+import re
+import resource
+import shlex
+import shutil
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+BASELINE = "glibc"
+PRELOADED = "markword"
+LINKED = "linked"
+PEERS = ("glibc", "adaptive", "nsync", "abseil", "tbb", "hotspot", "hotspot-biased")
+
+NOT_OFFERED = 77
+COUNTERS = re.compile(r"markword: pid \d+ \(.*\):((?: \w+=\d+)+)")
+
+
+class Failed(Exception):
+    """A run crashed, hung or gave a wrong result."""
+
+
+class Missing(Exception):
+    """Something optional is not installed or not built."""
+
+
+class NotOffered(Exception):
+    """The contender has no such kind of lock."""
+
+
+def require(*needs: str | Path) -> None:
+    for need in needs:
+        if isinstance(need, Path) and not need.exists():
+            raise Missing(f"{need} is not built")
+        if isinstance(need, str) and not shutil.which(need):
+            raise Missing(f"{need} is not installed")
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    micro: Sequence[str | Path]  # The command that runs a microbenchmark.
+    environment: dict[str, str] = field(default_factory=dict)
+    needs: Sequence[Path] = ()
+
+
+def all_contenders(build: Path, options: dict[str, str]) -> list[Contender]:
+    programs = build / "tools/bench"
+    preload = build / "lib/libmarkword-preload.so"
+    # LD_PRELOAD cannot hold a path with spaces.
+    search_path = filter(None, [str(preload.parent), os.environ.get("LD_LIBRARY_PATH")])
+    loader = {"LD_PRELOAD": preload.name, "LD_LIBRARY_PATH": ":".join(search_path)}
+
+    def hotspot(name: str, *flags: str) -> Contender:
+        # The compiler would otherwise merge adjacent critical sections.
+        java = ["java", "-XX:-EliminateLocks", "-XX:+UseSerialGC", "-XX:-PrintWarnings", *flags]
+        return Contender(name, [*java, "-cp", programs / "micro-hotspot.jar", "Synchronized"])
+
+    return [
+        Contender(BASELINE, [programs / "micro-pthread"]),
+        Contender(PRELOADED, [programs / "micro-pthread"], loader | options, [preload]),
+        Contender(LINKED, [programs / "micro-linked"], options),
+        Contender("adaptive", [programs / "micro-adaptive"]),
+        *(Contender(name, [programs / f"micro-{name}"]) for name in ("nsync", "abseil", "tbb")),
+        hotspot("hotspot", "-XX:-UseBiasedLocking"),
+        hotspot("hotspot-biased", "-XX:+UseBiasedLocking", "-XX:BiasedLockingStartupDelay=0"),
+    ]
+
+
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+@dataclass(frozen=True)
+class Finished:
+    output: bytes
+    seconds: float
+    cpu_seconds: float
+
+
+class Launcher:
+    """Starts processes for one contender, free of the caller's own preload and options."""
+
+    def __init__(self, contender: Contender, patience: float, stats: bool = False) -> None:
+        require(*contender.needs)
+        self.contender = contender
+        self.patience = patience
+        self.counters: dict[str, int] = {}
+        self.environment = {
+            name: value
+            for name, value in os.environ.items()
+            if name != "LD_PRELOAD" and not name.startswith("MARKWORD_")
+        }
+        self.environment |= contender.environment | ({"MARKWORD_STATS": "on"} if stats else {})
+
+    def run(self, command: Sequence[str | Path]) -> Finished:
+        require(command[0], *(word for word in command if isinstance(word, Path)))
+        typed = shlex.join(map(str, command))
+        cpu_before, start = children_cpu_seconds(), time.perf_counter()
+        try:
+            process = subprocess.run(
+                command, env=self.environment, capture_output=True, timeout=self.patience
+            )
+        except subprocess.TimeoutExpired:
+            raise Failed(f"{typed} was still running after {self.patience:g} s") from None
+        seconds = time.perf_counter() - start
+        if process.returncode == NOT_OFFERED:
+            raise NotOffered
+        if process.returncode != 0:
+            last_words = (process.stderr or process.stdout).decode(errors="replace").strip()[-300:]
+            raise Failed(f"{typed} ended with status {process.returncode}: {last_words!r}")
+        self.read_diagnostics(process.stderr)
+        return Finished(process.stdout, seconds, children_cpu_seconds() - cpu_before)
+
+    def read_diagnostics(self, stderr: bytes) -> None:
+        """Keeps the runtime's counters. Anything else from it means that an option was refused."""
+        for line in re.findall(r"markword: .*", stderr.decode(errors="replace")):
+            if not (match := COUNTERS.fullmatch(line)):
+                raise Failed(line)
+            self.counters = {name: int(n) for name, n in re.findall(r"(\w+)=(\d+)", match[1])}
