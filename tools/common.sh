@@ -31,7 +31,7 @@ offer_help() {
 # configure DIRECTORY [MESON_OPTION...]
 configure() {
   if [[ ! -f $1/build.ninja ]]; then
-    meson setup "$@" "$root"
+    meson setup "$1" "$root" "${@:2}"
   elif (($# > 1)); then
     meson configure "$@"
   fi
