@@ -1,5 +1,7 @@
 #include "lib/node_turn.hpp"
 
+#include <utility>
+
 #include "futex/spin.hpp"
 #include "lib/inflation.hpp"
 
@@ -24,7 +26,8 @@ bool was_used_elsewhere(MarkWord free, Node node) {
 
 void NodeTurn::reset() {
   passes_ = 0;
-  shared(favoured_).store(kNoNode, kRelaxed);
+  node_ = kNoNode;
+  shared(settled_on_).store(kNoNode, kRelaxed);
 }
 
 void NodeTurn::pass(Nanos now) {
@@ -36,12 +39,12 @@ void NodeTurn::pass(Nanos now) {
     began_at_ = now;
   }
   if (passes_ < kMostPasses && now - began_at_ < kLongest) {
+    const Node before = std::exchange(node_, current_node());
+    shared(settled_on_).store(node_ == before ? node_ : kNoNode, kRelaxed);
     ++passes_;
-    last_node_ = current_node();
-    shared(favoured_).store(last_node_, kRelaxed);
   } else {
     passes_ = kMostPasses + 1;
-    shared(favoured_).store(kNoNode, kRelaxed);
+    shared(settled_on_).store(kNoNode, kRelaxed);
   }
 }
 
@@ -49,14 +52,15 @@ void NodeTurn::served(const ObjectWaiter& waiter) {
   const WaiterState state = waiter.load_state();
   if (ends_with(waiter) && (state == WaiterState::woken || state == WaiterState::granted)) {
     passes_ = 0;
-    shared(favoured_).store(waiter.node, kRelaxed);
+    node_ = waiter.node;
+    shared(settled_on_).store(node_, kRelaxed);
   }
 }
 
 ObjectWaiter* NodeTurn::first_nearby(const WaiterList& list) const {
   ObjectWaiter* waiter = list.front();
   for (int seen = 0; waiter != nullptr && seen < kReach; waiter = list.after(*waiter), ++seen) {
-    if (waiter->node == favoured() && waiter->load_state() == WaiterState::queued) {
+    if (waiter->node == node_ && waiter->load_state() == WaiterState::queued) {
       return waiter;
     }
   }

@@ -31,34 +31,37 @@ class NodeTurn {
   // A waiter is leaving the queues. It counts only if it was chosen as a successor.
   void served(const ObjectWaiter& waiter);
 
-  // The first `queued` waiter on the favoured node, or null.
+  // The first `queued` waiter on the exit's node, or null.
   [[nodiscard]] ObjectWaiter* first_nearby(const WaiterList& list) const;
-
-  // Needs no lock. A stale answer costs a spinner some patience, or the lock one move.
-  [[nodiscard]] bool excludes(Node node) const {
-    const Node now = favoured();
-    return now != kNoNode && now != node;
-  }
 
   // A real-time waiter never waits for its node's turn.
   [[nodiscard]] bool postpones(const ObjectWaiter& waiter) const {
-    return excludes(waiter.node) && !waiter.is_real_time();
+    return passes_ > 0 && !is_over() && waiter.node != node_ && !waiter.is_real_time();
   }
 
-  // The turn is over, and this waiter would begin the next.
+  // This waiter would begin the next turn.
   [[nodiscard]] bool ends_with(const ObjectWaiter& waiter) const {
-    return passes_ > kMostPasses && waiter.node != last_node_;
+    return is_over() && waiter.node != node_;
+  }
+
+  // Whether contenders on this node should stand back. Needs no lock: a stale answer costs one of
+  // them a moment, or the lock one move.
+  [[nodiscard]] bool excludes(Node node) const {
+    const Node settled = shared(settled_on_).load(kRelaxed);
+    return settled != kNoNode && settled != node;
   }
 
  private:
   static constexpr Node kNoNode = kMaxNodes;
 
-  [[nodiscard]] Node favoured() const { return shared(favoured_).load(kRelaxed); }
+  [[nodiscard]] bool is_over() const { return passes_ > kMostPasses; }
 
   Nanos began_at_;
   uint16_t passes_;
-  Node favoured_;   // kNoNode between turns.
-  Node last_node_;  // The one that was favoured last.
+  Node node_;  // Of the turn's latest exit.
+
+  // Set by two passes in a row on one node, so that a rally between two nodes is not slowed.
+  Node settled_on_;
 };
 
 // For a contender on `node` that finds the lock free, as `mark`. If the lock was last in use on

@@ -120,10 +120,21 @@ TEST_F(Turns, EndAfterSoMuchTime) {
 TEST_F(Turns, AreNotProlongedByBarging) {
   NodeTurn turn{};
   for (int pass = 0; pass <= NodeTurn::kMostPasses; ++pass) {
-    t_pretended_node = pass % 2;
+    t_pretended_node = pass / 4 % 2;
     turn.pass(0);
   }
-  EXPECT_FALSE(turn.excludes(7));
+  ObjectWaiter far{};
+  far.node = 7;
+  EXPECT_TRUE(turn.ends_with(far));
+}
+
+TEST_F(Turns, DoNotSlowARallyBetweenTwoNodes) {
+  NodeTurn turn{};
+  for (const int node : {1, 7, 1, 7}) {
+    t_pretended_node = node;
+    turn.pass(0);
+    EXPECT_FALSE(turn.excludes(1) || turn.excludes(7));
+  }
 }
 
 TEST_F(Turns, AnExitWakesAThreadOnItsOwnNode) {
