@@ -40,7 +40,8 @@ probe = executable('probe', 'probe.c', dependencies: case_dep)
 python = find_program('python3')
 libc = run_command(meson.get_compiler('c').cmd_array(), '-print-file-name=libc.so.6', check: true)
 test('symbols', python,
-  args: [files('symbols_test.py'), libc.stdout().strip(), markword_lib, preload_lib])
+  args: [files('symbols_test.py'), libc.stdout().strip(), markword_lib, preload_lib],
+  suite: 'ports')
 
 if not meson.is_cross_build()
   test('environment', python, args: [files('environment_test.py'), preload_lib, probe], timeout: 120)
