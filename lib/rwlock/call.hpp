@@ -70,7 +70,6 @@ class RwLock::Call {
   RwLock& lock_;
   const Preference preference_;
   ThreadRecord& self_;
-  bool waiting_ = false;  // It is counted in waiting_writers_.
 };
 
 }  // namespace mw

@@ -57,12 +57,8 @@ RwLock::Call::Attempt RwLock::Call::try_write(uint64_t for_others) {
       }
       continue;
     }
-    RwWord next = word.with(RwWord::kWriter);
-    if (waiting_) {
-      next = shared(lock_.waiting_writers_).load() > 1 ? next.with(for_others)
-                                                       : next.without(RwWord::kWriterWaits);
-    }
-    if (change(word, next)) {
+    const bool others = for_others != 0 && shared(lock_.waiting_writers_).load() > 1;
+    if (change(word, word.with(RwWord::kWriter | (others ? for_others : 0)))) {
       return Attempt::done;
     }
   }

@@ -109,15 +109,16 @@ bool RwLock::Call::sleep_until_written(uint64_t flags, Deadline deadline) {
 bool RwLock::Call::wait_to_write(Deadline deadline) {
   events::Blocked blocked(self_, &lock_, BlockKind::write_lock);
   const uint64_t waits = preference_ == Preference::readers ? 0 : RwWord::kWriterWaits;
-  waiting_ = true;
   shared(lock_.waiting_writers_).fetch_add(1);
   if (waits != 0) {
     shared(lock_.word_).fetch_or(waits);
   }
   const bool entered = spin([&] { return try_write(0) == Attempt::done; }) ||
                        sleep_until_written(waits | RwWord::kWritersSleep, deadline);
-  shared(lock_.waiting_writers_).fetch_sub(1);
-  if (!entered) {
+  const bool last = shared(lock_.waiting_writers_).fetch_sub(1) == 1;
+  if (entered && last && waits != 0) {
+    shared(lock_.word_).fetch_and(~waits);  // One that arrives just now asks again when woken.
+  } else if (!entered) {
     // The other writers ask again for what this takes back.
     update([](RwWord word) { return word.without(RwWord::kWriterWaits | RwWord::kWritersSleep); });
     futex::wake(futex_word(), futex::kEveryone, RwWord::kWritersSleep);
