@@ -171,6 +171,9 @@ bool release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yieldin
       return false;
     }
     mark = mark.with_attention(false);
+    if (mark.thread() != self.id) {
+      monitor->stop_relying_on(mark.thread());
+    }
     successor = monitor->choose_successor(qmode_for(lock), yielding, rouser);
     if (successor.granted) {
       hand_off(self, lock, successor.waiter->thread);

@@ -79,6 +79,12 @@ bool ObjectMonitor::close() {
   return is_unwanted() && cas(cxq_, empty, with_head(empty, kClosed));
 }
 
+void ObjectMonitor::stop_relying_on(ThreadId owner) {
+  if (successor_ != nullptr && successor_->thread == owner) {
+    successor_ = nullptr;
+  }
+}
+
 void ObjectMonitor::remove_entrant(ObjectWaiter& waiter) {
   gather();
   WaiterList& other = roused_.front() == &waiter ? roused_ : entry_list_;

@@ -50,6 +50,11 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
 
   // Marks the next entrant as woken or granted. Nobody, if one is awake already, unless `yielding`.
   Successor choose_successor(int qmode, bool yielding, Rouser& rouser);
+
+  // For a thread whose hold another one releases. It may still be the successor, on its way out of
+  // the queues, and will now make no exit that wakes anyone.
+  void stop_relying_on(ThreadId owner);
+
   void remove_entrant(ObjectWaiter& waiter);
 
   // Makes a roused request that found the lock taken the first of EntryList.
