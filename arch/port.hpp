@@ -47,7 +47,7 @@ inline constexpr auto kRelease = std::memory_order_release;
 // Every access that can race goes through this. One that names no order is sequentially consistent.
 template <class T>
 [[gnu::always_inline]] inline std::atomic_ref<T> shared(const T& variable) {
-  return std::atomic_ref<T>(*MW_INTERNAL_SHARED(const_cast<T*>(&variable)));
+  return std::atomic_ref<T>(const_cast<T&>(variable));
 }
 
 template <class T>

@@ -16,11 +16,6 @@
 #define MW_INTERNAL_INLINE static inline __attribute__((always_inline))
 #endif
 
-/* Wraps the address of every access that threads share, so that a test can switch threads there. */
-#ifndef MW_INTERNAL_SHARED
-#define MW_INTERNAL_SHARED(address) (address)
-#endif
-
 #if defined(__x86_64__) && !defined(MW_INTERNAL_GENERIC_PORT)
 #include <markword/internal/cas_x86_64.h>
 #elif defined(__aarch64__) && !defined(MW_INTERNAL_GENERIC_PORT)

@@ -34,9 +34,8 @@
 #define MW_INTERNAL_LEAVING ((uintptr_t)1)
 #define MW_INTERNAL_MAX_DEPTH 16777216
 
-#define MW_INTERNAL_LOAD(variable, order) __atomic_load_n(MW_INTERNAL_SHARED(&(variable)), order)
-#define MW_INTERNAL_STORE(variable, value, order) \
-  __atomic_store_n(MW_INTERNAL_SHARED(&(variable)), value, order)
+#define MW_INTERNAL_LOAD(variable, order) __atomic_load_n(&(variable), order)
+#define MW_INTERNAL_STORE(variable, value, order) __atomic_store_n(&(variable), value, order)
 #define MW_INTERNAL_COMPILER_BARRIER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 #define MW_INTERNAL_LIKELY(condition) __builtin_expect(!!(condition), 1)
 /* For biased against thin: the second must not be laid out as if it were rare. */
