@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "futex/escape.hpp"
 #include "futex/fork.hpp"
 #include "futex/spin.hpp"
 #include "lib/waiting.hpp"
@@ -89,13 +90,13 @@ class Condition::Wait {
 
  private:
   bool sleep(Deadline deadline) {
-    volatile bool in_time = true;  // The clean-up handler is reached by longjmp.
-    pthread_cleanup_push(on_cancel, this);
-    while (in_time && waiter_.load_state() == WaiterState::on_condition) {
-      in_time = park(self_, waiter_, deadline, sleep_cancellably);
-    }
-    pthread_cleanup_pop(0);
-    return in_time;
+    return on_escape(on_cancel, this, [&] {
+      bool in_time = true;
+      while (in_time && waiter_.load_state() == WaiterState::on_condition) {
+        in_time = park(self_, waiter_, deadline, sleep_cancellably);
+      }
+      return in_time;
+    });
   }
 
   static void on_cancel(void* wait) {

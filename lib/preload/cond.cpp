@@ -1,5 +1,6 @@
 // pthread_cond_*, and C11's cnd_*. The Condition is the object's first word; glibc's flags for
 // sharing and for the clock stay where glibc keeps them.
+#include "futex/escape.hpp"
 #include "lib/condition.hpp"
 #include "lib/counters.hpp"
 #include "lib/preload/c11.hpp"
@@ -57,14 +58,13 @@ void leave_bridge(void* mutex) {
 // See mutex.hpp.
 int wait_over_bridge(pthread_cond_t* cond, pthread_mutex_t* mutex, Deadline deadline) {
   glibc::pthread_mutex_lock(mutex);
-  volatile int error = release_for_wait(mutex);  // The clean-up handler is reached by longjmp.
-  if (error != 0) {
+  if (const int error = release_for_wait(mutex); error != 0) {
     glibc::pthread_mutex_unlock(mutex);
     return error;
   }
-  pthread_cleanup_push(leave_bridge, mutex);
-  error = wait_in_glibc(cond, mutex, deadline);
-  pthread_cleanup_pop(1);
+  const int error =
+      on_escape(leave_bridge, mutex, [&] { return wait_in_glibc(cond, mutex, deadline); });
+  leave_bridge(mutex);
   return error;
 }
 
