@@ -77,15 +77,17 @@ void handshake_with_all() {
 
 void Safepoint::attach() {
   shared(cpu_clock_).store(own_cpu_clock());
+  shared(clock_was_readable_).store(read_clock(own_cpu_clock()) >= 0);
   shared(signal_in_flight_).store(false);
   t_safepoint = this;
 }
 
 pid_t Safepoint::tid() const { return ~(shared(cpu_clock_).load() >> kCpuClockShift); }
 
-// The second reading shows that this kernel has such clocks at all.
+// The second reading shows that the caller can read such clocks at all.
 bool Safepoint::has_exited() const {
-  return read_clock(shared(cpu_clock_).load()) == -EINVAL && read_clock(own_cpu_clock()) >= 0;
+  return shared(clock_was_readable_).load() && read_clock(shared(cpu_clock_).load()) == -EINVAL &&
+         read_clock(own_cpu_clock()) >= 0;
 }
 
 bool Safepoint::is_running() const {

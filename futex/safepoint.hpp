@@ -41,7 +41,8 @@ class Safepoint {
   uint64_t requested_;
   uint64_t answered_;
   clockid_t cpu_clock_;
-  bool signal_in_flight_;  // Stays set for as long as the thread blocks the signal.
+  bool clock_was_readable_;  // Not in a child of clone(), where glibc still has the parent's id.
+  bool signal_in_flight_;    // Stays set for as long as the thread blocks the signal.
 };
 
 // The handshake with every thread at once, always by fence.

@@ -72,6 +72,7 @@ cases = files(
   'spare_unlocks_race.c',
   'takeover_while_owner_is_locking.c',
   'thousands_held_at_once.c',
+  'threads_in_child_of_clone.c',
   'tiny_thread_stacks.c',
   'trylock_by_holder_is_busy.c',
   'unlock_from_another_thread.c',
