@@ -83,6 +83,16 @@ bool change_depth(ThreadRecord& self, Lock lock, int change) {
   return true;
 }
 
+// For a home record that names a lock which the caller does not hold. Usually the lock's memory has
+// been reused. But the caller may be a signal handler whose thread has just published the record,
+// and would take a bias for a hold. So a mutex begins its streak again.
+void discard_record(ThreadRecord& self, Lock lock) {
+  free_record(self.home(lock.word));
+  if (const MarkWord mark = lock.load(); mark.is_unlocked() && lock.kind != LockKind::monitor) {
+    static_cast<void>(lock.change(mark, new_streak(self, self.id, mark.penalised())));
+  }
+}
+
 // 0, an error, or EBUSY if the caller would have to wait.
 int enter_at_once(ThreadRecord& self, Lock lock, bool published) {
   self.safepoint.poll();
@@ -99,7 +109,7 @@ int enter_at_once(ThreadRecord& self, Lock lock, bool published) {
     return change_depth(self, lock, 1) ? 0 : EAGAIN;
   }
   if (is_recorded_at_home(self, lock)) {
-    free_record(self.home(lock.word));  // Left from a held lock whose memory has been reused.
+    discard_record(self, lock);
   }
   return Entrant(self, lock).try_enter() ? 0 : EBUSY;
 }
