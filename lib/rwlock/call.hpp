@@ -28,7 +28,9 @@ class RwLock::Call {
   [[nodiscard]] bool is_recorded() const {
     return shared(record().object).load(kRelaxed) == lock_.name();
   }
-  [[nodiscard]] bool is_writer() const { return shared(lock_.writer_).load(kRelaxed) == self_.id; }
+  [[nodiscard]] bool is_writer() const {
+    return shared(lock_.writer_).load(kRelaxed) == signature(self_);
+  }
   [[nodiscard]] const uint32_t* futex_word() const {
     return reinterpret_cast<const uint32_t*>(&lock_.word_) +
            (std::endian::native == std::endian::big ? 1 : 0);

@@ -22,7 +22,7 @@ class RwLock {
   int unlock(Preference preference) MW_PRIVATE_EXPORT("rw_unlock");
 
   // For a reader outside the process.
-  [[nodiscard]] ThreadId writer() const { return writer_; }
+  [[nodiscard]] ThreadId writer() const { return writer_ & MarkWord::kHashed; }
 
  private:
   class Call;
@@ -36,13 +36,19 @@ class RwLock {
                         << (shared(penalty_).load(kRelaxed) & kMaxPenalty);
   }
 
+  // The id alone will not do: a writer can exit, and its record pass to another thread.
+  static uint32_t signature(const ThreadRecord& self) {
+    const uint64_t serial = shared(self.life).load(kRelaxed) >> ThreadRecord::kSerialShift;
+    return static_cast<uint32_t>(serial * (MarkWord::kHashed + 1) + self.id);
+  }
+
   void note_writer(const ThreadRecord& self) {
-    shared(writer_).store(self.id, kRelaxed);
+    shared(writer_).store(signature(self), kRelaxed);
     shared(reads_in_a_row_).store(0, kRelaxed);
   }
 
   uint64_t word_;
-  ThreadId writer_;  // Only ever compared with the reader's own id.
+  uint32_t writer_;  // Only ever compared with the caller's own signature.
   uint32_t waiting_writers_;
 
   // Hints, as in a mark word, updated without a lock: any value is harmless.
