@@ -23,7 +23,7 @@ int RwLock::Call::count_reader(bool under_writer) {
 
 int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
   if (published || (is_recorded() && !load().honours(record().displaced))) [[unlikely]] {
-    shared(record().object).store(0, kRelease);
+    free_record(record());
     update([](RwWord word) { return word; });  // A writer may have gone to sleep over it.
   }
   int outcome = count_reader(/*under_writer=*/false);
@@ -31,6 +31,9 @@ int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
     outcome = is_writer() ? EDEADLK : wait_to_read(*deadline);
   }
   if (outcome == 0) {
+    if (is_recorded()) [[unlikely]] {
+      ++record().depth;
+    }
     const uint32_t reads = shared(lock_.reads_in_a_row_).load(kRelaxed);
     const bool earned = lock_.earns_bias(self_, reads);
     shared(lock_.reads_in_a_row_).store(earned ? 0 : reads + 1, kRelaxed);
@@ -109,7 +112,11 @@ void RwLock::Call::unlock() {
     update([](RwWord word) { return word.without(RwWord::kWriter); });
     return;
   }
-  if (is_recorded()) [[unlikely]] {
+  if (is_recorded() && record().depth > 0) [[unlikely]] {
+    // Nested holds are counted, and go first. This may be a signal handler's, whose thread is
+    // halfway through a call that relies on the record.
+    --record().depth;
+  } else if (is_recorded()) [[unlikely]] {
     // Becomes a counted reader, whose release can wake the writer.
     const uint64_t bias = record().displaced;
     update([=](RwWord word) { return word.plus_readers(word.honours(bias) ? 1 : 0); });

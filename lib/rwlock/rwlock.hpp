@@ -80,7 +80,9 @@ bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
   shared(record.object).store(name(), kRelease);  // Pairs with a writer's scan.
   MW_INTERNAL_COMPILER_BARRIER();
   published = true;
-  return RwWord(shared(word_).load(kAcquire)).bias() == seen.bias();  // Acquires the last write.
+  // Acquires the last write. A signal handler may have used the record between the two stores.
+  return RwWord(shared(word_).load(kAcquire)).bias() == seen.bias() &&
+         record.displaced == seen.bias();
 }
 
 bool RwLock::fast_write_lock(const ThreadRecord* self) {
@@ -103,6 +105,9 @@ bool RwLock::fast_unlock(ThreadRecord* self) {
     }
     shared(writer_).store(MarkWord::kNobody, kRelaxed);
     return mw_internal_swap(&word_, RwWord::kWriter, 0);
+  }
+  if (record.depth != 0) [[unlikely]] {
+    return false;
   }
   shared(record.object).store(name() | MW_INTERNAL_LEAVING, kRelaxed);
   MW_INTERNAL_COMPILER_BARRIER();
