@@ -1,5 +1,5 @@
-/* A handler leaves a condition wait by siglongjmp. glibc cleans up as for a cancellation: the thread
- * holds the mutex again, takes no later signal from another waiter, and can exit. */
+/* A handler leaves a condition wait by siglongjmp. glibc cleans up as for a cancellation: the
+ * thread holds the mutex again, takes no later signal from another waiter, and can exit. */
 #include <setjmp.h>
 
 #include "blocking.h"

@@ -1,5 +1,6 @@
-/* Sandboxes make a process with clone, which leaves glibc believing that its thread has the parent's
- * id. That thread is alive all the same, and no thread that it starts may be taken for it. */
+/* Sandboxes make a process with clone, which leaves glibc believing that its thread has the
+ * parent's id. That thread is alive all the same, and no thread that it starts may be taken for it.
+ */
 #include <sched.h>
 
 #include "harness.h"
