@@ -60,7 +60,7 @@ class RwLock::Call {
   bool spin(Try attempt);
   bool sleep(RwWord flagged, uint64_t sleepers, Deadline deadline);
   int wait_to_read(Deadline deadline);
-  bool sleep_until_written(uint64_t flags, Deadline deadline);
+  bool sleep_until_written(Deadline deadline);
   bool wait_to_write(Deadline deadline);
 
   // In read_bias.cpp.

@@ -99,6 +99,9 @@ bool RwLock::Call::release_read() {
         return false;
       }
       next = word.readers() + *published > 1 ? word.plus_readers(-1) : word.unbiased(0);
+    } else if (word.readers() == 1 && word.phase() == ReadBias::draining &&
+               word.has(RwWord::kWriterWaits) && published_readers(word) == 0) [[unlikely]] {
+      next = word.unbiased(0);  // Or the lock would still seem to be read, and admit more readers.
     }
     if (change(word, next)) {
       return true;
@@ -109,7 +112,8 @@ bool RwLock::Call::release_read() {
 void RwLock::Call::unlock() {
   if (load().has(RwWord::kWriter)) {
     shared(lock_.writer_).store(MarkWord::kNobody, kRelaxed);
-    update([](RwWord word) { return word.without(RwWord::kWriter); });
+    const uint64_t overruled = preference_ == Preference::readers ? RwWord::kWriterWaits : 0;
+    update([=](RwWord word) { return word.without(RwWord::kWriter | overruled); });
     return;
   }
   if (is_recorded() && record().depth > 0) [[unlikely]] {

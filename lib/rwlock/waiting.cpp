@@ -88,9 +88,10 @@ int RwLock::Call::wait_to_read(Deadline deadline) {
 
 // The flags come before each attempt, so that a published reader which it finds will see them. A
 // wake-up goes to one writer, so one that has slept answers for the others.
-bool RwLock::Call::sleep_until_written(uint64_t flags, Deadline deadline) {
+bool RwLock::Call::sleep_until_written(Deadline deadline) {
+  constexpr uint64_t kFlags = RwWord::kWriterWaits | RwWord::kWritersSleep;
   for (Nap nap;;) {
-    const RwWord flagged = RwWord(shared(lock_.word_).fetch_or(flags)).with(flags);
+    const RwWord flagged = RwWord(shared(lock_.word_).fetch_or(kFlags)).with(kFlags);
     const Attempt attempt = try_write(RwWord::kWritersSleep);
     if (attempt == Attempt::done || deadline.has_passed()) {
       return attempt == Attempt::done;
@@ -113,8 +114,8 @@ bool RwLock::Call::wait_to_write(Deadline deadline) {
   if (waits != 0) {
     shared(lock_.word_).fetch_or(waits);
   }
-  const bool entered = spin([&] { return try_write(0) == Attempt::done; }) ||
-                       sleep_until_written(waits | RwWord::kWritersSleep, deadline);
+  const bool entered =
+      spin([&] { return try_write(0) == Attempt::done; }) || sleep_until_written(deadline);
   const bool last = shared(lock_.waiting_writers_).fetch_sub(1) == 1;
   if (entered && last && waits != 0) {
     shared(lock_.word_).fetch_and(~waits);  // One that arrives just now asks again when woken.

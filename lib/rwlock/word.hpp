@@ -11,8 +11,8 @@ namespace mw {
 
 // glibc's three kinds, by its numbers.
 enum class Preference : uint8_t {
-  readers,
-  writers,           // A waiting writer holds new readers back, except while the lock is read.
+  readers,           // Readers that arrive under a writer go before the next one.
+  writers,           // The next writer goes first. Both admit a reader while the lock is read.
   writers_strictly,  // A waiting writer always holds new readers back.
 };
 
@@ -28,7 +28,7 @@ enum class ReadBias : uint8_t {
 class RwWord {
  public:
   static constexpr uint64_t kWriter = 1;
-  static constexpr uint64_t kWriterWaits = 2;  // Never set if readers are preferred.
+  static constexpr uint64_t kWriterWaits = 2;  // If readers are preferred, only once it sleeps.
   static constexpr uint64_t kReadersSleep = 4;
   static constexpr uint64_t kWritersSleep = 8;
   static constexpr int32_t kMaxReaders = 1 << 30;
@@ -61,9 +61,9 @@ class RwWord {
   // writer, and so goes before the next one.
   [[nodiscard]] constexpr bool admits_reader(Preference preference) const {
     const bool being_read = readers() > 0 || phase() != ReadBias::off;
-    return preference == Preference::readers ||
-           (!has(kWriter) &&
-            (!has(kWriterWaits) || (preference == Preference::writers && being_read)));
+    return has(kWriter)
+               ? preference == Preference::readers
+               : !has(kWriterWaits) || (being_read && preference != Preference::writers_strictly);
   }
 
   // Whether a writer has anything to do: take the lock, or look for published readers.

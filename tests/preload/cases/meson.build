@@ -58,6 +58,7 @@ cases = files(
   'rwlock_read_holds_are_counted.c',
   'rwlock_reader_preference.c',
   'rwlock_writer_exits_while_holding.c',
+  'rwlock_writer_follows_last_reader.c',
   'rwlock_writer_gives_up.c',
   'rwlock_written_after_many_reads.c',
   'seccomp_inherited_across_exec.c',
