@@ -28,7 +28,8 @@ class alignas(kCacheLine) Budget {
   }
 
  private:
-  static constexpr int kPayback = 400;  // A quarter of one percent of one CPU.
+  // A thousandth of one CPU: about 100 stacks a second, as one takes 10 us with cold caches.
+  static constexpr int kPayback = 1000;
   static constexpr Nanos kUsualDebt = 250 * kMillisecond;
   static constexpr Nanos kLargestDebt = 2000 * kMillisecond;
   static constexpr Nanos kLately = 100 * kMillisecond;
