@@ -185,6 +185,24 @@ static void time_out(void) {
   join(spawn(give_up, &hot_lock));
 }
 
+static void* pound(void* mutex) {
+  for (int i = 0; i < 2000; i++) {
+    OK(pthread_mutex_lock(mutex));
+    spin(200);
+    OK(pthread_mutex_unlock(mutex));
+    spin(200);
+  }
+  return NULL;
+}
+
+/* One wait that parks, then a varying number that mostly end while they spin. */
+static void hammer(void) {
+  once();
+  const pthread_t other = spawn(pound, &hot_lock);
+  pound(&hot_lock);
+  join(other);
+}
+
 /* Exactly one idle wait on each of many conditions. */
 static void many(void) {
   static pthread_cond_t conditions[CONDITIONS];
@@ -201,7 +219,8 @@ int main(int argc, char** argv) {
     void (*run)(void);
   } scenarios[] = {{"hot", hot},           {"once", once},         {"family", family},
                    {"detach", detach},     {"crash", crash},       {"deadlock", deadlock},
-                   {"odd-name", odd_name}, {"time-out", time_out}, {"many", many}};
+                   {"odd-name", odd_name}, {"time-out", time_out}, {"many", many},
+                   {"hammer", hammer}};
   begin();
   for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
     if (strcmp(argv[1], scenarios[i].name) == 0) {

@@ -8,7 +8,7 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
-from profiling import PLANTED, Case
+from profiling import MARKWORD, PLANTED, Case
 
 SOURCE, BUILD = map(Path, sys.argv[1:3])
 PROBES = {
@@ -35,8 +35,8 @@ class Notes(unittest.TestCase):
 
 
 class Perf(Case):
-    def fired(self, scenario):
-        script = [SOURCE / "tools/perf-probes", "-N", "-o", "events", "--", PLANTED, scenario]
+    def fired(self, *command):
+        script = [SOURCE / "tools/perf-probes", "-N", "-m8M", "-o", "events", "--", *command]
         environment = os.environ | {"BUILD_DIR": str(BUILD), "HOME": os.getcwd()}  # perf's cache.
         status = subprocess.run(script, env=environment).returncode
         if status == 77:
@@ -48,7 +48,7 @@ class Perf(Case):
         )
 
     def test_probes_fire(self):
-        events = self.fired("hot")
+        events = self.fired(PLANTED, "hot")
         self.assertEqual({probe for _, probe, _, _ in events}, PROBES - {"timeout"})
         self.assertIn(
             ("reader", "acquire", "3"), [(t, probe, kind) for t, probe, _, kind in events]
@@ -60,8 +60,15 @@ class Perf(Case):
         self.assertEqual((counts["contended_enter"], counts["acquire"]), (3, 3))
 
     def test_time_out_is_no_acquisition(self):
-        probes = [probe for _, probe, _, _ in self.fired("time-out")]
+        probes = [probe for _, probe, _, _ in self.fired(PLANTED, "time-out")]
         self.assertEqual((probes.count("timeout"), probes.count("acquire")), (1, 0))
+
+    def test_recorder_counts_the_waits_that_perf_sees(self):
+        events = self.fired(MARKWORD, "record", PLANTED, "hammer")
+        seen = sum(probe == "contended_enter" for _, probe, _, _ in events)
+        counted = sum(lock["count"] for lock in self.report()["locks"])
+        self.assertGreater(seen, 0)
+        self.assertEqual(counted, seen)
 
 
 if __name__ == "__main__":
