@@ -167,7 +167,8 @@ class Command(Case):
 
     def test_bad_flags_stop_it_before_the_program_runs(self):
         for flag, cause in [
-            ("--output=.", "not a regular file"),
+            ("--output=/", "cannot record to '/': it is not a regular file"),
+            ("--output=-", "standard output"),
             ("--output=missing/file", "No such file"),
             ("--max-size=1", "--max-size"),
             ("--max-size=2G", "--max-size"),

@@ -62,6 +62,7 @@ class Formats(Case):
         before = self.profile.read_bytes()
         self.assertIn("folded", self.markword("report", "--format=xml", status=125).stderr)
         self.assertIn("--locks", self.markword("report", "--locks=-1", status=125).stderr)
+        self.assertIn("folded", self.markword("report", "--stacks=holders", status=125).stderr)
         self.assertIn("No space", self.markword("report", "-o", "/dev/full", status=1).stderr)
         self.assertIn("overwrite", self.markword("report", "-o", self.profile, status=1).stderr)
         self.assertEqual(self.profile.read_bytes(), before)

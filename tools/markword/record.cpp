@@ -91,6 +91,9 @@ int end_as(int status) {
 }  // namespace
 
 int record(const RecordOptions& options) {
+  if (options.output == "-") {
+    fail("cannot record to the standard output: --output needs a file");
+  }
   const Words& command = options.launch.command;
   Variables variables = launch_variables(options.launch);
   if (!find_program(command.front())) {

@@ -68,6 +68,9 @@ void warn_of(const profile::Dropped& dropped) {
 }
 
 int report(const ReportOptions& options) {
+  if (options.stacks != profile::Role::waiter && options.format != ReportFormat::folded) {
+    throw Failure(kOwnFailure, "--stacks needs --format folded; the other formats show them all");
+  }
   const profile::Profile profile =
       profile::read_profile(options.input == "-" ? "/dev/stdin" : options.input);
   warn_of_gaps(profile, inert(options.input));

@@ -28,7 +28,7 @@ int create(const fs::path& path, uint64_t bytes) {
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
   if (fs::exists(status) && !fs::is_regular_file(status)) {
-    fail("cannot entry to '{}': it is not a regular file", path.string());
+    fail("cannot record to '{}': it is not a regular file", path.string());
   }
   if (fs::exists(status) && rename(path.c_str(), (path.string() + ".old").c_str()) != 0) {
     fail("cannot keep '{0}' as '{0}.old': {1}", path.string(), error_text());
