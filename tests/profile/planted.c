@@ -5,11 +5,13 @@
 #include "harness.h"
 
 /* Keeps its name and its frame whatever the optimiser does. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the star is no operator. */
 #define SITE(name, call)                               \
   __attribute__((noinline)) void* name(void* object) { \
     OK(call);                                          \
     return object;                                     \
   }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 enum { HOLD_MS = 100, CONDITIONS = 500 };
 
