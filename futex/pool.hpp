@@ -61,7 +61,7 @@ class Pool {
  public:
   using Table = ChunkTable<T, Capacity>;
 
-  [[nodiscard]] const Table& items() const { return table_; }
+  [[nodiscard]] constexpr const Table& items() const { return table_; }
 
   // An item as its last user left it, from the node's pool unless that is empty and cannot grow.
   // Null if no node has one either.

@@ -7,6 +7,7 @@ runtime_sources = arch_sources + futex_sources + files(
   'class_monitors.cpp',
   'condition.cpp',
   'counters.cpp',
+  'descriptor.cpp',
   'entrant.cpp',
   'events.cpp',
   'identity.cpp',

@@ -12,3 +12,6 @@ subdir('ports')
 subdir('profile')
 subdir('uring')
 subdir('torture')
+if get_option('tools') and not meson.is_cross_build()
+  subdir('cli')
+endif

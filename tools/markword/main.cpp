@@ -4,7 +4,10 @@
 #include <functional>
 #include <memory>
 
+#include "tools/markword/compare.hpp"
+#include "tools/markword/dump.hpp"
 #include "tools/markword/failure.hpp"
+#include "tools/markword/info.hpp"
 #include "tools/markword/record.hpp"
 #include "tools/markword/run.hpp"
 
@@ -212,6 +215,13 @@ void add_choice(CLI::App& flags, const std::string& name, Enum& target,
       ->option_text("WORD");
 }
 
+void add_debug_dirs(CLI::App& flags, std::vector<std::string>& directories) {
+  flags.add_option("--debug-dir", directories, "Another place for separate debug files")
+      ->allow_extra_args(false)
+      ->check(CLI::ExistingDirectory)
+      ->option_text("DIRECTORY");
+}
+
 void add_report(CommandLine& line) {
   using enum ReportFormat;
   using enum profile::Role;
@@ -235,10 +245,48 @@ void add_report(CommandLine& line) {
   add_choice(flags, "--stacks", options.stacks,
              {{"waiters", waiter}, {"holders", holder}, {"idle", idle}},
              "Whose stacks to fold: waiters, holders or idle");
-  flags.add_option("--debug-dir", options.debug_dirs, "Another place for separate debug files")
-      ->allow_extra_args(false)
-      ->check(CLI::ExistingDirectory)
-      ->option_text("DIRECTORY");
+  add_debug_dirs(flags, options.debug_dirs);
+}
+
+void add_compare(CommandLine& line) {
+  constexpr int kMostRuns = 1'000'000;
+  auto [flags, options] =
+      line.add<CompareOptions>("compare", "Time a program with and without markword", compare);
+  flags
+      .add_option("-n,--runs", options.runs,
+                  fmt::format("Timed runs on each side (default: {})", options.runs))
+      ->check(CLI::Range(2, kMostRuns))
+      ->option_text("N");
+  flags
+      .add_option("-w,--warmup", options.warmup,
+                  fmt::format("Runs on each side before those (default: {})", options.warmup))
+      ->check(CLI::Range(0, kMostRuns))
+      ->option_text("N");
+  flags.add_flag("--show-output", options.show_output, "Let the program's output through");
+  line.add_launch(flags, options.launch);
+}
+
+void add_dump(CommandLine& line) {
+  auto [flags, options] = line.add<DumpOptions>(
+      "dump", "Show a live process's threads, locks and deadlocks", dump_process);
+  const auto store = [&pid = options.pid](const std::string& text) {
+    pid = parse_number(trimmed(text)).value_or(0);
+    if (pid == 0) {
+      throw CLI::ValidationError("PID", fmt::format("expected one process id, not '{}'", text));
+    }
+  };
+  flags.add_option_function<std::string>("PID", store, "The process, or any of its threads")
+      ->required()
+      ->option_text(" ");
+  flags.add_flag("--stop-all", options.stop_all,
+                 "Get every stack in full, though calls such as epoll_wait then fail with EINTR");
+  add_debug_dirs(flags, options.debug_dirs);
+}
+
+void add_info(CommandLine& line) {
+  auto [flags, options] = line.add<RuntimeFlags>(
+      "info", "Show what this machine offers, and the options in force", info);
+  add_runtime_flags(flags, options);
 }
 
 }  // namespace
@@ -247,8 +295,11 @@ void add_report(CommandLine& line) {
 int main(int argc, char** argv) try {
   mw::CommandLine line;
   mw::add_run(line);
+  mw::add_compare(line);
   mw::add_record(line);
   mw::add_report(line);
+  mw::add_dump(line);
+  mw::add_info(line);
   const int status = line.execute({argv + 1, argv + argc});
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     mw::fail("cannot write the output: {}", mw::error_text());

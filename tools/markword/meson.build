@@ -1,15 +1,26 @@
-command_inc = include_directories('../..')
 command_deps = [
   dependency('fmt'),
   dependency('libdw'),
   dependency('libelf'),
+  dependency('liburing'),
+  meson.get_compiler('cpp').find_library('dl'),
   dependency('nlohmann_json'),
   dependency('zlib'),
 ]
 
-# Everything but the command line, so that tests can link it.
+# Everything but the command line, so that tests can link it. It does not link the runtime, whose
+# start-up would act on the MARKWORD_ variables that are meant for the user's program.
 command_lib = static_library('markword-command',
+  'compare.cpp',
+  'dump.cpp',
+  'dump/freeze.cpp',
+  'dump/lock_graph.cpp',
+  'dump/print.cpp',
+  'dump/process.cpp',
+  'dump/runtime.cpp',
+  'dump/unwinder.cpp',
   'elf_file.cpp',
+  'info.cpp',
   'obstacle.cpp',
   'preload.cpp',
   'profile/json_formats.cpp',
@@ -22,18 +33,22 @@ command_lib = static_library('markword-command',
   'record.cpp',
   'report.cpp',
   'run.cpp',
+  'statistics.cpp',
   'symbols.cpp',
   'text.cpp',
+  'timed_run.cpp',
+  arch_sources,
+  futex_sources,
   cpp_args: [
     '-DMW_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
     '-DMW_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
   ],
-  include_directories: command_inc,
+  include_directories: internal_inc,
   dependencies: command_deps,
 )
 command_dep = declare_dependency(
   link_with: command_lib,
-  include_directories: command_inc,
+  include_directories: internal_inc,
   dependencies: command_deps,
 )
 

@@ -11,11 +11,15 @@ namespace mw {
 
 namespace fs = std::filesystem;
 
-// NOLINTBEGIN(concurrency-mt-unsafe): the command has one thread.
-
 std::string variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   return value != nullptr ? value : "";
+}
+
+void set_variables(const Variables& variables) {
+  for (const auto& [name, value] : variables) {
+    setenv(name.c_str(), value.c_str(), 1);
+  }
 }
 
 Words split(const std::string& text, const char* separators) {
@@ -47,9 +51,7 @@ std::optional<fs::path> find_program(const std::string& name) {
 }
 
 void exec_program(Words command, const Variables& variables) {
-  for (const auto& [name, value] : variables) {
-    setenv(name.c_str(), value.c_str(), 1);
-  }
+  set_variables(variables);
   std::vector<char*> arguments;
   for (std::string& word : command) {
     arguments.push_back(word.data());
@@ -63,7 +65,5 @@ void exec_program(Words command, const Variables& variables) {
                 fmt::format("cannot run '{}': {}", command.front(),
                             exists ? "its interpreter is missing" : error_text(error)));
 }
-
-// NOLINTEND(concurrency-mt-unsafe)
 
 }  // namespace mw

@@ -15,6 +15,8 @@ using Variables = std::map<std::string, std::string>;  // To be set on top of ou
 // Empty if the variable is not set.
 std::string variable(const std::string& name);
 
+void set_variables(const Variables& variables);
+
 // The non-empty words of `text`.
 Words split(const std::string& text, const char* separators);
 

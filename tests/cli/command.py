@@ -1,0 +1,58 @@
+"""What the tests of the command share. meson.build passes the paths in the environment."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+MARKWORD, PRELOAD, SCENES, LINKED_SCENES = (
+    Path(os.environ[f"TEST_{name}"]) for name in ("COMMAND", "PRELOAD", "SCENES", "LINKED_SCENES")
+)
+ROOT = Path(__file__).resolve().parents[2]
+NOBODY = 65534
+AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+needs_root = unittest.skipUnless(os.getuid() == 0, "only root can act as another user")
+
+
+def markword(*words, command=MARKWORD, env=None, **options):
+    """Runs the command, with nothing in its environment but PATH and `env`."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    return subprocess.run(
+        [command, *map(str, words)],
+        env={"PATH": os.environ["PATH"], **(env or {})},
+        capture_output=True,
+        text=True,
+        timeout=100,
+        check=False,
+        **options,
+    )
+
+
+class CommandTest(unittest.TestCase):
+    def setUp(self):
+        self.work = Path(tempfile.mkdtemp()).resolve()
+        self.work.chmod(0o755)
+        self.addCleanup(shutil.rmtree, self.work)
+
+    def expect(self, done, status, *messages):
+        self.assertEqual(done.returncode, status, done.stderr)
+        for message in messages:
+            self.assertIn(message, done.stderr)
+
+    def script(self, name, text):
+        path = self.work / name
+        path.write_text(text)
+        path.chmod(0o755)
+        return path
+
+    def install(self, prefix):
+        """Copies the command and its libraries as if installed and then moved. Returns both."""
+        bindir, libdir = (self.work / prefix / os.environ[f"TEST_{d}DIR"] for d in ("BIN", "LIB"))
+        bindir.mkdir(parents=True)
+        libdir.mkdir(parents=True)
+        for library in PRELOAD, PRELOAD.with_name("libmarkword.so.1"):
+            shutil.copy(library, libdir)
+        return shutil.copy(MARKWORD, bindir), libdir

@@ -1,0 +1,56 @@
+"""How markword compare runs a program. comparison_test.cpp checks what it makes of the times."""
+
+import unittest
+
+from command import PRELOAD, CommandTest, markword
+
+WHICH = "if grep -q libmarkword /proc/self/maps; then side=markword; else side=glibc; fi"
+
+
+class Compare(CommandTest):
+    def compare(self, flags, script, **options):
+        words = "compare", *flags.split(), "--", "sh", "-c", f"{WHICH}; {script}"
+        return markword(*words, cwd=self.work, **options)
+
+    def log(self):
+        return (self.work / "log").read_text().split()
+
+    def test_sides_take_turns(self):
+        done = self.compare("-n 3 --qmode 2", "echo $side$MARKWORD_QMODE | tee -a log >&2; echo no")
+        self.expect(done, 0, "warm-up run", "run 3 of 3")
+        self.assertEqual(self.log(), ["glibc", "markword2", "markword2", "glibc"] * 2)
+        self.assertNotIn("markword2", done.stderr)
+        self.assertNotIn("\nno\n", done.stdout)
+        for measure in "wall", "CPU":
+            self.assertRegex(done.stdout, rf"{measure} time .*% .*% +[\d.]+ \([\d.]+ to [\d.]+\)")
+
+    def test_baseline_is_glibc_even_under_the_preload(self):
+        self.compare("-n 2 -w 0", "echo $side >>log", env={"LD_PRELOAD": str(PRELOAD)})
+        self.assertEqual(self.log(), ["glibc", "markword", "markword", "glibc"])
+
+    def test_show_output(self):
+        done = self.compare("-n 2 -w 0 --show-output", "echo $side")
+        self.assertTrue(done.stdout.startswith("glibc\nmarkword\nmarkword\nglibc\n"))
+
+    def test_every_run_reads_the_whole_file(self):
+        with self.script("input", "line\n").open() as file:
+            self.compare("-n 2 -w 0", "cat >>log", stdin=file)
+        self.assertEqual(self.log(), ["line"] * 4)
+
+    def test_pipe_is_not_shared_out(self):
+        self.expect(self.compare("-n 2", "cat >>log", input="line\n"), 0, "gets no input")
+        self.assertEqual(self.log(), [])
+
+    def test_failure_names_its_side(self):
+        done = self.compare("-w 0", r"[ $side = glibc ] || { printf 'oh\033no' >&2; exit 3; }")
+        self.expect(done, 1, "run 1 of 10 on markword failed", "status 3", r"oh\x1bno")
+        self.assertEqual(done.stdout, "")
+        self.expect(self.compare("", "kill -9 $$"), 1, "on glibc failed", "signal 9")
+
+    def test_nothing_to_compare(self):
+        self.expect(markword("compare", "no-such-program"), 127, "no-such-program")
+        self.expect(markword("compare", "--runs=1", "true"), 125, "--runs")
+
+
+if __name__ == "__main__":
+    unittest.main()

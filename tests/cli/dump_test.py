@@ -1,0 +1,221 @@
+"""markword dump, on the programs of scenes.cpp and linked_scenes.cpp."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+from command import AS_NOBODY, LINKED_SCENES, MARKWORD, PRELOAD, SCENES, CommandTest, markword
+
+
+class Dump:
+    """The output in paragraphs, less thread ids and addresses."""
+
+    def __init__(self, pid, *flags):
+        done = markword("dump", *flags, pid)
+        assert (done.returncode, done.stderr) == (0, ""), done
+        self.raw = done.stdout
+        text = re.sub(r' \(0x\w+\)|\d+ (?="|\(exited)', "", self.raw)
+        self.head, *self.paragraphs = text.split("\n\n")
+        self.deadlocks = [part for part in self.paragraphs if part.startswith("Deadlock")]
+
+    def thread(self, name):
+        (found,) = (part for part in self.paragraphs if part.startswith(f'Thread "{name}"'))
+        return found
+
+    def cycles(self):
+        return sorted(sorted(re.findall(r'^  (".*)', part, re.M)) for part in self.deadlocks)
+
+
+def states(pid):
+    tasks = Path(f"/proc/{pid}/task").glob("*/stat")
+    return {stat.read_text().rpartition(") ")[2][0] for stat in tasks}
+
+
+def await_states(pid, wanted):
+    deadline = time.monotonic() + 60
+    while states(pid) != wanted:
+        assert time.monotonic() < deadline, states(pid)
+        time.sleep(0.002)
+
+
+class SceneTest(CommandTest):
+    def start(self, *words):
+        process = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        assert process.stdout is not None
+        self.assertEqual(process.stdout.readline(), "ready\n")
+        return process
+
+    def preloaded(self, scene, *flags):
+        return self.start(MARKWORD, "run", *flags, "--", SCENES, scene)
+
+    def expect_three_way_deadlock(self, dump):
+        cycle = [
+            '"ann" waits for mutex green, held by "bob"',
+            '"bob" waits for mutex blue, held by "cy"',
+            '"cy" waits for mutex red, held by "ann"',
+        ]
+        self.assertEqual(dump.cycles(), [cycle], dump.raw)
+        self.assertRegex(dump.deadlocks[0], r"at .*take_both")
+
+
+class Locks(SceneTest):
+    def test_three_way_deadlock(self):
+        for flags in [], ["--bias-after=0"], ["--bias=off", "--deflate=off"]:
+            dump = Dump(self.preloaded("deadlock", *flags).pid)
+            self.expect_three_way_deadlock(dump)
+            self.assertIn("preloaded: 5 threads, 1 deadlock", dump.head)
+            self.assertIn("inflations=3 ", dump.head)
+            self.assertIn('waits for mutex red, held by "ann"', dump.thread("bystander"))
+            self.assertIn("holds mutex red, inflated", dump.thread("ann"))
+            self.assertRegex(dump.thread("scenes"), r"at main ")
+
+    def test_every_cycle_is_found(self):
+        self.assertEqual(
+            Dump(self.preloaded("two_deadlocks").pid).cycles(),
+            [
+                [
+                    '"reader" waits to read rwlock table, held by "writer"',
+                    '"writer" waits for mutex green, held by "reader"',
+                ],
+                ['"selfish" waits for mutex red, held by "selfish"'],
+            ],
+        )
+
+    def test_holders(self):
+        dump = Dump(self.preloaded("holders", "--bias-after=100").pid)
+        self.assertEqual(
+            sorted(re.findall("holds (.*)", dump.thread("holder"))),
+            ["mutex nested, thin, entered 2 times", "mutex red, biased"],
+        )
+        self.assertIn("waits for a signal on condition never", dump.thread("idler"))
+        self.assertNotIn("holds", dump.thread("idler"))
+        self.assertIn("waits for mutex blue, held by (exited)", dump.thread("orphan"))
+        self.assertIn("no deadlock", dump.head)
+        self.assertIn("bias_after=100 ", dump.head)
+        self.assertIn("biases=2 ", dump.head)
+
+    def test_readers(self):
+        dump = Dump(self.preloaded("readers").pid)
+        self.assertIn("holds rwlock table, for reading", dump.thread("reader"))
+        self.assertIn('waits to write rwlock table, held by "reader"', dump.thread("writer"))
+        self.assertIn("rwlock catalog, held by 1 unnamed reader", dump.thread("editor"))
+
+    def test_abandoned_locks_are_not_held(self):
+        self.assertNotIn("holds", Dump(self.preloaded("abandoned").pid).raw)
+
+    def test_monitors(self):
+        for prefix, use in ([], "linked"), ([MARKWORD, "run"], "preloaded"):
+            dump = Dump(self.start(*prefix, LINKED_SCENES, "deadlock").pid)
+            cycle = [
+                '"ann" waits for monitor ledger, held by "bob"',
+                '"bob" waits for monitor account, held by "ann"',
+            ]
+            self.assertEqual(dump.cycles(), [cycle])
+            self.assertIn("at transfer", dump.deadlocks[0])
+            self.assertIn("waits for a notify on monitor mailbox", dump.thread("waiter"))
+            self.assertIn("holds monitor diary, thin", dump.thread("waiter"))
+            self.assertIn(f"{use}: ", dump.head)
+            self.assertIn("qmode=3 ", dump.head)
+
+    def test_holds_beyond_the_lock_records_are_counted(self):
+        text = Dump(self.start(LINKED_SCENES, "many_holds").pid).raw
+        (more,) = re.findall(r"holds (\d+) more locks", text)
+        self.assertEqual(text.count("holds monitor") + int(more), 100)
+
+    def test_names_are_inert(self):
+        dump = Dump(self.preloaded("hostile_names").pid)
+        for name in r"\x1b[2Jwipe", r"a\x0aDeadlock", r"q\x22 \xff{}%n":
+            self.assertIn("at ", dump.thread(name))
+        self.assertTrue(dump.raw.replace("\n", "").isprintable())
+
+
+class Processes(SceneTest):
+    def test_busy_process_notices_nothing(self):
+        process = self.preloaded("bustle")
+        for _ in range(15):
+            dump = Dump(process.pid)
+            self.assertEqual(dump.deadlocks, [], dump.raw)
+            self.assertRegex(dump.thread("loop"), r"epoll_p?wait(.|\n)*not stopped")
+        self.assertEqual(process.communicate()[0], "0 0 0\n")
+
+    def test_stop_all_trades_an_interruption_for_a_stack(self):
+        process = self.preloaded("bustle")
+        self.assertIn("at event_loop", Dump(process.pid, "--stop-all").thread("loop"))
+        self.assertEqual(process.communicate()[0], "1 0 0\n")
+
+    def test_stopped_process_stays_stopped(self):
+        process = self.preloaded("deadlock")
+        process.send_signal(signal.SIGSTOP)
+        await_states(process.pid, {"T"})
+        self.expect_three_way_deadlock(Dump(process.pid))
+        await_states(process.pid, {"T"})
+        process.send_signal(signal.SIGCONT)
+        process.communicate()
+        self.assertEqual(process.returncode, 0)
+
+    def test_first_thread_has_exited(self):
+        self.expect_three_way_deadlock(Dump(self.preloaded("leaderless").pid))
+
+    def test_any_thread_names_its_process(self):
+        pid = self.preloaded("deadlock").pid
+        tid = next(tid for tid in os.listdir(f"/proc/{pid}/task") if tid != str(pid))
+        self.assertTrue(Dump(f" {tid} ").raw.startswith(f"Process {pid} "))
+
+    def test_libraries_replaced_on_disk(self):
+        command, libdir = self.install("my apps")
+        process = self.start(command, "run", SCENES, "deadlock")
+        for library in list(libdir.iterdir()):
+            library.unlink()
+        (libdir / PRELOAD.name).write_text("something else")
+        self.expect_three_way_deadlock(Dump(process.pid))
+
+    def test_pid_namespace(self):
+        unshare = ["unshare", "--pid", "--kill-child", "--mount-proc"]
+        if subprocess.run([*unshare, "true"], capture_output=True, check=False).returncode != 0:
+            self.skipTest("cannot make a PID namespace")
+        parent = self.start(*unshare, MARKWORD, "run", SCENES, "deadlock").pid
+        pid = Path(f"/proc/{parent}/task/{parent}/children").read_text()
+        self.expect_three_way_deadlock(Dump(pid))
+
+    def test_corrupt_records(self):
+        self.assertIn("at main", Dump(self.start(LINKED_SCENES, "scribbled").pid).raw)
+
+
+class Refusals(SceneTest):
+    def expect_refusal(self, process, message, **options):
+        self.expect(markword("dump", process.pid, **options), 1, message)
+        process.communicate()
+        self.assertEqual(process.returncode, 0)
+
+    def test_no_runtime(self):
+        self.expect_refusal(self.start(SCENES, "deadlock"), "does not use markword")
+
+    def test_unreadable_runtimes(self):
+        for scene, message in [
+            ("other_version", "has version 99.1.2 of the runtime"),
+            ("other_layout", "has another build of version"),
+            ("wild_pointer", "corrupt"),
+        ]:
+            self.expect_refusal(self.start(LINKED_SCENES, scene), message)
+
+    def test_no_permission(self):
+        process = self.start(LINKED_SCENES, "private")
+        user = AS_NOBODY if os.getuid() == 0 else {}
+        self.expect_refusal(process, "no permission", command=self.install("prefix")[0], **user)
+
+    def test_no_process(self):
+        self.expect(markword("dump", 2**31 - 1), 1, "there is no process")
+        self.expect(markword("dump", "12 13"), 125, "expected one process id")
+        with subprocess.Popen("true") as zombie:
+            await_states(zombie.pid, {"Z"})
+            self.expect(markword("dump", zombie.pid), 1, "has exited")
+
+
+if __name__ == "__main__":
+    unittest.main()

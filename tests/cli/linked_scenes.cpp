@@ -1,0 +1,92 @@
+// Usage: linked_scenes NAME. Programs for markword dump that link the runtime, or tamper with it.
+#include <dlfcn.h>
+
+#include <random>
+
+#include "lib/descriptor.hpp"
+#include "tests/cli/stage.hpp"
+
+using mw::test::serve;
+using mw::test::start_until_asleep;
+
+mw_monitor_t account, ledger, mailbox, diary;
+mw::test::Meeting meeting;
+
+[[gnu::noinline]] void transfer(mw_monitor_t* from, mw_monitor_t* to) {
+  MW_GUARD(from);
+  meeting.meet();
+  MW_GUARD(to);
+}
+
+void deadlock() {
+  mw_set_option("qmode", "3");
+  meeting.start("ann", [] { transfer(&account, &ledger); });
+  meeting.start("bob", [] { transfer(&ledger, &account); });
+  meeting.open();
+  start_until_asleep("waiter", [] {
+    MW_GUARD(&diary);
+    MW_GUARD(&mailbox);
+    mw_wait(&mailbox);
+  });
+  serve();
+}
+
+void many_holds() {
+  static std::array<mw_monitor_t, 100> row;
+  for (mw_monitor_t& monitor : row) {
+    mw_enter(&monitor);
+  }
+  serve();
+}
+
+mw::Descriptor& descriptor() {
+  return *static_cast<mw::Descriptor*>(dlsym(RTLD_DEFAULT, "mw_internal_private_descriptor"));
+}
+
+void other_version() {
+  descriptor().header.version = {99, 1, 2};
+  serve();
+}
+
+void other_layout() {
+  descriptor().header.layout++;
+  serve();
+}
+
+void undumpable() {
+  prctl(PR_SET_DUMPABLE, 0);
+  serve();
+}
+
+void wild_pointer() {
+  descriptor().threads = nullptr;
+  serve();
+}
+
+// Fills the thread records with noise, but keeps enough of them right that the noise is read.
+void scribbled() {
+  mw_self();
+  std::mt19937 random(1);
+  const mw::ThreadTable& threads = *descriptor().threads;
+  const mw::Safepoint ours = threads[1].safepoint;
+  for (mw::ThreadId id = 1; id <= threads.last_handle(); ++id) {
+    mw::ThreadRecord& record = threads[id];
+    std::generate_n(reinterpret_cast<uint8_t*>(&record), sizeof record, std::ref(random));
+    record.id = id;
+    if (id % 2 == 0) {
+      record.safepoint = ours;
+    }
+  }
+  serve();
+}
+
+int main(int /*argc*/, char** argv) {
+  mw::test::play({{"deadlock", deadlock},
+                  {"many_holds", many_holds},
+                  {"other_layout", other_layout},
+                  {"other_version", other_version},
+                  {"private", undumpable},
+                  {"scribbled", scribbled},
+                  {"wild_pointer", wild_pointer}},
+                 argv[1]);
+}

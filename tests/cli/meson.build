@@ -1,0 +1,32 @@
+scenes = executable('scenes', 'scenes.cpp',
+  include_directories: internal_inc,
+  dependencies: dependency('threads'),
+)
+linked_scenes = executable('linked_scenes', 'linked_scenes.cpp',
+  include_directories: internal_inc,
+  dependencies: [markword_dep, dependency('threads'), meson.get_compiler('cpp').find_library('dl')],
+)
+
+command_env = environment({
+  'PYTHONDONTWRITEBYTECODE': '1',
+  'TEST_BINDIR': get_option('bindir'),
+  'TEST_COMMAND': markword_exe.full_path(),
+  'TEST_LIBDIR': get_option('libdir'),
+  'TEST_LINKED_SCENES': linked_scenes.full_path(),
+  'TEST_PRELOAD': preload_lib.full_path(),
+  'TEST_SCENES': scenes.full_path(),
+})
+foreach name : ['compare', 'dump', 'info', 'run']
+  test(name, find_program('python3'),
+    args: files(name + '_test.py'),
+    env: command_env,
+    depends: [markword_exe, preload_lib, scenes, linked_scenes],
+    suite: 'cli',
+    timeout: 300,
+  )
+endforeach
+
+comparison_test = executable('comparison_test', 'comparison_test.cpp',
+  dependencies: [command_dep, dependency('gmock'), dependency('gtest', main: true)],
+)
+test('comparison', comparison_test, suite: 'cli')

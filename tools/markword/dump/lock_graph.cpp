@@ -1,0 +1,193 @@
+#include "tools/markword/dump/lock_graph.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+
+namespace mw::dump {
+namespace {
+
+// A lock record or a monitor proves a hold only if the lock's word agrees, as in the runtime.
+class GraphReader {
+ public:
+  GraphReader(const Process& process, const Descriptor& runtime)
+      : process_(process), runtime_(runtime) {}
+
+  LockGraph read(const std::set<pid_t>& stopped) {
+    for_each_item(process_, runtime_.threads, [&](ThreadId id, const ThreadRecord& thread) {
+      if (thread.id == id && thread.life != 0) {
+        add_thread(thread, stopped.contains(thread.safepoint.tid()));
+      }
+    });
+    for_each_item(process_, runtime_.monitors, [&](Handle handle, const ObjectMonitor& monitor) {
+      const auto word = reinterpret_cast<uintptr_t>(monitor.word);
+      if (word != 0 && mark_at(word).names_monitor(handle)) {
+        add_unrecorded_hold(word, monitor.recursions);
+      }
+    });
+    for_each_item(process_, runtime_.waiters, [&](Handle, const ObjectWaiter& waiter) {
+      if (waiter.state == WaiterState::queued && parked_.contains(waiter.thread)) {
+        queued_.insert(tids_[waiter.thread]);
+      }
+    });
+    for (const auto& [tid, blocker] : blockers_) {
+      graph_.threads[tid].wait = read_wait(tid, blocker);
+    }
+    return std::move(graph_);
+  }
+
+ private:
+  [[nodiscard]] uint64_t bits_at(uintptr_t word) const {
+    return process_.read(reinterpret_cast<const uint64_t*>(word)).value_or(0);
+  }
+  [[nodiscard]] MarkWord mark_at(uintptr_t word) const { return MarkWord(bits_at(word)); }
+
+  static HoldKind kind_of(MarkWord mark) {
+    return mark.is_biased() ? HoldKind::biased
+           : mark.is_thin() ? HoldKind::thin
+                            : HoldKind::inflated;
+  }
+
+  // False if it is known already, or the thread is not.
+  bool add_hold(uintptr_t word, ThreadId thread, Hold hold) {
+    const auto tid = tids_.find(thread);
+    if (tid == tids_.end() || !graph_.locks[word].holders.emplace(tid->second, hold).second) {
+      return false;
+    }
+    graph_.threads[tid->second].held.push_back(word);
+    return true;
+  }
+
+  void add_thread(const ThreadRecord& thread, bool is_stopped) {
+    const pid_t tid = tids_[thread.id] = thread.safepoint.tid();
+    graph_.threads[tid].unlisted_holds +=
+        static_cast<int32_t>(thread.unrecorded_holds + thread.unrecorded_holds_by_others);
+    for (const LockRecord& record : thread.records) {
+      if (record.object != 0) {
+        add_recorded_hold(thread.id, record);
+      }
+    }
+    if (is_stopped && thread.blocker.kind != BlockKind::none) {
+      blockers_[tid] = thread.blocker;
+    }
+    if (std::bit_cast<uint8_t>(thread.parked) != 0) {
+      parked_.insert(thread.id);
+    }
+  }
+
+  void add_recorded_hold(ThreadId thread, const LockRecord& record) {
+    const uintptr_t word = record.object & ~(MW_INTERNAL_LEAVING | kReading);
+    if ((record.object & kReading) != 0) {
+      if (RwWord(bits_at(word)).honours(record.displaced)) {
+        add_hold(word, thread, {HoldKind::reading});
+      }
+    } else if (const MarkWord mark = mark_at(word);
+               !mark.is_unlocked() && mark.thread() == thread) {
+      add_hold(word, thread, {kind_of(mark), uint64_t{record.depth} + 1});
+    }
+  }
+
+  void add_unrecorded_hold(uintptr_t word, uint32_t recursions) {
+    const MarkWord mark = mark_at(word);
+    if ((mark.is_inflated() || mark.is_unrecorded()) &&
+        add_hold(word, mark.thread(), {kind_of(mark), uint64_t{recursions} + mark.depth() + 1})) {
+      --graph_.threads[tids_[mark.thread()]].unlisted_holds;
+    }
+  }
+
+  Wait read_wait(pid_t tid, Blocker blocker) {
+    const auto object = reinterpret_cast<uintptr_t>(blocker.object);
+    const bool is_mutex = blocker.kind == BlockKind::enter_mutex;
+    Wait wait{object + (is_mutex ? kWordInMutex : 0), blocker.kind, {}};
+    if (wait.kind == BlockKind::read_lock || wait.kind == BlockKind::write_lock) {
+      read_rwlock_wait(wait);
+    } else if (wait.kind != BlockKind::condition_wait) {
+      // A thread in mw_wait also needs its monitor back, whether it is notified or not.
+      add_unrecorded_hold(wait.word, 0);
+      wait.behind = holders_of(wait.word);
+      // A thread that has only just got the lock has not yet said that its wait is over.
+      if (!is_mutex || !queued_.contains(tid)) {
+        wait.behind.erase(tid);
+      }
+    }
+    return wait;
+  }
+
+  void read_rwlock_wait(Wait& wait) {
+    const RwWord word(bits_at(wait.word));
+    const auto lock = process_.read(reinterpret_cast<const RwLock*>(wait.word));
+    if (!word.has(RwWord::kWriter)) {
+      graph_.locks[wait.word].unnamed_readers = word.readers();
+    } else if (lock) {
+      add_hold(wait.word, lock->writer(), {HoldKind::writing});
+    }
+    if (wait.kind == BlockKind::write_lock || word.has(RwWord::kWriter)) {
+      wait.behind = holders_of(wait.word);
+    } else if (!word.admits_reader(preference_at(wait.word))) {
+      for (const auto& [tid, other] : blockers_) {
+        if (other.kind == BlockKind::write_lock &&
+            reinterpret_cast<uintptr_t>(other.object) == wait.word) {
+          wait.behind.insert(tid);
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] Preference preference_at(uintptr_t rwlock) const {
+    const auto lock = process_.read(reinterpret_cast<const pthread_rwlock_t*>(rwlock));
+    return lock ? static_cast<Preference>(lock->__data.__flags) : Preference::readers;
+  }
+
+  std::set<pid_t> holders_of(uintptr_t word) {
+    std::set<pid_t> tids;
+    for (const auto& [tid, hold] : graph_.locks[word].holders) {
+      tids.insert(tid);
+    }
+    return tids;
+  }
+
+  const Process& process_;
+  const Descriptor& runtime_;
+  LockGraph graph_;
+  std::map<ThreadId, pid_t> tids_;
+  std::map<pid_t, Blocker> blockers_;
+  std::set<ThreadId> parked_;
+  std::set<pid_t> queued_;  // Parked, and neither woken nor handed a lock.
+};
+
+// A depth-first search, in which each edge back into the current path closes a cycle.
+struct CycleSearch {
+  void visit(pid_t tid) {
+    if (const auto again = std::ranges::find(path, tid); again != path.end()) {
+      cycles.emplace_back(again, path.end());
+    } else if (const auto& wait = graph.threads.at(tid).wait; wait && seen.insert(tid).second) {
+      path.push_back(tid);
+      for (const pid_t next : wait->behind) {
+        visit(next);
+      }
+      path.pop_back();
+    }
+  }
+
+  const LockGraph& graph;
+  std::vector<pid_t> path{};
+  std::set<pid_t> seen{};
+  std::vector<Cycle> cycles{};
+};
+
+}  // namespace
+
+LockGraph read_lock_graph(const Process& process, const Descriptor& runtime,
+                          const std::set<pid_t>& stopped) {
+  return GraphReader(process, runtime).read(stopped);
+}
+
+std::vector<Cycle> find_deadlocks(const LockGraph& graph) {
+  CycleSearch search{graph};
+  for (const auto& [tid, thread] : graph.threads) {
+    search.visit(tid);
+  }
+  return search.cycles;
+}
+
+}  // namespace mw::dump

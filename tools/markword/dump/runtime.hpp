@@ -1,0 +1,35 @@
+// The runtime inside another process. Nothing that is read from there is trusted.
+#pragma once
+
+#include <memory>
+
+#include "lib/descriptor.hpp"
+#include "tools/markword/dump/process.hpp"
+#include "tools/markword/failure.hpp"
+
+namespace mw::dump {
+
+// Throws unless the process has a runtime that this command can read.
+Descriptor find_descriptor(const Process& process);
+
+// Calls visit(handle, copy) for each item of one of the runtime's tables that can be read.
+template <class T, Handle Capacity, class Visit>
+void for_each_item(const Process& process, const ChunkTable<T, Capacity>* remote, Visit visit) {
+  using Table = ChunkTable<T, Capacity>;
+  const auto table = std::make_unique<Table>();
+  if (!process.read(reinterpret_cast<uintptr_t>(remote), table.get(), sizeof(Table))) {
+    fail("cannot read the runtime's tables in process {}: it has exited, or they are corrupt",
+         process.pid());
+  }
+  std::vector<T> chunk(Table::kPerChunk);
+  for (Handle first = 1; first <= Capacity; first += Table::kPerChunk) {
+    const auto address = reinterpret_cast<uintptr_t>(table->find(first));
+    if (address != 0 && process.read(address, chunk.data(), chunk.size() * sizeof(T))) {
+      for (Handle i = 0; i < Table::kPerChunk; ++i) {
+        visit(first + i, chunk[i]);
+      }
+    }
+  }
+}
+
+}  // namespace mw::dump

@@ -1,0 +1,129 @@
+#include "tools/markword/info.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <liburing.h>
+#include <markword/markword.h>
+#include <sched.h>
+#include <sys/utsname.h>
+
+#include <fstream>
+
+#include "arch/port.hpp"
+#include "futex/safepoint.hpp"
+#include "tools/markword/failure.hpp"
+#include "tools/markword/text.hpp"
+
+namespace mw {
+namespace {
+
+void row(std::string_view label, std::string_view value) { fmt::print("{:<18}{}\n", label, value); }
+
+std::string first_line(const std::filesystem::path& file) {
+  std::string line;
+  std::getline(std::ifstream(file), line);
+  return line;
+}
+
+// Not from libnuma: merely linking it makes a call for which hardened services are killed.
+void print_nodes() {
+  const std::filesystem::path root = "/sys/devices/system/node";
+  std::map<int, std::string> nodes;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(root, absent)) {
+    const std::string name = entry.path().filename();
+    if (const auto number =
+            name.starts_with("node") ? parse_number(name.substr(4)) : std::nullopt) {
+      nodes[*number] = first_line(entry.path() / "cpulist");
+    }
+  }
+  row("NUMA nodes", nodes.empty() ? "1 (the kernel shows none)" : std::to_string(nodes.size()));
+  for (const auto& [number, cpus] : nodes) {
+    row(fmt::format("  node {}", number), cpus.empty() ? "no CPUs" : "CPUs " + cpus);
+  }
+}
+
+std::string usable_cpus() {
+  std::array<cpu_set_t, 8> allowed{};  // Room for the kernel's limit of 8192.
+  return sched_getaffinity(0, sizeof allowed, allowed.data()) == 0
+             ? std::to_string(CPU_COUNT_S(sizeof allowed, allowed.data()))
+             : "unknown";
+}
+
+std::string io_uring_futex() {
+  constexpr int kOpFutexWait = 51;  // liburing names it only from 2.6 on.
+  io_uring ring{};
+  if (const int error = -io_uring_queue_init(1, &ring, 0); error != 0) {
+    return fmt::format("no (io_uring: {})", error_text(error));
+  }
+  io_uring_probe* probe = io_uring_get_probe_ring(&ring);
+  const bool supported = probe != nullptr && io_uring_opcode_supported(probe, kOpFutexWait) != 0;
+  io_uring_free_probe(probe);
+  io_uring_queue_exit(&ring);
+  return supported ? "yes" : "no (event loops are woken through an eventfd)";
+}
+
+// The runtime itself reads the environment, so its answers and its complaints are a program's.
+class Runtime {
+ public:
+  explicit Runtime(const std::filesystem::path& file) : handle_(dlopen(file.c_str(), RTLD_NOW)) {
+    if (handle_ == nullptr) {
+      fail("cannot load the runtime: {}", dlerror());
+    }
+  }
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+
+  // Or it would print this command's counters.
+  ~Runtime() { find<decltype(mw_set_option)>("mw_set_option")("stats", "off"); }
+
+  [[nodiscard]] std::string version() const { return find<decltype(mw_version)>("mw_version")(); }
+
+  [[nodiscard]] std::string option(std::string_view name) const {
+    std::array<char, 64> value{};
+    find<decltype(mw_get_option)>("mw_get_option")(std::string(name).c_str(), value.data(),
+                                                   value.size());
+    return value.data();
+  }
+
+ private:
+  template <class Function>
+  Function* find(const char* name) const {
+    return reinterpret_cast<Function*>(dlsym(handle_, name));
+  }
+
+  void* handle_;
+};
+
+void print_options(const Runtime& runtime) {
+  fmt::print("\nOptions\n");
+  for (size_t i = 0; i < kOptions.size(); ++i) {
+    const std::string value = runtime.option(kOptions[i].name);
+    const std::string initial = option_text(static_cast<Option>(i), kOptions[i].initial);
+    row(fmt::format("  {}", kOptions[i].name),
+        value == initial ? value : fmt::format("{} (default: {})", value, initial));
+  }
+}
+
+}  // namespace
+
+int info(const RuntimeFlags& flags) {
+  set_variables(option_variables(flags));
+  const std::filesystem::path directory = library_directory();
+  const Runtime runtime(directory / fmt::format("libmarkword.so.{}", MW_VERSION_MAJOR));
+  utsname system{};
+  uname(&system);
+
+  row("Runtime", runtime.version());
+  row("Preload", inert((directory / kPreloadLibrary).native()));
+  row("Kernel", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
+  row("Usable CPUs", usable_cpus());
+  print_nodes();
+  row("Compare-and-swap", Port::cas_name());
+  row("membarrier", handshakes_are_cheap() ? "yes" : "no (locks will not be biased)");
+  row("io_uring futex", io_uring_futex());
+  print_options(runtime);
+  return 0;
+}
+
+}  // namespace mw
