@@ -119,7 +119,7 @@ std::string inlined_name(Dwarf_Die& call) {
   for (const unsigned name : {DW_AT_linkage_name, DW_AT_name}) {
     Dwarf_Attribute attribute;
     if (const char* text = dwarf_formstring(dwarf_attr_integrate(&call, name, &attribute))) {
-      return function_name(text);
+      return name == DW_AT_name ? inert(text) : function_name(text);  // It has no parameters.
     }
   }
   return {};
