@@ -5,6 +5,7 @@
 #include <array>
 #include <condition_variable>
 #include <csignal>
+#include <fstream>
 #include <mutex>
 #include <shared_mutex>
 
@@ -34,6 +35,12 @@ template <class First, class Second>
   }
 }
 
+void earn_read_bias(std::shared_mutex& rwlock) {
+  for (int i = 0; i < 1000; ++i) {
+    const std::shared_lock held(rwlock);
+  }
+}
+
 void deadlock() {
   meeting.start("ann", [] { take_both(red, green); });
   meeting.start("bob", [] { take_both(green, blue); });
@@ -52,6 +59,38 @@ void two_deadlocks() {
     const std::shared_lock wanted(table);
   });
   meeting.open();
+  serve();
+}
+
+// Two cycles that share two of their three threads.
+void overlapping() {
+  for (const char* name : {"left", "right"}) {
+    meeting.start(name, [] {
+      earn_read_bias(table);
+      const std::shared_lock held(table);
+      meeting.meet();
+      const std::lock_guard wanted(red);
+    });
+  }
+  meeting.start("middle", [] { take_both(red, green); });
+  meeting.start("writer", [] { take_both(green, table); });
+  meeting.open();
+  serve();
+}
+
+// The sleeper has been signalled, but cannot have its mutex back.
+void signalled() {
+  const pid_t sleeper = start_until_asleep("sleeper", [] {
+    const std::lock_guard outer(green);
+    std::unique_lock inner(red);
+    never.wait(inner, [] { return false; });
+  });
+  start_until_asleep("signaller", [] {
+    const std::lock_guard held(red);
+    never.notify_one();
+    const std::lock_guard wanted(green);
+  });
+  mw::test::await_asleep(sleeper);
   serve();
 }
 
@@ -75,9 +114,7 @@ void holders() {
 
 void readers() {
   start_until_asleep("reader", [] {
-    for (int i = 0; i < 1000; ++i) {
-      const std::shared_lock held(table);
-    }
+    earn_read_bias(table);
     table.lock_shared();
     catalog.lock_shared();
     pause();
@@ -100,7 +137,8 @@ void abandoned() {
 
 void hostile_names() {
   for (const char* name : {"\x1b[2Jwipe", "a\nDeadlock", "q\" \xff{}%n"}) {
-    start_until_asleep(name, pause);
+    const pid_t tid = start_until_asleep("plain", pause);
+    std::ofstream("/proc/self/task/" + std::to_string(tid) + "/comm") << name;
   }
   serve();
 }
@@ -134,6 +172,7 @@ void bustle() {
   std::thread signaller([&] {
     for (; !done; ++sent) {
       raise(SIGRTMIN);
+      std::this_thread::yield();
     }
   });
   const auto work = [&] {
@@ -165,7 +204,9 @@ int main(int /*argc*/, char** argv) {
                   {"holders", holders},
                   {"hostile_names", hostile_names},
                   {"leaderless", leaderless},
+                  {"overlapping", overlapping},
                   {"readers", readers},
+                  {"signalled", signalled},
                   {"two_deadlocks", two_deadlocks}},
                  argv[1]);
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <queue>
 
 namespace mw::dump {
 namespace {
@@ -155,25 +156,28 @@ class GraphReader {
   std::set<pid_t> queued_;  // Parked, and neither woken nor handed a lock.
 };
 
-// A depth-first search, in which each edge back into the current path closes a cycle.
-struct CycleSearch {
-  void visit(pid_t tid) {
-    if (const auto again = std::ranges::find(path, tid); again != path.end()) {
-      cycles.emplace_back(again, path.end());
-    } else if (const auto& wait = graph.threads.at(tid).wait; wait && seen.insert(tid).second) {
-      path.push_back(tid);
+// The shortest cycle in which `first` waits behind `second`, or none.
+Cycle cycle_through(const LockGraph& graph, pid_t first, pid_t second) {
+  std::map<pid_t, pid_t> reached_from{{second, first}};
+  for (std::queue<pid_t> queue({second}); !queue.empty(); queue.pop()) {
+    if (const auto& wait = graph.threads.at(queue.front()).wait) {
       for (const pid_t next : wait->behind) {
-        visit(next);
+        if (reached_from.emplace(next, queue.front()).second) {
+          queue.push(next);
+        }
       }
-      path.pop_back();
     }
   }
-
-  const LockGraph& graph;
-  std::vector<pid_t> path{};
-  std::set<pid_t> seen{};
-  std::vector<Cycle> cycles{};
-};
+  if (!reached_from.contains(first)) {
+    return {};
+  }
+  Cycle cycle;
+  for (pid_t tid = first; cycle.empty() || tid != first;) {
+    cycle.push_back(tid = reached_from.at(tid));
+  }
+  std::ranges::reverse(cycle);
+  return cycle;
+}
 
 }  // namespace
 
@@ -183,11 +187,20 @@ LockGraph read_lock_graph(const Process& process, const Descriptor& runtime,
 }
 
 std::vector<Cycle> find_deadlocks(const LockGraph& graph) {
-  CycleSearch search{graph};
+  std::vector<Cycle> cycles;
+  std::set<std::pair<pid_t, pid_t>> covered;
   for (const auto& [tid, thread] : graph.threads) {
-    search.visit(tid);
+    for (const pid_t next : thread.wait ? thread.wait->behind : std::set<pid_t>{}) {
+      const Cycle cycle = covered.contains({tid, next}) ? Cycle{} : cycle_through(graph, tid, next);
+      for (size_t i = 0; i < cycle.size(); ++i) {
+        covered.emplace(cycle[i], cycle[(i + 1) % cycle.size()]);
+      }
+      if (!cycle.empty()) {
+        cycles.push_back(cycle);
+      }
+    }
   }
-  return search.cycles;
+  return cycles;
 }
 
 }  // namespace mw::dump

@@ -46,6 +46,8 @@ LockGraph read_lock_graph(const Process& process, const Descriptor& runtime,
 
 // Each thread in a cycle waits behind the next, and the last behind the first.
 using Cycle = std::vector<pid_t>;
+
+// Enough cycles to include every wait that lies on one. All of them could be exponentially many.
 std::vector<Cycle> find_deadlocks(const LockGraph& graph);
 
 }  // namespace mw::dump

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <pthread.h>
 
+#include <algorithm>
+
 #include "tools/markword/dump/snapshot.hpp"
 #include "tools/markword/preload.hpp"
 
@@ -62,6 +64,12 @@ class Printer {
     }
     for (const Cycle& cycle : deadlocks) {
       print_deadlock(cycle);
+    }
+    if (std::ranges::any_of(graph_.locks,
+                            [](const auto& lock) { return lock.second.unnamed_readers > 0; })) {
+      fmt::print(
+          "\nA deadlock through an unnamed reader cannot be seen. "
+          "With --bias-after=0, more readers have names.\n");
     }
   }
 
