@@ -1,8 +1,13 @@
 pages = [
+  'markword-compare.1',
+  'markword-dump.1',
+  'markword-info.1',
   'markword-probes.7',
   'markword-profile.5',
   'markword-record.1',
   'markword-report.1',
+  'markword-run.1',
+  'markword.1',
   'markword.7',
   'markword.hpp.3',
   'markword_uring.hpp.3',

@@ -1,6 +1,7 @@
 """What the tests of the command share. meson.build passes the paths in the environment."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -13,7 +14,7 @@ MARKWORD, PRELOAD, SCENES, LINKED_SCENES = (
 ROOT = Path(__file__).resolve().parents[2]
 NOBODY = 65534
 AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
-needs_root = unittest.skipUnless(os.getuid() == 0, "only root can act as another user")
+ACTIVE = "): biases="  # What --stats prints.
 
 
 def markword(*words, command=MARKWORD, env=None, **options):
@@ -29,6 +30,22 @@ def markword(*words, command=MARKWORD, env=None, **options):
         check=False,
         **options,
     )
+
+
+def subcommands():
+    names = re.findall(r"^  (\w+)  ", markword("--help").stdout, re.M)
+    assert "run" in names
+    return names
+
+
+def flags_of(*subcommand):
+    """Every spelling that --help lists."""
+    lines = re.findall(
+        r"^ {1,10}(-[^ ]+(?: --[^ ]+)?)", markword(*subcommand, "--help").stdout, re.M
+    )
+    flags = {flag for line in lines for flag in re.split(", ?", line)}
+    assert "--help" in flags
+    return flags
 
 
 class CommandTest(unittest.TestCase):
@@ -47,6 +64,12 @@ class CommandTest(unittest.TestCase):
         path.write_text(text)
         path.chmod(0o755)
         return path
+
+    def build(self, *flags):
+        program = self.work / "program"
+        source = "int main(void) { return 7; }"
+        subprocess.run(["cc", "-xc", "-", "-o", program, *flags], input=source.encode(), check=True)
+        return program
 
     def install(self, prefix):
         """Copies the command and its libraries as if installed and then moved. Returns both."""

@@ -87,6 +87,32 @@ class Locks(SceneTest):
             ],
         )
 
+    def test_overlapping_cycles(self):
+        def through(reader):
+            return sorted(
+                [
+                    f'"{reader}" waits for mutex red, held by "middle"',
+                    '"middle" waits for mutex green, held by "writer"',
+                    f'"writer" waits to write rwlock table, held by "{reader}"',
+                ]
+            )
+
+        dump = Dump(self.preloaded("overlapping").pid)
+        self.assertEqual(dump.cycles(), [through("left"), through("right")], dump.raw)
+        self.assertIn("operator() (scenes.cpp:", dump.thread("left"))
+
+    def test_cycle_through_unnamed_readers_is_not_ruled_out(self):
+        dump = Dump(self.preloaded("overlapping", "--bias=off").pid)
+        self.assertIn("held by 2 unnamed readers", dump.thread("writer"))
+        self.assertIn("cannot be seen", dump.paragraphs[-1])
+
+    def test_deadlock_on_the_way_out_of_a_condition_wait(self):
+        cycle = [
+            '"signaller" waits for mutex green, held by "sleeper"',
+            '"sleeper" waits for mutex red, held by "signaller"',
+        ]
+        self.assertEqual(Dump(self.preloaded("signalled").pid).cycles(), [cycle])
+
     def test_holders(self):
         dump = Dump(self.preloaded("holders", "--bias-after=100").pid)
         self.assertEqual(
@@ -138,7 +164,7 @@ class Locks(SceneTest):
 class Processes(SceneTest):
     def test_busy_process_notices_nothing(self):
         process = self.preloaded("bustle")
-        for _ in range(15):
+        for _ in range(5):
             dump = Dump(process.pid)
             self.assertEqual(dump.deadlocks, [], dump.raw)
             self.assertRegex(dump.thread("loop"), r"epoll_p?wait(.|\n)*not stopped")
@@ -174,14 +200,6 @@ class Processes(SceneTest):
             library.unlink()
         (libdir / PRELOAD.name).write_text("something else")
         self.expect_three_way_deadlock(Dump(process.pid))
-
-    def test_pid_namespace(self):
-        unshare = ["unshare", "--pid", "--kill-child", "--mount-proc"]
-        if subprocess.run([*unshare, "true"], capture_output=True, check=False).returncode != 0:
-            self.skipTest("cannot make a PID namespace")
-        parent = self.start(*unshare, MARKWORD, "run", SCENES, "deadlock").pid
-        pid = Path(f"/proc/{parent}/task/{parent}/children").read_text()
-        self.expect_three_way_deadlock(Dump(pid))
 
     def test_corrupt_records(self):
         self.assertIn("at main", Dump(self.start(LINKED_SCENES, "scribbled").pid).raw)

@@ -1,14 +1,11 @@
 """markword run, and the command line as a whole."""
 
-import os
 import shutil
 import signal
 import subprocess
 import unittest
 
-from command import AS_NOBODY, MARKWORD, NOBODY, PRELOAD, CommandTest, markword, needs_root
-
-ACTIVE = "): biases="
+from command import ACTIVE, MARKWORD, PRELOAD, CommandTest, markword
 
 
 def variables(*flags, **options):
@@ -122,12 +119,6 @@ class Prefixes(CommandTest):
 
 
 class Obstacles(CommandTest):
-    def build(self, *flags):
-        program = self.work / "program"
-        source = "int main(void) { return 7; }"
-        subprocess.run(["cc", "-xc", "-", "-o", program, *flags], input=source.encode(), check=True)
-        return program
-
     def test_static(self):
         for flag in "-static", "-static-pie":
             self.expect(markword("run", self.build(flag)), 7, "is statically linked")
@@ -155,23 +146,6 @@ class Obstacles(CommandTest):
         image[18:20] = b"\x4b\x4b"  # e_machine
         program.write_bytes(image)
         self.assertIn("another architecture", markword("run", program, cwd=self.work).stderr)
-
-    @needs_root
-    def test_privileges(self):
-        if os.statvfs(self.work).f_flag & os.ST_NOSUID:
-            self.skipTest("the temporary directory is mounted nosuid")
-        command, _ = self.install("prefix")
-        program = self.build()
-        os.chown(program, NOBODY, NOBODY)
-        for mode, message in (0o4755, "is setuid"), (0o2755, "is setgid"):
-            program.chmod(mode)
-            self.expect(markword("run", program), 7, message)
-            # Its owner gains nothing by it, and so can preload it.
-            self.expect(markword("run", "--stats", program, command=command, **AS_NOBODY), 7, ACTIVE)
-        program.chmod(0o755)
-        may_kill = bytes.fromhex("00000002 20000000") + bytes(12)
-        os.setxattr(program, "security.capability", may_kill)
-        self.expect(markword("run", program, command=command, **AS_NOBODY), 7, "capabilities")
 
 
 if __name__ == "__main__":

@@ -59,3 +59,8 @@ markword_exe = executable('markword', 'main.cpp',
   override_options: ['optimization=0'],
   install: true,
 )
+
+install_data('completion.bash',
+  rename: 'markword',
+  install_dir: get_option('datadir') / 'bash-completion/completions',
+)
