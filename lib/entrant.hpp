@@ -13,7 +13,7 @@ class Entrant {
 
   // Takes over a waiter that a notify has put in the monitor's entry queues.
   Entrant(ThreadRecord& self, Lock lock, ObjectMonitor& monitor, ObjectWaiter& waiter)
-      : self_(self), lock_(lock), monitor_(&monitor), waiter_(&waiter) {}
+      : self_(self), lock_(lock), request_(waiter.request), monitor_(&monitor), waiter_(&waiter) {}
 
   // Takes the lock if it is free, or was handed over.
   bool try_enter();
@@ -49,7 +49,7 @@ class Entrant {
 
   ThreadRecord& self_;
   const Lock lock_;
-  const Handle request_ = 0;  // What a waiter that it makes is marked with.
+  const Handle request_;  // What a waiter that it makes is marked with.
   ObjectMonitor* monitor_ = nullptr;
   ObjectWaiter* waiter_ = nullptr;  // Null until it is in the monitor's queues.
   int spin_lesson_ = 0;             // The change to the lock's spin debt that is yet to be made.

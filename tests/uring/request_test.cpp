@@ -215,6 +215,20 @@ TEST_P(Wait, WithdrawingPassesOnANotificationAndNothingElse) {
   EXPECT_EQ(loop.poll(), std::nullopt);
 }
 
+// The second gives up its waiter to stand in line, and gets another when the first has entered.
+TEST_P(Wait, OneThatStoodInLineIsWokenInItsTurn) {
+  begin_wait(1);
+  begin_wait(2);
+  guarded_notify(&monitor);
+  guarded_notify(&monitor);
+  other.run(mw_enter, monitor);
+  EXPECT_EQ(loop.poll(), std::nullopt);
+  other.run(mw_exit, monitor);
+  EXPECT_EQ(next_and_exit(), Done(1, 0));
+  ASSERT_EQ(loop.poll(), Done(2, 0));
+  mw_exit(&monitor);
+}
+
 TEST_P(Wait, SharesTheWaitSetWithThreadsInOrder) {
   ASSERT_TRUE(other.start_and_park(guarded_wait, monitor));
   begin_wait(1);
