@@ -12,6 +12,7 @@ Lock lock_of(mw_monitor_t* monitor) { return {&monitor->mw_internal_word, LockKi
 template <class Call>
 int with_loop(mw_uring_t* handle, Call call) {
   Loop* loop = reinterpret_cast<Loop*>(handle);
+  note_loop_thread();
   return loop == nullptr ? EINVAL : loop->is_callers() ? call(*loop) : EPERM;
 }
 
@@ -22,7 +23,8 @@ bool is_usable(Deadline deadline) {
 int enter_by(mw_uring_t* handle, mw_monitor_t* monitor, Deadline deadline, uint64_t user_data) {
   return with_loop(handle, [&](Loop& loop) {
     const Lock lock = lock_of(monitor);
-    const bool at_once = !loop.has_line(lock) && !mw_holds(monitor) && mw_try_enter(monitor) == 0;
+    const bool at_once = !loop.has_line(lock) && !owes_courtesy(lock.object()) &&
+                         !mw_holds(monitor) && mw_try_enter(monitor) == 0;
     return at_once ? 0 : loop.enter(lock, deadline, user_data);
   });
 }
@@ -82,7 +84,7 @@ int mw_uring_withdraw(mw_uring_t* loop, uint64_t user_data) {
 }
 
 bool mw_uring_claim(mw_uring_t* loop, const io_uring_cqe* cqe) {
-  return reinterpret_cast<Loop*>(loop)->claim(*cqe);
+  return loop != nullptr && cqe != nullptr && reinterpret_cast<Loop*>(loop)->claim(*cqe);
 }
 
 int mw_uring_next(mw_uring_t* loop, mw_uring_completion_t* completion) {

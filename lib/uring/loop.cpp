@@ -12,7 +12,7 @@ namespace {
 // After this many looks at requests the loop gets to reap its other I/O.
 constexpr uint32_t kStepsPerRound = 64;
 
-// For what a thread would nap over: see Entrant::Step::stalled.
+// For what a thread would nap over: see Entrant::Step::stalled and owes_courtesy().
 constexpr Nanos kRetryDelay = 50 * kMicrosecond;
 
 constexpr size_t kMonotonic = 0;
@@ -213,6 +213,10 @@ bool Loop::advance(Request& request) {
   lines_.insert(request.in_line, request.lock.name());
   const bool leader = leads(request);
   const bool gives_up = !request.is_wait && request.result != 0;
+  if (leader && !gives_up && owes_courtesy(request.lock.object())) {
+    retry_soon(request);
+    return false;
+  }
   // An entry whose time is up has one last try, since the lock may have been free for long.
   const bool tries = leader && !(gives_up && request.result == ECANCELED);
   if (tries && (request.try_enter() || (!gives_up && enter_or_queue(request)))) {
@@ -230,9 +234,13 @@ bool Loop::advance(Request& request) {
 bool Loop::enter_or_queue(Request& request) {
   const Entrant::Step step = request.enter_or_queue();
   if (step == Entrant::Step::stalled) {
-    timers_[kMonotonic].insert(request.retry, read_clock(kMonotonic) + kRetryDelay);
+    retry_soon(request);
   }
   return step == Entrant::Step::entered;
+}
+
+void Loop::retry_soon(Request& request) {
+  timers_[kMonotonic].insert(request.retry, read_clock(kMonotonic) + kRetryDelay);
 }
 
 void Loop::take_ownership(Request& request) {

@@ -72,6 +72,7 @@ class alignas(kCacheLine) Loop : public Pooled {
   [[nodiscard]] bool leads(const Request& request) const;
   bool advance(Request& request);
   bool enter_or_queue(Request& request);
+  void retry_soon(Request& request);
   void take_ownership(Request& request);
   void give_up(Request& request);
   int prepare_to_sleep();

@@ -20,7 +20,29 @@ bool is_still_trying(const ObjectWaiter& waiter) {
   return shared(waiter.overtaken).load(kRelaxed) && waiter.load_state() != WaiterState::unused;
 }
 
+struct Courtesy {
+  const ObjectWaiter* starving = nullptr;
+  Nanos began_at = 0;
+
+  [[nodiscard]] bool goes_on() const {
+    return is_still_trying(*starving) && Port::now() - began_at < kLongestCourtesy;
+  }
+};
+
+// Each courtesy clears the flag, so a thread that has gone over to blocking calls sleeps again.
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool t_runs_a_loop = false;
+[[gnu::tls_model("initial-exec")]] constinit thread_local Courtesy t_owed;
+
 }  // namespace
+
+void note_loop_thread() { t_runs_a_loop = true; }
+
+bool owes_courtesy(const void* object) {
+  if (t_owed.starving != nullptr && !t_owed.goes_on()) {
+    t_owed = {};
+  }
+  return t_owed.starving != nullptr && shared(t_owed.starving->object).load(kRelaxed) == object;
+}
 
 void Rouser::rouse(const ObjectWaiter& waiter, Nanos now) {
   if (waiter.thread != thread_ && is_still_trying(waiter) &&
@@ -39,9 +61,15 @@ void Rouser::wake_and_stand_aside(bool released) {
   if (asleep_ != nullptr) {
     asleep_->wake();
   }
-  const Nanos start = Port::now();
-  while (released && starving_ != nullptr && is_still_trying(*starving_) &&
-         Port::now() - start < kLongestCourtesy) {
+  if (!released || starving_ == nullptr) {
+    return;
+  }
+  const Courtesy courtesy{starving_, Port::now()};
+  if (std::exchange(t_runs_a_loop, false)) {
+    t_owed = courtesy;
+    return;
+  }
+  while (courtesy.goes_on()) {
     futex::sleep_for(kCourtesyStep);
   }
 }

@@ -8,6 +8,12 @@ namespace mw {
 
 class Loop;
 
+// An exit stands aside for a starving request by sleeping, which an event loop's thread must not
+// do. So each call on a loop makes the first of these, and its requests keep away from a lock for
+// as long as the second is true.
+void note_loop_thread();
+bool owes_courtesy(const void* object);
+
 class Rouser {
  public:
   explicit Rouser(Handle exiting_thread) : thread_(exiting_thread) {}

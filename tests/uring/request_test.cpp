@@ -1,4 +1,6 @@
 // What each call means, in scripted interleavings.
+#include <sys/resource.h>
+
 #include <string>
 
 #include "tests/uring/fixture.hpp"
@@ -133,6 +135,7 @@ TEST_P(Entry, RefusesBadCalls) {
   }
   EXPECT_EQ(mw_uring_wait(loop, &monitor, 1), EPERM);
   EXPECT_EQ(mw_uring_next(loop, nullptr), EINVAL);
+  EXPECT_FALSE(mw_uring_claim(loop, nullptr));
   mw_uring_t* other = nullptr;
   EXPECT_EQ(mw_uring_create(&other, loop.ring.get(), 2), EINVAL);
   EXPECT_EQ(mw_uring_create(&other, nullptr, 0), EINVAL);
@@ -311,6 +314,31 @@ TEST_P(AmongThreads, ASlowLoopIsNeverHandedTheMonitor) {
     EXPECT_EQ(thread.run(enter_and_exit, monitor), 0);
     EXPECT_EQ(next_and_exit(), Done(1, 0));
   }
+}
+
+long times_asleep() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
+// The slow loop's request has been overtaken and is old, so a thread would pause for it.
+TEST_P(AmongThreads, OneLoopDoesNotSleepForAnother) {
+  EventLoop slow(GetParam());
+  Actor its_thread;
+  ASSERT_EQ(enter(1), 0);
+  ASSERT_EQ(its_thread.run([&] { return mw_uring_enter(slow, &monitor, 2); }), EINPROGRESS);
+  mw_exit(&monitor);
+  ASSERT_EQ(enter(3), 0);
+  EXPECT_FALSE(its_thread.run([&] { return slow.poll().has_value(); }));
+  std::this_thread::sleep_for(10ms);
+
+  const long before = times_asleep();
+  EXPECT_EQ(mw_uring_wait(loop, &monitor, 4), EINPROGRESS);
+  EXPECT_EQ(times_asleep(), before);
+  EXPECT_EQ(mw_uring_cancel(loop, 4), 0);
+  EXPECT_EQ(next_and_exit(), Done(4, ECANCELED));
+  EXPECT_EQ(its_thread.run([&] { return slow.next().second | mw_exit(&monitor); }), 0);
 }
 
 TEST_P(AmongThreads, OneExitWakesEveryLoop) {
