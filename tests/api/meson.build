@@ -25,8 +25,9 @@ class_monitor_host = executable('class_monitor_host', 'class_monitor_host.cpp',
 )
 test('class_monitor', class_monitor_host, args: plugins, suite: 'api')
 
-test('thread sanitizer', find_program('check-sanitized'),
-  args: meson.get_compiler('cpp').cmd_array(),
+check_sanitized = find_program('check-sanitized')
+test('thread sanitizer', check_sanitized,
+  args: [files('sanitized_program.cpp'), 'markword', meson.get_compiler('cpp').cmd_array(), '-std=c++17'],
   env: user_env,
   depends: markword_lib,
   suite: 'api',

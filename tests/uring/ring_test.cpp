@@ -158,13 +158,21 @@ TEST_P(OnTheRing, EndlessRequestsLeaveRoomForOtherIo) {
   EXPECT_EQ(next_and_exit(), Done(1, 0));
 }
 
-TEST_P(OnTheRing, AForkedChildHasTheMonitorButNotTheLoop) {
+TEST_P(OnTheRing, AForkedChildHasTheMonitorButNeedsANewLoop) {
   begin_wait(1);
   const pid_t child = fork();
   if (child == 0) {
-    const bool right =
-        mw_uring_cancel(loop, 1) == EPERM && guarded_notify(&monitor) == 0 && mw_is_idle(&monitor);
-    _exit(right ? 0 : 1);
+    EXPECT_EQ(mw_uring_cancel(loop, 1), EPERM);
+    guarded_notify(&monitor);
+    EXPECT_TRUE(mw_is_idle(&monitor));
+    EventLoop own(GetParam());
+    mw_enter(&monitor);
+    EXPECT_EQ(mw_uring_wait(own, &monitor, 2), EINPROGRESS);
+    EXPECT_EQ(own.poll(), std::nullopt);
+    guarded_notify(&monitor);
+    own.ring.sleep();
+    EXPECT_EQ(own.next(), Done(2, 0));
+    _exit(HasFailure() ? 1 : 0);
   }
   int status = -1;
   waitpid(child, &status, 0);
