@@ -66,4 +66,12 @@ if javac.found()
   )
 endif
 
+bench_liburing = dependency('liburing', required: false)
+if google_benchmark.found() and bench_liburing.found()
+  bench_programs += executable('uring-handoff', 'uring_handoff.cpp',
+    dependencies: [markword_dep, google_benchmark, bench_liburing, bench_threads],
+    build_by_default: false,
+  )
+endif
+
 alias_target('benchmark-programs', bench_programs)
