@@ -78,6 +78,7 @@ class Condition::Wait {
       spin_for_permit(self_, waiter_);
     }
     const bool in_time = waiter_.load_state() != WaiterState::on_condition || sleep(deadline);
+    blocked_ = nullptr;
     return leave() || in_time;
   }
 
