@@ -270,6 +270,7 @@ RUN_EACH_WAY(AmongThreads);
 // B blocks, the request comes, and C blocks. Whichever thread is ahead of the request keeps the
 // monitor, so that the loop's being woken shows whose turn it is. The loop then does nothing.
 TEST_P(AmongThreads, HasItsTurnInEachQmodeAndHoldsNobodyUp) {
+  const ScopedOption one_node("numa", "off");
   for (int qmode = 0; qmode <= 4; ++qmode) {
     SCOPED_TRACE(qmode);
     const ScopedOption order("qmode", std::to_string(qmode));
