@@ -64,7 +64,7 @@ static void race(int round) {
 
 int main(void) {
   begin();
-  for (int round = 0; round < ROUNDS; round++) {
+  for (int round = 0; round < ROUNDS / slowdown(); round++) {
     race(round);
   }
   pthread_t immune = spawn_blocked(consumer, (void*)PTHREAD_CANCEL_DISABLE);

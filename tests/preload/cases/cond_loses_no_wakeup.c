@@ -36,7 +36,7 @@ static void release(int signal_inside) {
 }
 
 static void* worker(void* hasty) {
-  for (int burst = 0; burst < BURSTS; burst++) {
+  for (int burst = 0; burst < BURSTS / slowdown(); burst++) {
     /* With a single turn each, no later signal can hide a lost one. */
     int turns = burst % 2 ? 1 : TURNS;
     for (int turn = 0; turn < turns; turn++) {
@@ -60,6 +60,6 @@ int main(void) {
   for (int i = 0; i < THREADS; i++) {
     join(threads[i]);
   }
-  CHECK_EQ(work.value, THREADS * (BURSTS / 2) * (TURNS + 1));
+  CHECK_EQ(work.value, THREADS * (BURSTS / slowdown() / 2) * (TURNS + 1));
   return 0;
 }

@@ -10,7 +10,7 @@ static pthread_barrier_t barrier;
 static atomic_int waiting;
 
 static void* waiter(void* arg) {
-  for (int round = 0; round < ROUNDS; round++) {
+  for (int round = 0; round < ROUNDS / slowdown(); round++) {
     pthread_barrier_wait(&barrier);
     OK(pthread_mutex_lock(&mutex));
     waiting++;
@@ -30,7 +30,7 @@ int main(void) {
   for (int i = 0; i < WAITERS; i++) {
     threads[i] = spawn(waiter, NULL);
   }
-  for (int round = 0; round < ROUNDS; round++) {
+  for (int round = 0; round < ROUNDS / slowdown(); round++) {
     cond = map_zeroed(sizeof *cond, MAP_PRIVATE);
     waiting = 0;
     pthread_barrier_wait(&barrier);

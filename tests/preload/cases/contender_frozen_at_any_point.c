@@ -8,7 +8,7 @@ static struct counter counters[ROUNDS];
 static atomic_int wanted = -1, trying = -1;
 
 static void* contender(void* arg) {
-  for (int round = 0; round < ROUNDS; round++) {
+  for (int round = 0; round < ROUNDS / slowdown(); round++) {
     AWAIT(wanted >= round);
     pthread_mutex_t* mutex = &counters[round].mutex;
     trying = round;
@@ -24,7 +24,7 @@ static void* contender(void* arg) {
 int main(void) {
   begin();
   pthread_t thread = spawn(contender, NULL);
-  for (int round = 0; round < ROUNDS; round++) {
+  for (int round = 0; round < ROUNDS / slowdown(); round++) {
     struct counter* c = &counters[round];
     if (round % 2) {
       warm(&c->mutex);

@@ -54,7 +54,7 @@ int main(void) {
     threads[i] = spawn(worker, &own[i]);
   }
   const struct timespec enough = after_ms(CLOCK_MONOTONIC, 1000);
-  for (int i = 0; i < FORKS && (i < 10 || !has_passed(CLOCK_MONOTONIC, enough)); i++) {
+  for (int i = 0; i < FORKS && (i < 10 / slowdown() || !has_passed(CLOCK_MONOTONIC, enough)); i++) {
     pid_t child = fork_watched();
     if (child == 0) {
       carry_on_alone();

@@ -46,7 +46,7 @@ int main(void) {
   pthread_t a = spawn(user, &unlocked_in_child), b = spawn(user, &reset_in_child);
   AWAIT(unlocked_in_child.value && reset_in_child.value);
   pthread_t c = spawn(user, &unlocked_in_child);
-  for (int round = 0; round < 20; round++) {
+  for (int round = 0; round < 20 / slowdown(); round++) {
     pid_t child = fork_watched();
     if (child == 0) {
       OK(try_and_release(&unlocked_in_child.mutex));

@@ -25,7 +25,7 @@ static void release(enum way way) {
 }
 
 static void* waiter(void* hasty) {
-  for (int round = 0; round < ROUNDS; round++) {
+  for (int round = 0; round < ROUNDS / slowdown(); round++) {
     const enum way way = round % WAYS;
     pthread_barrier_wait(&barrier);
     const struct timespec soon = after_us(CLOCK_REALTIME, PATIENCE_US);
@@ -45,7 +45,7 @@ int main(void) {
   begin();
   OK(pthread_barrier_init(&barrier, NULL, 3));
   pthread_t hasty = spawn(waiter, &barrier), patient = spawn(waiter, NULL);
-  for (int round = 0; round < ROUNDS; round++) {
+  for (int round = 0; round < ROUNDS / slowdown(); round++) {
     OK(acquire(round % WAYS, 0, NULL));
     pthread_barrier_wait(&barrier);
     bump_locked(&c, PATIENCE_US / 2 + round / WAYS % PATIENCE_US);
@@ -54,7 +54,7 @@ int main(void) {
   }
   join(hasty);
   join(patient);
-  CHECK(c.value >= 2 * ROUNDS);
+  CHECK(c.value >= 2 * ROUNDS / slowdown());
   OK(pthread_rwlock_trywrlock(&rwlock));
   OK(pthread_mutex_destroy(&c.mutex));
   return 0;

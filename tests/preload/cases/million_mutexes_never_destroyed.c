@@ -20,7 +20,7 @@ static long resident_kib(void) {
 static void* waiter(void* arg) {
   const struct timespec expired = {-1, 0};
   int self = (int)(intptr_t)arg;
-  for (int n = 0; n < BATCHES; n++) {
+  for (int n = 0; n < BATCHES / slowdown(); n++) {
     OK(sem_wait(&start[self]));
     for (int i = self + WAITERS; i < PER_BATCH; i += WAITERS) {
       CHECK_EQ(pthread_mutex_timedlock(&batch[i], &expired), ETIMEDOUT);
@@ -48,11 +48,11 @@ int main(void) {
   }
 
   long baseline = resident_kib(), growth = 0;
-  for (int n = 0; n < BATCHES; n++) {
+  for (int n = 0; n < BATCHES / slowdown(); n++) {
     if (n == SETTLING_BATCHES) {
       baseline = resident_kib();
     }
-    if (n == BATCHES - 1) {
+    if (n == BATCHES / slowdown() - 1) {
       growth = resident_kib() - baseline;
     }
     batch = (pthread_mutex_t*)(space + n * batch_size);

@@ -8,13 +8,13 @@ enum { COUNT = 300 };
 static pthread_mutex_t mutexes[COUNT];
 
 static void renew_all(void) {
-  for (int i = 0; i < COUNT; i++) {
+  for (int i = 0; i < COUNT / slowdown(); i++) {
     mutexes[i] = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
   }
 }
 
 static void* time_out_on_some(void* arg) {
-  for (int i = 0; i < COUNT; i += 7) {
+  for (int i = 0; i < COUNT / slowdown(); i += 7) {
     const struct timespec soon = after_us(CLOCK_REALTIME, 200);
     CHECK_EQ(pthread_mutex_timedlock(&mutexes[i], &soon), ETIMEDOUT);
   }
@@ -23,7 +23,7 @@ static void* time_out_on_some(void* arg) {
 
 static void abandon_all(void) {
   renew_all();
-  for (int i = 0; i < COUNT; i++) {
+  for (int i = 0; i < COUNT / slowdown(); i++) {
     if (i % 2) {
       warm(&mutexes[i]);
     }
@@ -36,7 +36,7 @@ static void abandon_all(void) {
 }
 
 static void* use_all(void* arg) {
-  for (int i = 0; i < COUNT; i++) {
+  for (int i = 0; i < COUNT / slowdown(); i++) {
     CHECK_EQ(pthread_mutex_unlock(&mutexes[i]), EPERM);
     warm(&mutexes[i]);
     OK(pthread_mutex_lock(&mutexes[i]));

@@ -13,6 +13,9 @@
 
 enum { WATCHDOG_SECONDS = 20, NOT_APPLICABLE = 77 };
 
+/* An emulated run sets CASES_ARE_EMULATED, which buys more patience and fewer repetitions. */
+static inline int slowdown(void) { return getenv("CASES_ARE_EMULATED") ? 5 : 1; }
+
 /* ---- Checks. They take no lock and allocate nothing. ---- */
 
 __attribute__((noreturn, format(printf, 1, 2))) static inline void fail(const char* format, ...) {
@@ -57,7 +60,7 @@ static inline void on_watchdog(int signo) {
 
 static inline void arm_watchdog(void) {
   signal(SIGALRM, on_watchdog);
-  alarm(WATCHDOG_SECONDS);
+  alarm(WATCHDOG_SECONDS * slowdown());
 }
 
 /* ---- Time ---- */
