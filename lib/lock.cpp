@@ -79,7 +79,8 @@ bool change_depth(ThreadRecord& self, Lock lock, int change) {
     return false;
   }
   depth += change;
-  ask_for_attention(lock);  // Or the next exit would release an inflated lock at any depth.
+  ask_for_attention(lock);       // Or the next exit would release an inflated lock at any depth.
+  self.last_inflated = nullptr;  // That exit need not try a CAS that is bound to fail.
   return true;
 }
 
