@@ -15,3 +15,4 @@ subdir('torture')
 if get_option('tools') and not meson.is_cross_build()
   subdir('cli')
 endif
+subdir('explorer')

@@ -1,0 +1,14 @@
+// The kernel and libc, as the generic port sees them. The linker sends the runtime's calls here.
+#pragma once
+
+#include "tests/explorer/scheduler.hpp"
+
+namespace mw::sim {
+
+// Chooses what this process's machine is like.
+void boot();
+
+timespec to_timespec(Nanos time);
+Nanos read_clock(clockid_t clock);
+
+}  // namespace mw::sim

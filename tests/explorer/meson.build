@@ -1,0 +1,49 @@
+# Built and run by the lanes, so nothing here is a Meson test.
+explorer_settings = {
+  'include_directories': [internal_inc, include_directories('pch')],  # For clang-tidy.
+  'cpp_pch': 'pch/standard_headers.hpp',
+  'build_by_default': false,
+}
+generic_args = runtime_args + ['-DMW_INTERNAL_GENERIC_PORT', '-g1']
+
+# The scenarios, with a copy of the runtime and of the interposer on the generic port.
+scenarios = static_library('scenarios', runtime_sources, preload_sources, symbol_versions[0],
+  'condition_scenarios.cpp',
+  'main.cpp',
+  'monitor_scenarios.cpp',
+  'mutex_scenarios.cpp',
+  'rwlock_scenarios.cpp',
+  'scenario.cpp',
+  cpp_args: generic_args + ['-fsanitize=thread', '-include', meson.current_source_dir() / 'pthread_face.hpp'],
+  override_options: ['b_lto=false', 'debug=false', 'optimization=1'],
+  kwargs: explorer_settings,
+)
+
+simulated = []
+foreach name : [
+  'syscall', 'clock_gettime', 'sched_getcpu', 'getcpu', 'sigaction', '__libc_single_threaded',
+  'pthread_getcpuclockid', 'pthread_setcanceltype', 'pthread_testcancel',
+  '_pthread_cleanup_push', '_pthread_cleanup_pop',
+]
+  simulated += '-Wl,--wrap=' + name
+endforeach
+
+executable('explore',
+  'hooks.cpp', 'kernel.cpp', 'memory.cpp', 'scheduler.cpp', 'simulated_world.cpp', 'trace.cpp',
+  cpp_args: generic_args,
+  link_whole: scenarios,
+  link_args: simulated,
+  override_options: ['b_lto=false', 'debug=false', 'optimization=2'],
+  pie: true,
+  kwargs: explorer_settings,
+)
+
+# The same objects, on real threads and with the real ThreadSanitizer.
+executable('on-threads', 'real_world.cpp',
+  include_directories: internal_inc,
+  link_whole: scenarios,
+  link_args: ['-fsanitize=thread', '-Wl,--wrap=syscall'],
+  dependencies: dependency('threads'),
+  override_options: ['b_lto=false', 'debug=false', 'optimization=1'],
+  build_by_default: false,
+)

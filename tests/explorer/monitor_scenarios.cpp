@@ -1,0 +1,318 @@
+#include "tests/explorer/scenario.hpp"
+
+namespace mw::test {
+namespace {
+
+class Object {
+ public:
+  mw_monitor_t monitor{};
+  Guarded data;
+
+  void enter() { CHECK(mw_enter(&monitor) == 0); }
+  void exit() { CHECK(mw_exit(&monitor) == 0); }
+
+  bool enter_somehow() {
+    const bool entered = lock_somehow(
+        &monitor, [](mw_monitor_t* m) { return mw_enter(m); },
+        [](mw_monitor_t* m) { return mw_try_enter(m); }, mw_enter_until);
+    CHECK(!one_in(4) || mw_holds(&monitor) == entered);
+    return entered;
+  }
+
+  int wait_briefly() {
+    const Soon soon;
+    return mw_wait_until(&monitor, soon.clock, &soon.time);
+  }
+
+  void visit() {
+    if (enter_somehow()) {
+      data.write();
+      exit();
+    }
+  }
+
+  void check_hash() {
+    const uint32_t hash = mw_hash(&monitor);
+    const uint32_t before = shared(hash_).exchange(hash, kRelaxed);
+    CHECK(hash != 0 && (before == 0 || before == hash));
+  }
+
+  // Leaves it in any state that an idle monitor can have.
+  void warm_up() {
+    for (int uses = between(0, 3); uses > 0; --uses) {
+      enter();
+      CHECK(!one_in(8) || wait_briefly() == ETIMEDOUT);
+      exit();
+    }
+    if (one_in(8)) {
+      check_hash();
+    }
+  }
+
+  void retire() {
+    CHECK(mw_is_idle(&monitor));
+    CHECK(mw_state(&monitor) != MW_INFLATED || !deflates());
+    if (shared(hash_).load(kRelaxed) != 0) {
+      check_hash();
+    }
+    CHECK(mw_destroy(&monitor) == 0);
+  }
+
+ private:
+  uint32_t hash_ = 0;
+};
+
+// Does anything that an owner can do.
+void use_held(Object& object) {
+  object.data.write();
+  switch (world::choose(8)) {
+    case 0:
+      CHECK(object.enter_somehow());
+      use_held(object);
+      object.exit();
+      break;
+    case 1:
+      CHECK(mw_yield(&object.monitor) == 0);
+      break;
+    case 2:
+      CHECK(object.wait_briefly() != EPERM);
+      break;
+    case 3:
+      CHECK(one_of({mw_notify, mw_notify_all})(&object.monitor) == 0);
+      break;
+    case 4:
+      object.check_hash();
+      break;
+    default:
+      return;
+  }
+  object.data.write();
+}
+
+SCENARIO(monitor_contention) {
+  const Scoped<Object> object;
+  const auto work = [&] {
+    for (int visits = between(1, 4); visits > 0; --visits) {
+      object->visit();
+    }
+  };
+  object->warm_up();
+  Crew crew;
+  crew.add(between(1, 3), work);
+  work();
+  crew.join();
+  object->retire();
+}
+
+SCENARIO(monitor_every_call) {
+  const Scoped<Object> object;
+  const auto work = [&] {
+    const Crowding crowding(&object->monitor);
+    for (int visits = between(1, 3); visits > 0; --visits) {
+      if (object->enter_somehow()) {
+        use_held(*object);
+        object->exit();
+      }
+      CHECK(!one_in(4) || mw_exit(&object->monitor) == EPERM);
+    }
+  };
+  object->warm_up();
+  Crew crew;
+  crew.add(between(1, 3), work);
+  work();
+  crew.join();
+  object->retire();
+}
+
+// One handshake ends all of a thread's biases, and ObjectMonitors move from lock to lock.
+SCENARIO(monitor_several_locks) {
+  const Scoped<Object> objects[3];
+  const auto work = [&] {
+    for (int visits = between(1, 4); visits > 0; --visits) {
+      const int outer = between(0, 2);
+      if (objects[outer]->enter_somehow()) {
+        objects[outer]->data.write();
+        if (outer < 2 && one_in(3)) {
+          objects[between(outer + 1, 2)]->visit();
+        }
+        objects[outer]->exit();
+      }
+    }
+  };
+  for (const auto& object : objects) {
+    object->warm_up();
+  }
+  Crew crew;
+  crew.add(between(1, 4), work);
+  work();
+  crew.join();
+  for (const auto& object : objects) {
+    object->retire();
+  }
+}
+
+// New threads take over the records, and so the biases, of those that have ended.
+SCENARIO(monitor_thread_churn) {
+  const Scoped<Object> object;
+  Crew lasting;
+  lasting.add([&] {
+    for (int visits = between(1, 4); visits > 0; --visits) {
+      world::dawdle();
+      object->visit();
+    }
+  });
+  for (int generation = 0; generation < 3; ++generation) {
+    Crew().add(between(1, 2), [&] { object->visit(); });
+  }
+  lasting.join();
+  object->retire();
+}
+
+SCENARIO(monitor_hash_and_age) {
+  const Scoped<Object> object;
+  object->warm_up();
+  Crew crew;
+  crew.add(between(1, 2), [&] {
+    const Crowding crowding(&object->monitor);
+    object->visit();
+    object->check_hash();
+    object->visit();
+  });
+  unsigned age = 0;
+  crew.add([&] {
+    for (int changes = between(1, 4); changes > 0; --changes) {
+      CHECK(mw_age(&object->monitor) == age);
+      age = between(0, MW_MAX_AGE);
+      CHECK(mw_set_age(&object->monitor, age) == 0);
+      maybe_dawdle();
+    }
+  });
+  object->visit();
+  object->visit();
+  crew.join();
+  CHECK(mw_age(&object->monitor) == age);
+  object->retire();
+}
+
+SCENARIO(monitor_freed_by_last_user) {
+  struct Counted : Object {
+    int users = between(2, 4);
+  };
+  auto& object = create<Counted>();
+  const int users = object.users;
+  const auto use = [&] {
+    if (one_in(2)) {
+      object.visit();
+    }
+    object.enter();
+    use_held(object);
+    const bool last = --object.users == 0;
+    object.exit();
+    if (last) {
+      object.retire();
+      dispose(object);
+    }
+  };
+  object.warm_up();
+  Crew crew;
+  crew.add(users - 1, use);
+  use();
+}
+
+// There is one notify for each patient waiter. Any other waiter passes on a notify that it gets,
+// so a patient one sleeps for ever only if a time-out or an interrupt has swallowed one.
+class Notifications : public Object {
+ public:
+  enum class Waiter : uint8_t { patient, timed, interrupted };
+
+  void wait_as(Waiter kind) {
+    const int depth = between(1, 2);
+    for (int i = 0; i < depth; ++i) {
+      enter();
+    }
+    if (kind == Waiter::interrupted) {
+      to_interrupt_ = mw_self();
+    }
+    waiting.advance();
+    const int outcome = kind == Waiter::timed ? wait_briefly() : mw_wait(&monitor);
+    CHECK(outcome == 0 ? --unclaimed_ >= 0
+                       : outcome == (kind == Waiter::timed ? ETIMEDOUT : EINTR));
+    if (outcome == 0 && kind != Waiter::patient) {
+      notify();
+    }
+    for (int i = 0; i < depth; ++i) {
+      exit();
+    }
+    if (kind == Waiter::interrupted) {
+      interrupts_.await(1);
+      CHECK(mw_interrupted() == (outcome == 0));
+    }
+  }
+
+  void notify() {
+    ++unclaimed_;
+    CHECK(mw_notify(&monitor) == 0);
+  }
+
+  void interrupt() {
+    CHECK(mw_interrupt(to_interrupt_) == 0);
+    interrupts_.advance();
+  }
+
+  Progress waiting;
+
+ private:
+  Progress interrupts_;
+  mw_thread_t to_interrupt_ = 0;
+  int unclaimed_ = 0;
+};
+
+SCENARIO(monitor_loses_no_notify) {
+  using Waiter = Notifications::Waiter;
+  const Scoped<Notifications> object;
+  const int patient = between(0, 2);
+  const int timed = between(0, 2);
+  const int interrupted = between(0, 1);
+  object->warm_up();
+  Crew crew;
+  crew.add(timed, [&] { object->wait_as(Waiter::timed); });
+  crew.add(interrupted, [&] { object->wait_as(Waiter::interrupted); });
+  crew.add(patient, [&] { object->wait_as(Waiter::patient); });
+  object->waiting.await(patient + timed + interrupted);
+  crew.add(interrupted, [&] { object->interrupt(); });
+  for (int i = 0; i < patient; ++i) {
+    maybe_dawdle();
+    object->enter();
+    object->notify();
+    object->exit();
+  }
+  crew.join();
+  object->retire();
+}
+
+SCENARIO(monitor_takes_turns) {
+  struct Turns : Object {
+    int turn = 0;
+  };
+  const Scoped<Turns> object;
+  const int players = between(2, 4);
+  Crew crew;
+  for (int player = 0; player < players; ++player) {
+    crew.add([&, player] {
+      const Crowding crowding(&object->monitor);
+      for (const int turn : {player, player + players}) {
+        MW_GUARD(&object->monitor);
+        while (object->turn != turn) {
+          CHECK(mw_wait(&object->monitor) == 0);
+        }
+        ++object->turn;
+        CHECK(mw_notify_all(&object->monitor) == 0);
+      }
+    });
+  }
+  crew.join();
+  object->retire();
+}
+
+}  // namespace
+}  // namespace mw::test

@@ -1,0 +1,10 @@
+// Included before the interposer's sources, so that they replace nothing in libc. Scenarios call
+// its functions by their own names.
+#pragma once
+
+#include <pthread.h>
+
+#include "lib/preload/export.hpp"
+
+#undef MW_INTERPOSE
+#define MW_INTERPOSE(name) extern "C" auto interposed_##name

@@ -1,0 +1,278 @@
+#include "tests/explorer/scheduler.hpp"
+
+#include <link.h>
+
+#include <algorithm>
+#include <array>
+#include <random>
+#include <utility>
+
+#include "tests/explorer/memory.hpp"
+#include "tests/explorer/trace.hpp"
+#include "tests/explorer/world.hpp"
+
+namespace mw::sim {
+
+Thread* g_running = nullptr;
+
+namespace {
+
+constexpr uint64_t kMostSteps = 2'000'000;  // A round takes a few thousand.
+constexpr uint64_t kTimeSlice = 1000;       // In steps.
+constexpr size_t kStackSize = size_t{128} * 1024;
+
+// The runnable thread of the highest priority runs. Strategies differ in when priorities change.
+enum class Strategy : uint8_t {
+  shuffle,      // Often, to anything: finds races that need many switches.
+  demote,       // Seldom, to the lowest, as in PCT: finds those that need a long pause.
+  demote_sites  // The same at a few places in the code, so that a rare path gets its share.
+};
+
+struct Round {
+  Strategy strategy;
+  uint32_t odds;
+  uint64_t salt;
+  Nanos step_length;
+  bool spurious_wakes;
+  uint64_t steps = 0;
+  uint64_t slice_began = 0;
+  int64_t lowest_priority = 0;
+  size_t thread_count = 0;
+};
+
+std::mt19937_64 g_random;
+Round g_round;
+Nanos g_now = 0;
+pid_t g_last_tid = 0;
+std::array<Thread, kMaxThreads> g_fibers;
+alignas(kCacheLine) char g_stacks[kMaxThreads][kStackSize];
+ucontext_t g_outside;
+
+// The program's own thread-local variables, of which each fiber has a copy.
+std::span<char> thread_locals() {
+  static const std::span<char> block = [] {
+    std::span<char> found;
+    dl_iterate_phdr(
+        [](dl_phdr_info* program, size_t, void* result) {
+          for (const auto& header : std::span(program->dlpi_phdr, program->dlpi_phnum)) {
+            if (header.p_type == PT_TLS) {
+              *static_cast<std::span<char>*>(result) = {static_cast<char*>(program->dlpi_tls_data),
+                                                        header.p_memsz};
+            }
+          }
+          return 1;
+        },
+        &found);
+    return found;
+  }();
+  return block;
+}
+
+std::vector<char> g_fresh_thread_locals;
+
+void switch_to(Thread* next) {
+  Thread* previous = std::exchange(g_running, next);
+  if (previous == next) {
+    return;
+  }
+  const std::span<char> live = thread_locals();
+  (previous != nullptr ? previous->thread_locals : g_fresh_thread_locals)
+      .assign(live.begin(), live.end());
+  std::ranges::copy(next != nullptr ? next->thread_locals : g_fresh_thread_locals, live.begin());
+  g_round.slice_began = g_round.steps;
+  swapcontext(previous != nullptr ? &previous->context : &g_outside,
+              next != nullptr ? &next->context : &g_outside);
+}
+
+void rouse(Thread& thread, Wake why) {
+  thread.state = Thread::State::runnable;
+  thread.wake = why;
+}
+
+// Null once every thread has ended. If all sleep, the clock jumps to the first deadline.
+Thread* next_to_run() {
+  for (;;) {
+    Thread* best = nullptr;
+    Thread* sleeper = nullptr;
+    for (Thread& thread : threads()) {
+      if (thread.state == Thread::State::asleep && thread.sleep.until <= g_now) {
+        rouse(thread, Wake::timed_out);
+      }
+      if (thread.state == Thread::State::runnable) {
+        best = best == nullptr || thread.priority > best->priority ? &thread : best;
+      } else if (thread.state == Thread::State::asleep) {
+        sleeper =
+            sleeper == nullptr || thread.sleep.until < sleeper->sleep.until ? &thread : sleeper;
+      }
+    }
+    if (best != nullptr || sleeper == nullptr) {
+      return best;
+    }
+    if (sleeper->sleep.until == kNever) {
+      world::fail("every thread is asleep for good: a wake-up was lost");
+    }
+    pass_time(sleeper->sleep.until - g_now);
+  }
+}
+
+Thread& any_thread() { return threads()[world::choose(threads().size())]; }
+
+int64_t any_priority() { return 1 + world::choose(1U << 20); }
+
+bool is_chosen_site(const void* site) {
+  constexpr uint64_t kOddMultiplier = 0x9e3779b97f4a7c15;
+  uint64_t mixed = (offset_in_program(site) ^ g_round.salt) * kOddMultiplier;
+  mixed = (mixed ^ mixed >> 32) * kOddMultiplier;
+  return (mixed >> 32) % g_round.odds == 0;
+}
+
+void change_priorities(const void* site) {
+  bool demote = g_round.steps - g_round.slice_began > kTimeSlice;
+  switch (g_round.strategy) {
+    case Strategy::shuffle:
+      if (one_in(g_round.odds)) {
+        any_thread().priority = any_priority();
+      }
+      break;
+    case Strategy::demote:
+      demote = demote || one_in(g_round.odds);
+      break;
+    case Strategy::demote_sites:
+      demote = demote || (is_chosen_site(site) && !one_in(4));
+      break;
+  }
+  if (demote) {
+    g_running->priority = --g_round.lowest_priority;
+  }
+}
+
+void run_pending_handler() {
+  Task& task = g_running->task;
+  if (task.pending_handler != nullptr && !task.blocks_signals) {
+    task.blocks_signals = true;
+    std::exchange(task.pending_handler, nullptr)(0);
+    task.blocks_signals = false;
+  }
+}
+
+Round any_round() {
+  const auto strategy = static_cast<Strategy>(world::choose(3));
+  return {.strategy = strategy,
+          .odds = (strategy == Strategy::shuffle ? 1U : 8U) << world::choose(5),
+          .salt = g_random(),
+          .step_length = Nanos{20} << 2 * world::choose(6),
+          .spurious_wakes = one_in(4)};
+}
+
+}  // namespace
+
+std::span<Thread> threads() { return {g_fibers.data(), g_round.thread_count}; }
+
+Nanos now() { return g_now; }
+
+void pass_time(Nanos duration) {
+  g_now += duration;
+  drain_old_stores();
+}
+
+bool one_in(uint32_t odds) { return world::choose(odds) == 0; }
+
+void run_round(void (*first_thread)()) {
+  g_round = any_round();
+  g_now += 1000 * kMillisecond;  // The runtime's time budgets fill up again.
+  g_fresh_thread_locals.assign(thread_locals().begin(), thread_locals().end());
+  switch_to(&start_thread(first_thread));
+}
+
+Thread& start_thread(std::function<void()> body) {
+  if (g_round.thread_count == kMaxThreads) {
+    world::fail("the scenario has too many threads");
+  }
+  Thread& thread = g_fibers[g_round.thread_count];
+  thread.index = static_cast<int>(g_round.thread_count++);
+  thread.state = Thread::State::runnable;
+  thread.priority = any_priority();
+  thread.task = {};
+  thread.task.tid = ++g_last_tid;
+  thread.body = std::move(body);
+  thread.thread_locals = g_fresh_thread_locals;
+  getcontext(&thread.context);
+  thread.context.uc_stack = {.ss_sp = g_stacks[thread.index], .ss_flags = 0, .ss_size = kStackSize};
+  void (*entry)() = [] {
+    g_running->body();
+    end_thread();
+  };
+  makecontext(&thread.context, entry, 0);
+  return thread;
+}
+
+void end_thread() {
+  drain_stores(*g_running);
+  g_running->state = Thread::State::ended;
+  wake(g_running, kMaxThreads);
+  switch_to(next_to_run());
+  __builtin_unreachable();
+}
+
+void switch_point(const void* site) {
+  if (++g_round.steps > kMostSteps) {
+    world::fail("the threads run for ever without finishing");
+  }
+  pass_time(g_round.step_length);
+  drain_some_store();
+  if (g_round.spurious_wakes && one_in(64)) {
+    interrupt(any_thread());
+  }
+  change_priorities(site);
+  switch_to(next_to_run());
+  run_pending_handler();
+}
+
+void give_way() {
+  g_running->priority = --g_round.lowest_priority;
+  switch_to(next_to_run());
+}
+
+Wake sleep(Sleep sleep) {
+  drain_stores(*g_running);
+  g_running->state = Thread::State::asleep;
+  g_running->sleep = sleep;
+  g_running->asleep_since = g_round.steps;
+  switch_to(next_to_run());
+  run_pending_handler();
+  return g_running->wake;
+}
+
+void interrupt(Thread& thread) {
+  if (thread.state == Thread::State::asleep) {
+    rouse(thread, Wake::interrupted);
+  }
+}
+
+int wake(const void* channel, int count, uint32_t bits) {
+  int woken = 0;
+  for (; woken < count; ++woken) {
+    Thread* first = nullptr;
+    for (Thread& thread : threads()) {
+      if (thread.state == Thread::State::asleep && thread.sleep.channel == channel &&
+          (thread.sleep.bits & bits) != 0 &&
+          (first == nullptr || thread.asleep_since < first->asleep_since)) {
+        first = &thread;
+      }
+    }
+    if (first == nullptr) {
+      break;
+    }
+    rouse(*first, Wake::woken);
+    if (one_in(2)) {
+      first->priority = any_priority();
+    }
+  }
+  return woken;
+}
+
+void seed_choices(uint64_t seed) { g_random.seed(seed); }
+
+}  // namespace mw::sim
+
+uint32_t mw::world::choose(uint32_t bound) { return (sim::g_random() >> 32) * bound >> 32; }
