@@ -13,7 +13,29 @@ struct alignas(kCacheLine) {
   Nanos changed_at = 0;
 } g_activity;
 
+// A yield that takes longer than this has gone to a thread that uses whole time slices, whereas a
+// parked thread would have preempted that one on waking. Such yields get 1% of the time.
+constexpr Nanos kLongYield = 500 * kMicrosecond;
+constexpr Nanos kLongestCharge = 10 * kMillisecond;
+constexpr Nanos kYieldRatio = 100;
+constexpr Nanos kYieldMemory = 100 * kMillisecond;
+alignas(kCacheLine) Nanos g_no_yield_until = 0;  // Relaxed, as a hint.
+
 }  // namespace
+
+bool try_to_yield() {
+  const Nanos start = Port::now();
+  const Nanos until = shared(g_no_yield_until).load(kRelaxed);
+  if (start < until) {
+    return false;
+  }
+  system_call(SYS_sched_yield);
+  if (const Nanos took = Port::now() - start; took > kLongYield) {
+    const Nanos from = std::max(until, start - std::min(start, kYieldMemory));
+    shared(g_no_yield_until).store(from + kYieldRatio * std::min(took, kLongestCharge), kRelaxed);
+  }
+  return true;
+}
 
 bool other_cpus_are_active() {
   const int cpu = current_cpu();

@@ -12,6 +12,11 @@ namespace mw {
 // the thread that a spinner waits for cannot be running.
 bool other_cpus_are_active();
 
+// Lets the threads that are waiting for this CPU run, which is several times cheaper than parking
+// and being woken. False, with nothing done, if yields have lately gone to threads that keep the
+// CPU.
+bool try_to_yield();
+
 class Spinner {
  public:
   Spinner(Nanos budget, Nanos first_delay, Nanos longest_delay)
@@ -31,12 +36,14 @@ class Spinner {
     return true;
   }
 
+  [[nodiscard]] Nanos elapsed() const { return elapsed_; }
+
  private:
-  const Nanos start_ = Port::now();
-  const Nanos budget_;
+  Nanos start_ = Port::now();
+  Nanos budget_;
   Nanos elapsed_ = 0;
   Nanos delay_;
-  const Nanos longest_delay_;
+  Nanos longest_delay_;
 };
 
 // Polls for something that nobody can announce: memory to come back, or a thread to get through a

@@ -74,9 +74,7 @@ class Condition::Wait {
   bool await(Deadline deadline) {
     events::Blocked blocked(self_, &condition_, BlockKind::condition_wait);
     blocked_ = &blocked;
-    if (alone_) {
-      spin_for_permit(self_, waiter_);
-    }
+    spin_for_permit(self_, waiter_, alone_);
     const bool in_time = waiter_.load_state() != WaiterState::on_condition || sleep(deadline);
     blocked_ = nullptr;
     return leave() || in_time;

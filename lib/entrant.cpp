@@ -6,15 +6,12 @@
 #include "futex/fork.hpp"
 #include "futex/spin.hpp"
 #include "lib/bias.hpp"
+#include "lib/entry_spin.hpp"
 #include "lib/inflated_path.hpp"
 #include "lib/waiting.hpp"
 
 namespace mw {
 namespace {
-
-constexpr Nanos kLongestSpin = 64 * kMicrosecond;
-constexpr Nanos kFirstDelay = 250;
-constexpr Nanos kLongestDelay = 8 * kMicrosecond;
 
 // How far from its home slot a thin lock looks for a record.
 constexpr uint32_t kSlotsTried = 8;
@@ -27,11 +24,6 @@ uint32_t free_slot(const ThreadRecord& self, uint32_t home) {
     }
   }
   return MarkWord::kNoSlot;
-}
-
-bool owner_is_parked(MarkWord mark) {
-  const ThreadRecord* owner = mark.is_unlocked() ? nullptr : g_threads.find(mark.thread());
-  return owner != nullptr && shared(owner->parked).load(kRelaxed);
 }
 
 // A thread that a signal handler stops must not keep a lock's owner waiting for the queue lock.
@@ -130,7 +122,7 @@ bool Entrant::try_enter() {
   }
   for (;;) {
     const MarkWord mark = lock_.load();
-    if (mark.is_biased() ? !revoke(self_, lock_, mark) : !mark.is_unlocked() && !mark.is_vacant()) {
+    if (mark.is_biased() ? !revoke(self_, lock_, mark) : !mark.is_free()) {
       return false;
     }
     if (stands_back(mark)) {
@@ -261,16 +253,13 @@ bool Entrant::spin() {
     return false;
   }
   spin_lesson_ = -1;
-  Spinner spinner(kLongestSpin >> lock_.load().spin_debt(), kFirstDelay, kLongestDelay);
-  while (spinner.pause()) {
+  EntrySpin spin(lock_, waiter_ != nullptr);
+  while (spin.await_chance()) {
     if (try_enter()) {
       return true;
     }
-    if (owner_is_parked(lock_.load())) {
-      break;
-    }
   }
-  spin_lesson_ = 1;
+  spin_lesson_ = spin.was_in_vain() ? 1 : -1;
   return false;
 }
 

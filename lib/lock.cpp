@@ -133,7 +133,7 @@ bool release_thin(ThreadRecord& self, Lock lock, MarkWord mark) {
 bool try_release(ThreadRecord& self, Lock lock, Nap& nap) {
   const MarkWord mark = lock.load();
   bool stalled = false;
-  if (mark.is_unlocked() || mark.is_vacant()) {
+  if (mark.is_free()) {
     return true;
   }
   if (mark.is_biased()) {
@@ -206,7 +206,7 @@ bool holds(const ThreadRecord& self, Lock lock) { return holds(self, lock, lock.
 bool is_held(Lock lock) {
   const MarkWord mark = lock.load();
   if (!mark.is_biased()) {
-    return !mark.is_unlocked() && !mark.is_vacant();
+    return !mark.is_free();
   }
   const ThreadRecord* owner = g_threads.find(mark.thread());
   return owner != nullptr && is_recorded_at_home(*owner, lock);

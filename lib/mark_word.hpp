@@ -85,6 +85,7 @@ class MarkWord {
 
   // An inflated lock that anyone may take.
   [[nodiscard]] constexpr bool is_vacant() const { return is_inflated() && thread() == kNobody; }
+  [[nodiscard]] constexpr bool is_free() const { return is_unlocked() || is_vacant(); }
 
   // Of an inflated lock: the exit cannot just clear the owner, and must visit the ObjectMonitor.
   // Set needlessly, it costs that visit and nothing else.

@@ -9,6 +9,7 @@ runtime_sources = arch_sources + futex_sources + files(
   'counters.cpp',
   'descriptor.cpp',
   'entrant.cpp',
+  'entry_spin.cpp',
   'events.cpp',
   'identity.cpp',
   'inflation.cpp',

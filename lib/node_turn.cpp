@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "futex/spin.hpp"
+#include "lib/entry_spin.hpp"
 #include "lib/inflation.hpp"
 
 namespace mw {
@@ -68,15 +68,7 @@ ObjectWaiter* NodeTurn::first_nearby(const WaiterList& list) const {
 }
 
 bool is_in_use_elsewhere(Lock lock, MarkWord mark, Node node) {
-  if (!was_used_elsewhere(mark, node)) {
-    return false;
-  }
-  for (Spinner spinner(kIdleAfter, 0, 0); spinner.pause();) {
-    if (lock.load() != mark) {
-      return true;
-    }
-  }
-  return false;
+  return was_used_elsewhere(mark, node) && is_taken_within(kIdleAfter, lock, mark);
 }
 
 }  // namespace mw

@@ -24,7 +24,7 @@ int await_notify(ThreadRecord& self, Lock lock, ObjectWaiter& waiter, Deadline d
   const events::Blocked blocked(self, lock.object(), BlockKind::monitor_wait);
   // Either interrupt() sees this, or the loop sees its flag.
   shared(self.interruptible).store(waiter.handle);
-  spin_for_permit(self, waiter);
+  spin_for_permit(self, waiter, /*first_in_line=*/true);
   for (bool in_time = true; waiter.load_state() == WaiterState::in_wait_set;) {
     if (in_time && !is_interrupted(self)) {
       in_time = waiter.parker.take_permit() || park(self, waiter, deadline);

@@ -13,6 +13,9 @@ namespace {
 constexpr Nanos kWaitSpin = 20 * kMicrosecond;
 constexpr uint32_t kRarestWaitSpin = 256;
 
+// A partner that is running on another CPU answers sooner than a yield returns.
+constexpr Nanos kQuickAnswer = kMicrosecond;
+
 }  // namespace
 
 // Each thread keeps its last waiter, so that most calls leave the shared pool alone.
@@ -61,19 +64,21 @@ void unpark(ObjectWaiter& waiter) {
 bool may_spin() { return option(Option::spin) != 0 && other_cpus_are_active(); }
 
 // After each failure in a row the next try comes twice as many waits later.
-void spin_for_permit(ThreadRecord& self, const ObjectWaiter& waiter) {
+void spin_for_permit(ThreadRecord& self, const ObjectWaiter& waiter, bool first_in_line) {
   const uint32_t failures = self.failed_wait_spins++;
   const bool due = failures % kRarestWaitSpin == 0 ||
                    (failures < kRarestWaitSpin && std::bit_floor(failures) == failures);
-  if (!may_spin() || !due) {
+  const bool answer_is_near = may_spin() && first_in_line;
+  if (!due || option(Option::spin) == 0) {
     return;
   }
-  for (Spinner spinner(kWaitSpin, 0, 0); spinner.pause();) {
-    if (waiter.parker.has_permit()) {
-      self.failed_wait_spins = 0;
+  for (Spinner spinner(kWaitSpin, 0, 0); !waiter.parker.has_permit();) {
+    const bool keeps_cpu = answer_is_near && spinner.elapsed() < kQuickAnswer;
+    if (!spinner.pause() || !(keeps_cpu || try_to_yield() || answer_is_near)) {
       return;
     }
   }
+  self.failed_wait_spins = 0;
 }
 
 }  // namespace mw

@@ -18,6 +18,7 @@ void unpark(ObjectWaiter& waiter);
 bool may_spin();
 
 // Before a wait for a signal or a notify parks: spins for the permit, if that has paid lately.
-void spin_for_permit(ThreadRecord& self, const ObjectWaiter& waiter);
+// Meanwhile it yields the CPU, which the thread that will give the permit may be waiting for.
+void spin_for_permit(ThreadRecord& self, const ObjectWaiter& waiter, bool first_in_line);
 
 }  // namespace mw
