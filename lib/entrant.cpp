@@ -284,11 +284,13 @@ bool Entrant::enter(Deadline deadline) {
         return blocked.ends_with(false);
       }
       nap.take();
-    } else if (!park(self_, *waiter_, deadline)) {
-      return blocked.ends_with(give_up());
-    } else if (try_enter() || spin()) {
+      continue;
+    }
+    const bool in_time = park(self_, *waiter_, deadline);
+    if (in_time && (try_enter() || spin())) {
       return true;
-    } else if (deadline.has_passed()) {
+    }
+    if (!in_time || deadline.has_passed()) {
       return blocked.ends_with(give_up());
     }
   }

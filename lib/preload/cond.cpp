@@ -143,7 +143,7 @@ MW_INTERPOSE(cnd_init)(cnd_t* cond) {
   return c11_result(0);
 }
 
-MW_INTERPOSE(cnd_destroy)(cnd_t* cond) { destroy(posix(cond)); }
+MW_INTERPOSE_AS(void, cnd_destroy)(cnd_t* cond) { destroy(posix(cond)); }
 
 MW_INTERPOSE(cnd_signal)(cnd_t* cond) { return c11_result(signal(posix(cond))); }
 

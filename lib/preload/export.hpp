@@ -4,6 +4,7 @@
 #include "lib/preload/symbol_versions.hpp"
 
 // Begins the definition of `name`. Each starts a cache line, as the fast paths are about that long.
-#define MW_INTERPOSE(name)    \
-  __asm__(MW_SYMVERS_##name); \
-  extern "C" [[gnu::visibility("default"), gnu::aligned(64)]] auto interposed_##name
+#define MW_INTERPOSE_AS(result, name) \
+  __asm__(MW_SYMVERS_##name);         \
+  extern "C" [[gnu::visibility("default"), gnu::aligned(64)]] result interposed_##name
+#define MW_INTERPOSE(name) MW_INTERPOSE_AS(int, name)

@@ -68,8 +68,10 @@ class Next<int(Parameters...)> {
 template <class... Parameters>
 auto plain_type_of(int (*)(Parameters...)) -> Next<int(Parameters...)>;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare.
 #define MW_DECLARE(name) \
   inline constinit decltype(plain_type_of(::name)) name{#name, MW_VERSION_OF_##name};
+// NOLINTEND(bugprone-macro-parentheses)
 MW_GLIBC_FUNCTIONS(MW_DECLARE)
 #undef MW_DECLARE
 

@@ -122,7 +122,9 @@ MW_INTERPOSE(mtx_init)(mtx_t* mutex, int type) {
   return c11_result(0);
 }
 
-MW_INTERPOSE(mtx_destroy)(mtx_t* mutex) { static_cast<void>(Mutex(posix(mutex)).destroy()); }
+MW_INTERPOSE_AS(void, mtx_destroy)(mtx_t* mutex) {
+  static_cast<void>(Mutex(posix(mutex)).destroy());
+}
 
 MW_INTERPOSE(mtx_lock)(mtx_t* mutex) {
   return c11_result(Mutex(posix(mutex)).lock(&Mutex::kNever));
