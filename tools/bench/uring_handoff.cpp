@@ -177,7 +177,8 @@ void hand_off(benchmark::State& state) {
   int64_t trips = 0;
   for (int64_t missing = state.range(1);; queues.collect(batch)) {
     trips = std::accumulate(batch.begin(), batch.end(), trips);
-    if ((missing -= std::ssize(batch)) <= 0) {
+    missing -= std::ssize(batch);
+    if (missing <= 0) {
       break;
     }
     batch.clear();
