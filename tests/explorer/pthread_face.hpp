@@ -6,5 +6,5 @@
 
 #include "lib/preload/export.hpp"
 
-#undef MW_INTERPOSE
-#define MW_INTERPOSE(name) extern "C" auto interposed_##name
+#undef MW_INTERPOSE_AS
+#define MW_INTERPOSE_AS(result, name) extern "C" result interposed_##name
