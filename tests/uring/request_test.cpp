@@ -317,31 +317,6 @@ TEST_P(AmongThreads, ASlowLoopIsNeverHandedTheMonitor) {
   }
 }
 
-long times_asleep() {
-  rusage usage{};
-  getrusage(RUSAGE_THREAD, &usage);
-  return usage.ru_nvcsw;
-}
-
-// The slow loop's request has been overtaken and is old, so a thread would pause for it.
-TEST_P(AmongThreads, OneLoopDoesNotSleepForAnother) {
-  EventLoop slow(GetParam());
-  Actor its_thread;
-  ASSERT_EQ(enter(1), 0);
-  ASSERT_EQ(its_thread.run([&] { return mw_uring_enter(slow, &monitor, 2); }), EINPROGRESS);
-  mw_exit(&monitor);
-  ASSERT_EQ(enter(3), 0);
-  EXPECT_FALSE(its_thread.run([&] { return slow.poll().has_value(); }));
-  std::this_thread::sleep_for(10ms);
-
-  const long before = times_asleep();
-  EXPECT_EQ(mw_uring_wait(loop, &monitor, 4), EINPROGRESS);
-  EXPECT_EQ(times_asleep(), before);
-  EXPECT_EQ(mw_uring_cancel(loop, 4), 0);
-  EXPECT_EQ(next_and_exit(), Done(4, ECANCELED));
-  EXPECT_EQ(its_thread.run([&] { return slow.next().second | mw_exit(&monitor); }), 0);
-}
-
 TEST_P(AmongThreads, OneExitWakesEveryLoop) {
   EventLoop second(GetParam());
   Actor holder;
@@ -356,6 +331,65 @@ TEST_P(AmongThreads, OneExitWakesEveryLoop) {
   EXPECT_EQ(next_and_exit(), Done(1, 0));
   EXPECT_EQ(second.next(), Done(2, 0));
   mw_exit(&monitor);
+}
+
+long times_asleep() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
+// A slow loop's request has been overtaken and is old. The test's thread holds the monitor.
+class Starving : public EachWay {
+ protected:
+  void SetUp() override {
+    ASSERT_EQ(enter(1), 0);
+    ASSERT_EQ(its_thread.run([&] { return mw_uring_enter(slow, &monitor, 2); }), EINPROGRESS);
+    mw_exit(&monitor);
+    ASSERT_EQ(enter(3), 0);
+    EXPECT_FALSE(its_thread.run([&] { return slow.poll().has_value(); }));
+    std::this_thread::sleep_for(10ms);
+  }
+
+  void TearDown() override {
+    EXPECT_EQ(its_thread.run([&] { return next_is_entered(slow) ? mw_exit(&monitor) : -1; }), 0);
+    EachWay::TearDown();
+  }
+
+  static bool next_is_entered(EventLoop& events) { return events.next().second == 0; }
+
+  EventLoop slow{GetParam()};
+  Actor its_thread;
+};
+RUN_EACH_WAY(Starving);
+
+TEST_P(Starving, AnotherLoopDoesNotSleepForIt) {
+  const long before = times_asleep();
+  EXPECT_EQ(mw_uring_wait(loop, &monitor, 4), EINPROGRESS);
+  EXPECT_EQ(times_asleep(), before);
+  EXPECT_EQ(mw_uring_cancel(loop, 4), 0);
+  EXPECT_EQ(next_and_exit(), Done(4, ECANCELED));
+}
+
+TEST_P(Starving, AnotherLoopLeavesItAMillisecond) {
+  const auto start = read_clock(CLOCK_MONOTONIC);
+  mw_exit(&monitor);
+  EXPECT_TRUE(enter(4) == 0 || next_is_entered(loop));
+  EXPECT_GE(read_clock(CLOCK_MONOTONIC) - start, 900us);  // The runtime has a clock of its own.
+  mw_exit(&monitor);
+}
+
+TEST_P(Starving, AThreadLeavesItAMillisecond) {
+  mw_exit(&monitor);
+  Actor thread;
+  thread.run(mw_enter, monitor);
+  EXPECT_FALSE(its_thread.run([&] { return slow.poll().has_value(); }));
+  thread.run([&] {
+    const auto start = read_clock(CLOCK_MONOTONIC);
+    mw_exit(&monitor);
+    EXPECT_GE(read_clock(CLOCK_MONOTONIC) - start, 900us);
+    return 0;
+  });
 }
 
 }  // namespace
