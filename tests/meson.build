@@ -16,3 +16,4 @@ if get_option('tools') and not meson.is_cross_build()
   subdir('cli')
 endif
 subdir('explorer')
+subdir('stepping')
