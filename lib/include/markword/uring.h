@@ -59,9 +59,12 @@ MW_INTERNAL_API int mw_internal_uring_create_v1(mw_uring_t** loop, struct io_uri
 
 #ifndef MW_INTERNAL_WITHOUT_LIBURING
 
+/* Under SQPOLL a kernel thread makes the room, and the wait for that can end early. */
 static inline struct io_uring_sqe* mw_internal_uring_get_sqe(struct io_uring* ring) {
-  if (io_uring_sq_space_left(ring) == 0 && io_uring_submit(ring) >= 0) {
-    io_uring_sqring_wait(ring); /* Under SQPOLL, a kernel thread makes the room. */
+  bool try_again = true;
+  while (try_again && io_uring_sq_space_left(ring) == 0) {
+    try_again = io_uring_submit(ring) >= 0 && (ring->flags & IORING_SETUP_SQPOLL) != 0 &&
+                io_uring_sqring_wait(ring) >= 0;
   }
   return io_uring_get_sqe(ring);
 }
