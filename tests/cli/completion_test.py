@@ -79,6 +79,7 @@ class Completion(CommandTest):
                 "record -o sa": "record -o saved.profile",
                 "report --locks 3 sa": "report --locks 3 saved.profile",
                 "dump --debug-dir s": "dump --debug-dir symbols",
+                "report saved.profile --fo": "report saved.profile --format",
                 "info s": "info s",
             }
         )

@@ -1,5 +1,6 @@
 """markword dump, on the programs of scenes.cpp and linked_scenes.cpp."""
 
+import ctypes
 import os
 import re
 import signal
@@ -227,8 +228,14 @@ class Refusals(SceneTest):
         user = AS_NOBODY if os.getuid() == 0 else {}
         self.expect_refusal(process, "no permission", command=self.install("prefix")[0], **user)
 
+    def test_already_traced(self):
+        process = self.preloaded("abandoned")
+        ptrace_seize = 0x4206
+        self.assertEqual(ctypes.CDLL(None).ptrace(ptrace_seize, process.pid, None, None), 0)
+        self.expect_refusal(process, f"is being traced by process {os.getpid()}")
+
     def test_no_process(self):
-        self.expect(markword("dump", 2**31 - 1), 1, "there is no process")
+        self.expect(markword("dump", 2**31 - 1, "--Stop_All"), 1, "there is no process")
         self.expect(markword("dump", "12 13"), 125, "expected one process id")
         with subprocess.Popen("true") as zombie:
             await_states(zombie.pid, {"Z"})

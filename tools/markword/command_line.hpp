@@ -186,10 +186,18 @@ class CommandLine {
     chosen_ = subcommand_named(words[0]);
     Words ours{words[0]};
     words = words.subspan(1);
-    while (!words.empty() && words[0].starts_with('-') && words[0] != "--") {
-      take_flag(*chosen_, words, ours);
+    const bool starts_program = launches_.contains(chosen_);
+    while (!words.empty() && words[0] != "--") {
+      if (words[0].starts_with('-')) {
+        take_flag(*chosen_, words, ours);
+      } else if (starts_program) {
+        break;
+      } else {
+        ours.push_back(words[0]);
+        words = words.subspan(1);
+      }
     }
-    if (!launches_.contains(chosen_)) {
+    if (!starts_program) {
       ours.insert(ours.end(), words.begin(), words.end());
       return ours;
     }

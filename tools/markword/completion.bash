@@ -30,8 +30,8 @@ _markword_value() {
 _markword_operand() {
   local start=$1 offset=0 wanted seen=
   case ${words[1],,} in
-    dump) ((start < cword)) || _pids ;;
-    report) ((start < cword)) || _filedir ;;
+    dump) _pids ;;
+    report) _filedir ;;
     run | compare | record)
       printf -v wanted %s "${words[@]:0:start}"
       while ((${#seen} < ${#wanted})); do
@@ -57,7 +57,10 @@ _markword() {
     return
   fi
   for ((i = 2; i < cword; i++)); do
-    [[ ${words[i]} == -* ]] || break
+    if [[ ${words[i]} != -* ]]; then
+      [[ ${words[1],,} == @(dump|report) ]] && continue
+      break
+    fi
     if [[ ${words[i]} == -- ]]; then
       _markword_operand $((i + 1))
       return
