@@ -67,8 +67,8 @@ class SceneTest(CommandTest):
 
 class Locks(SceneTest):
     def test_three_way_deadlock(self):
-        for flags in [], ["--bias-after=0"], ["--bias=off", "--deflate=off"]:
-            dump = Dump(self.preloaded("deadlock", *flags).pid)
+        for flags in "", "--bias-after=0", "--bias=off --deflate=off":
+            dump = Dump(self.preloaded("deadlock", *flags.split()).pid)
             self.expect_three_way_deadlock(dump)
             self.assertIn("preloaded: 5 threads, 1 deadlock", dump.head)
             self.assertIn("inflations=3 ", dump.head)
@@ -137,7 +137,7 @@ class Locks(SceneTest):
         self.assertNotIn("holds", Dump(self.preloaded("abandoned").pid).raw)
 
     def test_monitors(self):
-        for prefix, use in ([], "linked"), ([MARKWORD, "run"], "preloaded"):
+        for prefix, use in (["env"], "linked"), ([str(MARKWORD), "run"], "preloaded"):
             dump = Dump(self.start(*prefix, LINKED_SCENES, "deadlock").pid)
             cycle = [
                 '"ann" waits for monitor ledger, held by "bob"',

@@ -63,8 +63,8 @@ class Flags(CommandTest):
 class Program(CommandTest):
     def test_arguments_arrive_untouched(self):
         words = ["--help", "[a,b]", "", "--", "++", "%%", "--Bias_After", "a b"]
-        for dashes in [], ["--"]:
-            done = markword("run", *dashes, "printf", "%s\n", *words)
+        for run in "run", "run --":
+            done = markword(*run.split(), "printf", "%s\n", *words)
             self.assertEqual(done.stdout.splitlines(), words)
 
     def test_streams_and_status(self):

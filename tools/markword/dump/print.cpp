@@ -126,6 +126,7 @@ class Printer {
     const auto found = graph_.locks.find(wait.word);
     const LockState& lock = found != graph_.locks.end() ? found->second : kUnheld;
     std::vector<std::string> others;
+    others.reserve(behind.size() + 1);
     for (const pid_t tid : behind) {
       others.push_back(thread_label(tid));
     }
