@@ -42,6 +42,7 @@ void add_choice(CLI::App& flags, const std::string& name, Enum& target,
   for (const auto& [word, value] : choices) {
     words += (words.empty() ? "" : "|") + word;
   }
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): it misreads a copied std::function.
   flags.add_option_function<std::string>(name, store, help)
       ->transform(CLI::IsMember(choices, CLI::ignore_case))
       ->option_text(words);
