@@ -29,7 +29,7 @@ FUNCTIONS = [
 def disassemble(binary, function):
     """Instructions by address."""
     symbols = subprocess.check_output([OBJDUMP, "--syms", binary], text=True)
-    start, size = re.search(rf"^(\w+) .*\t(\w+) .* {function}$", symbols, re.M).groups()
+    [(start, size)] = re.findall(rf"^(\w+) .*\t(\w+) .* {function}$", symbols, re.M)
     span = [f"--start-address=0x{start}", f"--stop-address={int(start, 16) + int(size, 16)}"]
     text = subprocess.check_output([OBJDUMP, "-d", "--no-show-raw-insn", *span, binary], text=True)
     rows = re.findall(r"^ *([0-9a-f]+):\t(.*)$", text, re.M)
