@@ -97,7 +97,8 @@ class Trial {
  public:
   Trial(int depth, bool rival_blocks) : depth_(depth), rival_blocks_(rival_blocks) {
     const Tally biases("biases");
-    await("a bias", [&] { return (lock_->own() | lock_->release()) == 0 && biases.count() > 0; });
+    await("a bias",
+          [&] { return lock_->own() == 0 && lock_->release() == 0 && biases.count() > 0; });
   }
   ~Trial() { munmap(lock_, sizeof(Face)); }
   Trial(const Trial&) = delete;
@@ -108,13 +109,11 @@ class Trial {
     const bool stopped =
         Stepper(instructions, [this] { stand_still(); }).run([this] { play_owner(); });
     go_ = resumed_ = owner_is_done_ = true;
+    await("the rival to get the lock", [&] { return rival_has_answer_.load(); });
     rival.join();
     EXPECT_EQ(errors_, 0);
     EXPECT_FALSE(overlapped_);
     EXPECT_GT(revocations(), revocations_before_);
-    if (!freed_) {
-      EXPECT_EQ(lock_->try_take() | lock_->release(), 0);
-    }
     return !stopped     ? Outcome::not_stopped
            : rival_won_ ? Outcome::rival_first
                         : Outcome::owner_first;
@@ -156,6 +155,11 @@ class Trial {
       owner_ == Owner::after ? free_lock() : keep_owner_out();
     }
     rival_has_answer_ = true;
+    if (!freed_) {
+      await("the owner to finish", [&] { return owner_is_done_.load(); });
+      ASSERT_EQ(lock_->try_take(), 0) << "the lock was left held";
+      EXPECT_EQ(lock_->release(), 0);
+    }
   }
 
   // The owner may be inside its exit still, but has no more business with the lock.
