@@ -7,10 +7,10 @@ namespace mw {
 namespace {
 
 // Handshakes may take one part in kBudgetRatio of the time, and can save up for kBudgetMemory. A
-// longer one than kLongestCharge was preempted, and is not the handshake's doing.
+// longer one than kLongestHandshake was preempted, and is not the handshake's doing.
 constexpr Nanos kBudgetRatio = 100;
 constexpr Nanos kBudgetMemory = 200 * kMillisecond;
-constexpr Nanos kLongestCharge = 200 * kMicrosecond;
+constexpr Nanos kLongestHandshake = 200 * kMicrosecond;
 
 // An epoch never wraps: a thread record that reaches this one is not biased again.
 constexpr Epoch kLastEpoch = UINT32_MAX - 1;
@@ -68,7 +68,7 @@ void charge_handshake(Nanos start) {
   const Nanos from =
       std::max(shared(g_paid_off_at).load(kRelaxed), start - std::min(start, kBudgetMemory));
   shared(g_paid_off_at)
-      .store(from + took + kBudgetRatio * std::min(took, kLongestCharge), kRelaxed);
+      .store(from + took + kBudgetRatio * std::min(took, kLongestHandshake), kRelaxed);
 }
 
 MarkWord new_streak(const ThreadRecord& self, ThreadId thread, MarkWord mark) {
@@ -88,6 +88,7 @@ bool revoke(ThreadRecord& self, Lock lock, MarkWord mark) {
     }
     recorded = shared(owner->home(lock.word).object).load();  // Acquires the owner's last exit.
   }
+  // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): only an owner records anything.
   if (recorded == (lock.name() | MW_INTERNAL_LEAVING) && !owner->has_vanished()) {
     return false;
   }

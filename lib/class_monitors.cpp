@@ -13,15 +13,15 @@ namespace mw {
 namespace {
 
 // A mapping of its own, which goes on with a copy of the name: the caller's may be unloaded.
-struct Entry {
+struct ClassEntry {
   mw_monitor_t monitor;
-  Entry* next;
+  ClassEntry* next;
 
   char* name() { return reinterpret_cast<char*>(this + 1); }
 };
 
 // Each shared object looks a type up once, so a list is enough.
-Entry* g_newest = nullptr;
+ClassEntry* g_newest = nullptr;
 
 bool same_name(const char* a, const char* b) {
   for (; *a == *b && *a != '\0'; ++a, ++b) {
@@ -29,34 +29,34 @@ bool same_name(const char* a, const char* b) {
   return *a == *b;
 }
 
-Entry* find(Entry* entry, const char* name) {
+ClassEntry* find(ClassEntry* entry, const char* name) {
   while (entry != nullptr && !same_name(entry->name(), name)) {
     entry = entry->next;
   }
   return entry;
 }
 
-Entry* map_entry(const char* name, size_t size) {
+ClassEntry* map_entry(const char* name, size_t size) {
   const long address =
       system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (address < 0) {
     return nullptr;
   }
-  auto* entry = reinterpret_cast<Entry*>(address);
+  auto* entry = reinterpret_cast<ClassEntry*>(address);
   for (char* copy = entry->name(); *name != '\0';) {
     *copy++ = *name++;
   }
   return entry;
 }
 
-Entry* find_or_add(const char* name) {
-  const size_t size = sizeof(Entry) + std::strlen(name) + 1;
+ClassEntry* find_or_add(const char* name) {
+  const size_t size = sizeof(ClassEntry) + std::strlen(name) + 1;
   for (;;) {
-    Entry* newest = shared(g_newest).load();
-    if (Entry* known = find(newest, name)) {
+    ClassEntry* newest = shared(g_newest).load();
+    if (ClassEntry* known = find(newest, name)) {
       return known;
     }
-    Entry* entry = map_entry(name, size);
+    ClassEntry* entry = map_entry(name, size);
     if (entry == nullptr) {
       return nullptr;
     }
@@ -72,6 +72,6 @@ Entry* find_or_add(const char* name) {
 }  // namespace mw
 
 mw_monitor_t* mw_internal_class_monitor_v1(const char* name) {
-  mw::Entry* entry = mw::find_or_add(name);
+  mw::ClassEntry* entry = mw::find_or_add(name);
   return entry != nullptr ? &entry->monitor : nullptr;
 }

@@ -26,7 +26,10 @@ ObjectWaiter* take_waiter(ThreadRecord& self, const void* object, WaiterState st
     g_waiters.give_back(*waiter);
     waiter = nullptr;
   }
-  if (waiter == nullptr && (waiter = g_waiters.take(node)) == nullptr) {
+  if (waiter == nullptr) {
+    waiter = g_waiters.take(node);
+  }
+  if (waiter == nullptr) {
     return nullptr;
   }
   // The push onto a queue publishes all this.

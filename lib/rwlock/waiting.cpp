@@ -10,9 +10,9 @@
 namespace mw {
 namespace {
 
-constexpr Nanos kLongestSpin = 32 * kMicrosecond;
-constexpr Nanos kFirstDelay = 250;
-constexpr Nanos kLongestDelay = 4 * kMicrosecond;
+constexpr Nanos kLongestRwlockSpin = 32 * kMicrosecond;
+constexpr Nanos kFirstRwlockDelay = 250;
+constexpr Nanos kLongestRwlockDelay = 4 * kMicrosecond;
 
 }  // namespace
 
@@ -44,7 +44,7 @@ bool RwLock::Call::spin(Try attempt) {
   }
   const int debt = shared(lock_.spin_debt_).load(kRelaxed) % (MarkWord::kMaxSpinDebt + 1);
   bool done = false;
-  for (Spinner spinner(kLongestSpin >> debt, kFirstDelay, kLongestDelay);
+  for (Spinner spinner(kLongestRwlockSpin >> debt, kFirstRwlockDelay, kLongestRwlockDelay);
        !done && spinner.pause();) {
     done = attempt();
   }

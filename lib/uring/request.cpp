@@ -10,8 +10,8 @@ namespace {
 
 // Less than the two system calls that a trip through the queues and the ring would cost.
 constexpr Nanos kSpin = 2 * kMicrosecond;
-constexpr Nanos kFirstDelay = 100;
-constexpr Nanos kLongestDelay = 500;
+constexpr Nanos kFirstRetryDelay = 100;
+constexpr Nanos kLongestRetryDelay = 500;
 
 }  // namespace
 
@@ -43,7 +43,7 @@ bool Request::try_enter() {
   if (holds(self, lock) || !may_spin()) {
     return false;
   }
-  for (Spinner spinner(kSpin, kFirstDelay, kLongestDelay); spinner.pause();) {
+  for (Spinner spinner(kSpin, kFirstRetryDelay, kLongestRetryDelay); spinner.pause();) {
     if (entrant->try_enter()) {
       return true;
     }
