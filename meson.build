@@ -1,7 +1,12 @@
 project('markword', 'c', 'cpp',
   version: '1.0.0',
   meson_version: '>= 0.61',
-  default_options: ['c_std=gnu11', 'cpp_std=c++20', 'warning_level=2', 'buildtype=debugoptimized'],
+  default_options: [
+    'c_std=gnu11', 'cpp_std=c++20', 'warning_level=2', 'buildtype=debugoptimized',
+    # Most compile time goes to library headers, so the command, the tests and the lanes' extra
+    # builds make one unit of each target. Private names must be unique within a target.
+    'unity_size=100',
+  ],
 )
 
 subdir('arch')

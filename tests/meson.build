@@ -2,6 +2,9 @@
 lanes = run_command('ls', meson.current_source_dir() / 'lanes', check: true).stdout().split()
 add_test_setup('default', exclude_suites: lanes, is_default: true)
 
+# GoogleTest's macros take several times as long to optimise as the tests take to run.
+quick_to_build = ['debug=false', 'optimization=0', 'unity=on']
+
 subdir('packaging')
 subdir('preload')
 subdir('abi')

@@ -28,5 +28,6 @@ endforeach
 
 comparison_test = executable('comparison_test', 'comparison_test.cpp',
   dependencies: [command_dep, dependency('gmock'), dependency('gtest', main: true)],
+  override_options: quick_to_build,
 )
 test('comparison', comparison_test, suite: 'cli')

@@ -4,7 +4,7 @@ numa_settings = {
   'link_whole': static_library('machine', 'machine.cpp', include_directories: internal_inc),
   'include_directories': internal_inc,
   'dependencies': dependency('gtest', main: true),
-  'override_options': ['optimization=1'],
+  'override_options': quick_to_build,
 }
 
 numa_test = executable('numa_test', 'startup_test.cpp', 'turn_test.cpp', kwargs: numa_settings)

@@ -12,7 +12,7 @@ unit_test_sources = files(
 
 unit_settings = {
   'include_directories': internal_inc,
-  'override_options': ['optimization=1'],  # Builds in half the time.
+  'override_options': quick_to_build,
 }
 
 unit_tests = executable('unit_tests', unit_test_sources,

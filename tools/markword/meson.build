@@ -45,6 +45,7 @@ command_lib = static_library('markword-command',
   ],
   include_directories: internal_inc,
   dependencies: command_deps,
+  override_options: ['unity=on'],
 )
 command_dep = declare_dependency(
   link_with: command_lib,
@@ -56,7 +57,7 @@ command_dep = declare_dependency(
 markword_exe = executable('markword', 'main.cpp',
   cpp_args: '-DMW_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [command_dep, dependency('CLI11')],
-  override_options: ['optimization=0'],
+  override_options: ['optimization=0', 'debug=false'],
   install: true,
 )
 
