@@ -124,12 +124,12 @@ Node current_node() {
   return static_cast<Node>(node % kMaxNodes);
 }
 
-void* allocate_chunk(Node node) {
-  if (void* bound = g_bound[node].take(kBoundChunks)) {
-    return bound;
-  }
-  void* fresh = map_memory(kChunkSize);
-  return fresh != nullptr ? fresh : g_spare.take(kSpareChunks);
-}
+void* take_bound_chunk(Node node) { return g_bound[node].take(kBoundChunks); }
+
+void* map_chunk() { return map_memory(kChunkSize); }
+
+void* take_spare_chunk() { return g_spare.take(kSpareChunks); }
+
+void unmap_chunk(void* chunk) { system_call(SYS_munmap, chunk, kChunkSize); }
 
 }  // namespace mw

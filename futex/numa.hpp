@@ -35,7 +35,30 @@ int current_cpu();
 // The kernel's number for the caller's node, or 0 on a machine with only one.
 Node current_node();
 
+// Where chunks come from, best first. Each may return null.
+void* take_bound_chunk(Node node);
+void* map_chunk();
+void* take_spare_chunk();
+
+void unmap_chunk(void* chunk);
+
 // kChunkSize zero bytes that are never unmapped, or null. The caller touches them first.
-void* allocate_chunk(Node node);
+//
+// Thousands of threads can queue up in mmap for want of the same chunk. So each is asked afterwards
+// whether it still needs one, and gets null if not.
+template <class Needed = std::true_type>
+void* allocate_chunk(Node node, Needed still_needed = {}) {
+  if (void* bound = take_bound_chunk(node)) {
+    return bound;
+  }
+  void* fresh = map_chunk();
+  if (still_needed()) {
+    return fresh != nullptr ? fresh : take_spare_chunk();
+  }
+  if (fresh != nullptr) {
+    unmap_chunk(fresh);
+  }
+  return nullptr;
+}
 
 }  // namespace mw

@@ -32,9 +32,11 @@ class ChunkTable {
   // No item has a higher handle. A chunk below it may still be on its way.
   [[nodiscard]] Handle last_handle() const { return shared(chunk_count_).load() * kPerChunk; }
 
-  // Adds kPerChunk items and returns the first one's handle, or 0.
-  Handle grow(Node node) {
-    void* memory = shared(chunk_count_).load() < kChunks ? allocate_chunk(node) : nullptr;
+  // Adds kPerChunk items and returns the first one's handle, or 0. See allocate_chunk().
+  template <class Needed>
+  Handle grow(Node node, Needed still_needed) {
+    const bool has_room = shared(chunk_count_).load() < kChunks;
+    void* memory = has_room ? allocate_chunk(node, still_needed) : nullptr;
     const Handle index = memory != nullptr ? shared(chunk_count_).fetch_add(1) : kChunks;
     if (index >= kChunks) {
       return 0;
@@ -48,7 +50,7 @@ class ChunkTable {
   T* chunks_[kChunks] = {};
 };
 
-// The pool's own fields in each item.
+// The pool's own fields in each item, from when it is first taken.
 struct Pooled {
   Handle handle;
   Handle next_free;
@@ -66,17 +68,24 @@ class Pool {
   // An item as its last user left it, from the node's pool unless that is empty and cannot grow.
   // Null if no node has one either.
   T* take(Node node) {
-    T* item = pop(node);
+    T* item = take_existing(node);
     if (item == nullptr) {
       item = grow(node);
     }
     for (Node other = 0; item == nullptr && has_several_nodes() && other < kMaxNodes; ++other) {
-      item = pop(other);
+      item = take_existing(other);
     }
     return item;
   }
 
-  void give_back(T& item) { push(item, item); }
+  void give_back(T& item) {
+    uint64_t& top = stacks_[item.node].top;
+    uint64_t seen = 0;
+    do {
+      seen = shared(top).load();
+      shared(item.next_free).store(static_cast<Handle>(seen), kRelaxed);  // The CAS publishes it.
+    } while (!cas(top, seen, replaced(seen, item.handle)));
+  }
 
  private:
   // A stack's top is a handle below a count of changes, which exposes a stale `next_free`.
@@ -93,33 +102,42 @@ class Pool {
     return nullptr;
   }
 
-  void push(T& first, T& last) {
-    uint64_t& top = stacks_[first.node].top;
-    uint64_t seen = 0;
-    do {
-      seen = shared(top).load();
-      shared(last.next_free).store(static_cast<Handle>(seen), kRelaxed);  // The CAS publishes it.
-    } while (!cas(top, seen, replaced(seen, first.handle)));
+  T* first_use(Handle handle, Node node) {
+    T& item = table_[handle];
+    item.handle = handle;
+    item.node = node;
+    return &item;
   }
 
+  T* take_existing(Node node) {
+    if (T* item = pop(node)) {
+      return item;
+    }
+    Handle& unused = stacks_[node].unused;
+    for (Handle handle = 0; (handle = shared(unused).load()) != 0;) {
+      if (cas(unused, handle, handle % Table::kPerChunk != 0 ? handle + 1 : 0)) {
+        return first_use(handle, node);
+      }
+    }
+    return nullptr;
+  }
+
+  // Offers the chunk before touching it, as a page fault can wait behind other threads' mmap. If
+  // two threads get here at the same moment, the rest of one chunk is never used.
   T* grow(Node node) {
-    const Handle first = table_.grow(node);
+    T* item = nullptr;
+    const Handle first = table_.grow(node, [&] { return (item = take_existing(node)) == nullptr; });
     if (first == 0) {
-      return nullptr;
+      return item;
     }
-    T* chunk = &table_[first];
-    for (Handle i = 0; i < Table::kPerChunk; ++i) {
-      chunk[i].handle = first + i;
-      chunk[i].next_free = first + i + 1;
-      chunk[i].node = node;
-    }
-    push(chunk[1], chunk[Table::kPerChunk - 1]);
-    return chunk;
+    shared(stacks_[node].unused).store(first + 1);
+    return first_use(first, node);
   }
 
   Table table_;
   struct alignas(kCacheLine) {
     uint64_t top = 0;
+    Handle unused = 0;  // The first item of the newest chunk that nobody has taken yet, or 0.
   } stacks_[kMaxNodes];
 };
 

@@ -51,21 +51,31 @@ ThreadRecord* reuse_record() {
   return nullptr;
 }
 
-ThreadRecord* new_record() {
+ThreadRecord* take_unused_record() {
   for (;;) {
     const ThreadId id = shared(g_records_used).load() + 1;
     ThreadRecord* record = g_threads.find(id);
-    if (record == nullptr &&
-        (id <= g_threads.last_handle() || g_threads.grow(current_node()) == 0)) {
+    if (record == nullptr) {
       return nullptr;
     }
-    if (record != nullptr && cas(g_records_used, id - 1, id)) {
+    if (cas(g_records_used, id - 1, id)) {
       record->id = id;
       shared(record->token).store(MarkWord::biased(id, 0).bits());
       shared(record->life).store(next_life(0));
       return record;
     }
   }
+}
+
+ThreadRecord* new_record() {
+  ThreadRecord* record = nullptr;
+  const auto needs_chunk = [&] {
+    record = take_unused_record();
+    return record == nullptr && shared(g_records_used).load() >= g_threads.last_handle();
+  };
+  while (needs_chunk() && g_threads.grow(current_node(), needs_chunk) != 0) {
+  }
+  return record;
 }
 
 // Repeats in case the option changes, and is announced, between the load and the store.
