@@ -1,6 +1,7 @@
 #include "bout.h"
 
 #include "chance.h"
+#include "counters.h"
 #include "harness.h"
 #include "moves.h"
 #include "settings.h"
@@ -141,7 +142,7 @@ static void audit_and_destroy(struct bout* bout) {
   destroy_lock(&bout->meeting.lock);
 }
 
-static uint64_t monitors_in_use(void) { return counter("inflations") - counter("deflations"); }
+static uint64_t monitors_in_use(void) { return count_of("inflations") - count_of("deflations"); }
 
 long play_bout(const char* volatile* doing) {
   struct bout bout = {0};

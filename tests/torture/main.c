@@ -11,6 +11,7 @@
 
 #include "bout.h"
 #include "chance.h"
+#include "counters.h"
 #include "footprint.h"
 #include "harness.h"
 #include "settings.h"
@@ -29,11 +30,11 @@ static void report_counters(void) {
   static const char* const names[] = {
       "biases", "signal_revocations", "fence_revocations", "inflations", "parks", "handoffs"};
   for (size_t i = 0; i < sizeof names / sizeof names[0]; i++) {
-    printf("%s %" PRIu64 "\n", names[i], counter(names[i]));
+    printf("%s %" PRIu64 "\n", names[i], count_of(names[i]));
   }
-  CHECK(counter("inflations") > 0 && counter("parks") > 0);
+  CHECK(count_of("inflations") > 0 && count_of("parks") > 0);
   if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0) {
-    CHECK(counter("biases") > 0 && counter("fence_revocations") > 0);
+    CHECK(count_of("biases") > 0 && count_of("fence_revocations") > 0);
   }
 }
 

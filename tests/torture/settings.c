@@ -48,9 +48,3 @@ bool locks_deflate(void) {
   OK(mw_get_option("deflate", value, sizeof value));
   return strcmp(value, "on") == 0;
 }
-
-uint64_t counter(const char* name) {
-  uint64_t value = 0;
-  OK(mw_get_counter(name, &value));
-  return value;
-}

@@ -15,4 +15,3 @@ void apply_settings(uint64_t number, char* text, size_t size);
 void change_a_setting(void);
 
 bool locks_deflate(void);
-uint64_t counter(const char* name);
