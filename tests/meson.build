@@ -20,3 +20,9 @@ if get_option('tools') and not meson.is_cross_build()
 endif
 subdir('explorer')
 subdir('stepping')
+
+# These need the real kernel.
+if not meson.is_cross_build()
+  subdir('faults')
+  subdir('scale')
+endif

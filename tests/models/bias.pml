@@ -10,6 +10,9 @@
 #ifndef THREADS
 #define THREADS 2
 #endif
+#ifdef MUTANT_TRUSTS_EPOCH_BEFORE_ITS_HANDSHAKE
+#define VISITS 1 /* With more, the search takes long to get to the fault. */
+#endif
 #ifndef VISITS
 #define VISITS (me == 0 -> 3 : 2)
 #endif
