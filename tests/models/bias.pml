@@ -17,7 +17,7 @@
 #define VISITS (me == 0 -> 3 : 2)
 #endif
 
-#include "lifetime.h"
+#include "lifetime.inc"
 
 /* The mark word. Streaks are left out, so any entry to an unlocked word may earn a bias. */
 #define UNLOCKED 0

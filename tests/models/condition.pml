@@ -13,7 +13,7 @@
 #define THREADS 3 /* Consumers. */
 #endif
 
-#include "parker.h"
+#include "parker.inc"
 
 #define NOBODY THREADS
 #define BIT(thread) (1 << (thread))

@@ -20,8 +20,8 @@
 #define IS_TIMED (me == 1) /* Only for a thread with one visit: it may abandon its waiter. */
 #endif
 
-#include "lifetime.h"
-#include "parker.h"
+#include "lifetime.inc"
+#include "parker.inc"
 
 #define NOBODY THREADS
 
