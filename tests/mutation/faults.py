@@ -1,0 +1,149 @@
+"""Mistakes that someone could well make in the runtime, each as one replacement of text."""
+
+from typing import NamedTuple
+
+
+class Fault(NamedTuple):
+    name: str
+    scenarios: str  # How the names of the explorer's scenarios that should catch it begin.
+    file: str
+    right: str
+    wrong: str
+
+
+# Headers come last, since each of them costs a whole build.
+FAULTS = [
+    Fault(
+        "barrier-missing-from-handshake",
+        "monitor",
+        "futex/safepoint.cpp",
+        "if (!fence_all_threads()) {\n    outwait_stores([&]",
+        "if (!handshakes_are_cheap()) {\n    outwait_stores([&]",
+    ),
+    Fault(
+        "barrier-missing-before-reader-scan",
+        "rwlock",
+        "lib/rwlock/read_bias.cpp",
+        "handshake_with_all();",
+        "",
+    ),
+    Fault(
+        "revoker-does-not-end-epoch",
+        "monitor",
+        "lib/bias.cpp",
+        "MarkWord::biased(owner.id, epoch + 1)",
+        "MarkWord::biased(owner.id, epoch)",
+    ),
+    Fault(
+        "revoker-ignores-leaving-owner",
+        "monitor",
+        "lib/bias.cpp",
+        "&& !owner->has_vanished()",
+        "&& owner->has_vanished()",
+    ),
+    Fault(
+        "revoker-skips-current-epoch",
+        "monitor",
+        "lib/bias.cpp",
+        "mark.epoch() >= shared(owner->fenced)",
+        "mark.epoch() > shared(owner->fenced)",
+    ),
+    Fault(
+        "owner-ignores-revokers-grant",
+        "monitor",
+        "lib/lock.cpp",
+        "if (was_granted(self, lock, mark)) {",
+        "if (!mark.is_inflated() && was_granted(self, lock, mark)) {",
+    ),
+    Fault(
+        "wake-up-dropped-when-release-fails",
+        "monitor",
+        "lib/inflation.cpp",
+        "if (successor.waiter != nullptr) {",
+        "if (released && successor.waiter != nullptr) {",
+    ),
+    Fault(
+        "wake-up-dropped-by-time-out",
+        "monitor",
+        "lib/entrant.cpp",
+        "if (mark.is_vacant() && take_vacant(mark)) {",
+        "if (mark.is_vacant()) {\n      return false;\n    }\n    if (take(mark)) {",
+    ),
+    Fault(
+        "wake-up-dropped-by-spare-unlock",
+        "mutex",
+        "lib/inflation.cpp",
+        "monitor->stop_relying_on(mark.thread());",
+        "",
+    ),
+    Fault(
+        "wake-up-dropped-by-interrupt",
+        "monitor",
+        "lib/wait_set.cpp",
+        "if (in_time && !is_interrupted(self)) {",
+        "if (in_time && !(waiter.parker.has_permit() && is_interrupted(self))) {",
+    ),
+    Fault(
+        "wake-up-dropped-by-cancellation",
+        "cancellation",
+        "lib/condition.cpp",
+        "dismiss_waiters_on(&condition_);",
+        "dismiss_waiters_on(this);",
+    ),
+    Fault(
+        "wake-up-dropped-by-writers-time-out",
+        "rwlock",
+        "lib/rwlock/waiting.cpp",
+        "futex::wake(futex_word(), futex::kEveryone, RwWord::kWritersSleep);",
+        "",
+    ),
+    Fault(
+        "signal-reported-as-time-out",
+        "condition",
+        "lib/condition.cpp",
+        "return leave() || in_time;",
+        "leave();\n    return in_time;",
+    ),
+    Fault(
+        "signal-does-not-release",
+        "condition",
+        "lib/condition.cpp",
+        "store(WaiterState::signalled, kRelease)",
+        "store(WaiterState::signalled, kRelaxed)",
+    ),
+    Fault(
+        "late-access-to-mutex",
+        "mutex",
+        "lib/inflation.cpp",
+        "if (successor.waiter != nullptr) {",
+        "if (successor.waiter != nullptr && (!released || !lock.load().is_unlocked())) {",
+    ),
+    Fault(
+        "late-access-to-condition",
+        "condition",
+        "lib/condition.cpp",
+        "waiter = next;\n  }\n",
+        "waiter = next;\n  }\n  if (all) {\n    drain();\n  }\n",
+    ),
+    Fault(
+        "entrant-queues-on-reused-monitor",
+        "monitor",
+        "lib/entrant.cpp",
+        "if (!lock_.load().names_monitor(monitor.handle)) {",
+        "if (!mark.names_monitor(monitor.handle)) {",
+    ),
+    Fault(
+        "deflation-overwrites-cxq",
+        "monitor",
+        "lib/object_monitor.cpp",
+        "cas(cxq_, empty, with_head(empty, kClosed))",
+        "(shared(cxq_).store(with_head(empty, kClosed)), true)",
+    ),
+    Fault(
+        "biased-exit-is-not-announced",
+        "monitor",
+        "lib/include/markword/internal/fast_path.h",
+        "(uintptr_t)word | MW_INTERNAL_LEAVING",
+        "(uintptr_t)word",
+    ),
+]
