@@ -6,12 +6,16 @@
 #include "futex/fork.hpp"
 #include "futex/spin.hpp"
 #include "lib/bias.hpp"
-#include "lib/entry_spin.hpp"
 #include "lib/inflated_path.hpp"
+#include "lib/runs.hpp"
 #include "lib/waiting.hpp"
 
 namespace mw {
 namespace {
+
+constexpr Nanos kLongestSpin = 64 * kMicrosecond;
+constexpr Nanos kFirstDelay = 100;
+constexpr Nanos kLongestDelay = 8 * kMicrosecond;
 
 // How far from its home slot a thin lock looks for a record.
 constexpr uint32_t kSlotsTried = 8;
@@ -24,6 +28,15 @@ uint32_t free_slot(const ThreadRecord& self, uint32_t home) {
     }
   }
   return MarkWord::kNoSlot;
+}
+
+Spinner spinner_for(Lock lock) {
+  return {kLongestSpin >> lock.load().spin_debt(), kFirstDelay, kLongestDelay};
+}
+
+bool owner_is_parked(MarkWord mark) {
+  const ThreadRecord* owner = mark.is_unlocked() ? nullptr : g_threads.find(mark.thread());
+  return owner != nullptr && shared(owner->parked).load(kRelaxed);
 }
 
 // A thread that a signal handler stops must not keep a lock's owner waiting for the queue lock.
@@ -248,18 +261,25 @@ bool Entrant::give_up() {
   return false;
 }
 
-bool Entrant::spin() {
+bool Entrant::spin(bool may_be_patient) {
   if (!may_spin()) {
     return false;
   }
   spin_lesson_ = -1;
-  EntrySpin spin(lock_, waiter_ != nullptr);
-  while (spin.await_chance()) {
+  for (Spinner spinner = spinner_for(lock_); spinner.pause();) {
+    if (may_be_patient && is_in_a_run(lock_)) {
+      may_be_patient = false;
+      let_run_go_on(self_, lock_);
+      spinner = spinner_for(lock_);
+    }
     if (try_enter()) {
       return true;
     }
+    if (owner_is_parked(lock_.load())) {
+      break;
+    }
   }
-  spin_lesson_ = spin.was_in_vain() ? 1 : -1;
+  spin_lesson_ = 1;
   return false;
 }
 
@@ -271,7 +291,7 @@ bool Entrant::enter(Deadline deadline) {
   if (minds_nodes_) {
     shared(self_.node).store(current_node(), kRelaxed);
   }
-  if (waiter_ == nullptr && spin()) {
+  if (waiter_ == nullptr && spin(/*may_be_patient=*/deadline.time == nullptr)) {
     return true;
   }
   for (Nap nap;;) {
@@ -287,7 +307,7 @@ bool Entrant::enter(Deadline deadline) {
       continue;
     }
     const bool in_time = park(self_, *waiter_, deadline);
-    if (in_time && (try_enter() || spin())) {
+    if (in_time && (try_enter() || spin(/*may_be_patient=*/false))) {
       return true;
     }
     if (!in_time || deadline.has_passed()) {

@@ -40,7 +40,7 @@ class Entrant {
   bool take(MarkWord mark);
   bool take_unlocked(MarkWord mark);
   bool take_vacant(MarkWord mark);
-  bool spin();
+  bool spin(bool may_be_patient);
   [[nodiscard]] bool stands_back(MarkWord free) const;
   bool join_queue();
   bool ask_to_be_woken();

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "lib/entry_spin.hpp"
 #include "lib/inflation.hpp"
+#include "lib/runs.hpp"
 
 namespace mw {
 namespace {
@@ -68,7 +68,7 @@ ObjectWaiter* NodeTurn::first_nearby(const WaiterList& list) const {
 }
 
 bool is_in_use_elsewhere(Lock lock, MarkWord mark, Node node) {
-  return was_used_elsewhere(mark, node) && is_taken_within(kIdleAfter, lock, mark);
+  return was_used_elsewhere(mark, node) && changes_within(kIdleAfter, lock, mark);
 }
 
 }  // namespace mw

@@ -112,6 +112,7 @@ ThreadRecord& attach_thread() {
   copy_bias_after(*record);
   shared(record->parked).store(false);
   shared(record->node).store(current_node());
+  shared(record->patience).store(0);
   record->last_inflated = nullptr;
   record->failed_wait_spins = 0;
   record->blocker = {};

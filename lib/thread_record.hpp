@@ -35,6 +35,7 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
 
   alignas(kCacheLine) bool parked;  // A hint to spinners.
   Node node;                        // Another: where it last had to wait for a lock.
+  Nanos patience;                   // Another, set by others: see runs.hpp.
 
   // Their sum is the number of locks that it holds without a lock record.
   alignas(kCacheLine) uint32_t unrecorded_holds;

@@ -81,6 +81,7 @@ def microbenchmarks() -> list[Micro]:
         *family("counter", [2, 8, 32], "threads do nothing but increment one counter"),
         *family("moderate", [4], "threads spend a tenth of their work under one lock"),
         *family("long-hold", [8], "threads hold one lock for about 50 us"),
+        *family("polled", [2], "one thread works, and another polls its progress under a lock"),
         *family("striped", [4], "threads take one of 256 locks at random"),
         *family("migrating", [4], "the same, up to 1024 times in a row"),
         *family("hand-over", [2], "new objects with locks go from producer to consumer"),

@@ -68,6 +68,25 @@ void contended(Run& run) {
   Run::check(shared.count == operations, "lost an update");
 }
 
+// One thread works, and reports its progress under a lock that the others poll without a pause.
+// Only its reports count.
+template <class Mutex>
+void polled(Run& run) {
+  Guarded<Mutex> shared;
+  const uint64_t operations = run.on_team([&](Worker& worker) {
+    const uint64_t step = worker.index() == 0 ? 1 : 0;
+    uint64_t done = 0;
+    for (; worker.running(); done += step) {
+      worker.think(step * 2500);
+      worker.lock(shared.mutex);
+      shared.count += step;
+      shared.mutex.unlock();
+    }
+    return done;
+  });
+  Run::check(shared.count == operations, "lost an update");
+}
+
 // As when a thread writes to a file under a lock.
 template <class Mutex>
 void sleep_holding(Run& run) {

@@ -17,6 +17,7 @@ Shapes shapes_for() {
       {"counter", {contended<Mutex, 0, 0>}},
       {"moderate", {contended<Mutex, 25, 250>}},        // About 50 ns in every 550.
       {"long-hold", {contended<Mutex, 25'000, 2500>}},  // About 50 us in every 55.
+      {"polled", {polled<Mutex>}},
       {"sleep-hold", {sleep_holding<Mutex>}},
       {"striped", {migrating<Mutex, 1>}},
       {"migrating", {migrating<Mutex, 1024>}},
