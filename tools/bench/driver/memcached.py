@@ -39,7 +39,8 @@ def load(port: int, rounds: int, patience: float) -> float:
             for reader, (_requests, answers) in zip(readers, batches, strict=True):
                 if reader.read(len(answers)) != answers:
                     raise Failed("wrong result: memcached gave another answer")
-        return time.perf_counter() - start
+        seconds = time.perf_counter() - start
+    return seconds
 
 
 def await_port(server: "subprocess.Popen[bytes]", port_file: Path, patience: float) -> int:

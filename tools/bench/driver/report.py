@@ -13,6 +13,7 @@ from tabulate import tabulate  # type: ignore
 from targets import Target
 
 PREFIXES = {"G": 1e9, "M": 1e6, "k": 1e3, "": 1, "m": 1e-3, "u": 1e-6, "n": 1e-9}
+SIGNS = {True: "<=", False: ">="}
 VERDICTS = {True: "met", False: "MISSED", None: "not measured"}
 
 
@@ -46,7 +47,7 @@ def workload_table(name: str, row: dict[str, Result]) -> str:
 
 def target_table(targets: list[Target]) -> str:
     lines = [
-        [t.workload, t.quantity, t.value, f"{'<=' if t.at_most else '>='} {t.bound}", VERDICTS[t.met]]
+        [t.workload, t.quantity, t.value, f"{SIGNS[t.at_most]} {t.bound}", VERDICTS[t.met]]
         for t in targets
     ]
     return str(tabulate(lines, ["workload", "quantity", "measured", "target", ""], floatfmt=".3f"))

@@ -153,8 +153,8 @@ void write_folded(const Report& report, std::ostream& out) {
     const std::vector<CallSite> sites = report.call_sites(lock.of(role));
     for (const CallSite& site : report.top(sites)) {
       std::string line;
-      for (auto frame = site.frames.rbegin(); frame != site.frames.rend(); ++frame) {
-        line += inert(name_of(*frame), ";") + ';';
+      for (const auto& frame : site.frames) {
+        line.insert(0, inert(name_of(frame), ";") + ';');
       }
       ns_by_line[line + leaf] += site.ns;
     }
