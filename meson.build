@@ -3,8 +3,8 @@ project('markword', 'c', 'cpp',
   meson_version: '>= 0.61',
   default_options: [
     'c_std=gnu11', 'cpp_std=c++20', 'warning_level=2', 'buildtype=debugoptimized',
-    # Most compile time goes to library headers, so the command, the tests and the lanes' extra
-    # builds make one unit of each target. Private names must be unique within a target.
+    # Most compile time goes to library headers, so the runtime, the command and the tests make one
+    # unit of each target. Private names must be unique within a target.
     'unity_size=100',
   ],
 )

@@ -56,6 +56,7 @@ markword_lib = shared_library('markword', runtime_sources,
   gnu_symbol_visibility: 'inlineshidden',
   link_args: runtime_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'markword.map'],
   link_depends: 'markword.map',
+  override_options: ['unity=on'],
   install: true,
 )
 

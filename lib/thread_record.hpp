@@ -83,7 +83,7 @@ extern ThreadTable g_threads;
 // The runtime's own copy of mw_internal_thread_v1. Null until the thread's first slow path.
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadRecord* t_self;
 
-ThreadRecord& attach_thread();
+[[gnu::noinline]] ThreadRecord& attach_thread();
 
 // For the interposer, which cannot see t_self.
 inline ThreadRecord* inlined_self() { return static_cast<ThreadRecord*>(mw_internal_thread_v1); }

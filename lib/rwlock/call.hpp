@@ -54,20 +54,20 @@ class RwLock::Call {
   bool release_read();
   Attempt try_write(uint64_t for_others);
 
-  // In waiting.cpp.
-  bool change_and_wake(RwWord from, RwWord to);
+  // In waiting.cpp. What rwlock.cpp calls stays out of its flattened functions.
+  [[gnu::noinline]] bool change_and_wake(RwWord from, RwWord to);
   template <class Try>
   bool spin(Try attempt);
   bool sleep(RwWord flagged, uint64_t sleepers, Deadline deadline);
-  int wait_to_read(Deadline deadline);
+  [[gnu::noinline]] int wait_to_read(Deadline deadline);
   bool sleep_until_written(Deadline deadline);
-  bool wait_to_write(Deadline deadline);
+  [[gnu::noinline]] bool wait_to_write(Deadline deadline);
 
   // In read_bias.cpp.
-  void begin_bias();
-  bool is_draining(RwWord word);
-  [[nodiscard]] std::optional<int32_t> published_readers(RwWord word) const;
-  Attempt finish_draining(RwWord word);
+  [[gnu::noinline]] void begin_bias();
+  [[gnu::noinline]] bool is_draining(RwWord word);
+  [[nodiscard, gnu::noinline]] std::optional<int32_t> published_readers(RwWord word) const;
+  [[gnu::noinline]] Attempt finish_draining(RwWord word);
 
   RwLock& lock_;
   const Preference preference_;
