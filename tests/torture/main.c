@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <linux/membarrier.h>
 #include <malloc.h>
+#include <stdbool.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -38,8 +39,15 @@ static void report_counters(void) {
   }
 }
 
+/* A huge page or a new arena would look like a leak. False with a sanitizer's allocator. */
+static bool steady_the_memory(void) {
+  OK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
+  return mallopt(M_ARENA_MAX, 1) == 1;
+}
+
 static void play_for(long seconds, struct board* board) {
   enum { FEWEST_BOUTS = 12 };
+  const bool steady = steady_the_memory();
   const struct timespec end = after_ms(CLOCK_MONOTONIC, 1000 * seconds);
   long bouts = 0, acquisitions = 0, settled_kib = 0;
   for (; bouts < FEWEST_BOUTS || !has_passed(CLOCK_MONOTONIC, end); bouts++, board->seed++) {
@@ -54,8 +62,8 @@ static void play_for(long seconds, struct board* board) {
   printf("%ld bouts, of which %" PRIu64 " in a row cover every setting; %ld exclusive holds\n",
          bouts, count_settings(), acquisitions);
   report_counters();
-  if (settled_kib == 0) {
-    puts("too few bouts to judge memory");
+  if (!steady || settled_kib == 0) {
+    printf("memory is not judged: %s\n", steady ? "too few bouts" : "malloc is not glibc's");
     return;
   }
   printf("memory: %ld KiB once settled, %ld KiB at the end\n", settled_kib, final_kib);
@@ -113,8 +121,6 @@ int main(int argc, char** argv) {
   CHECK(child >= 0);
   if (child == 0) {
     OK(prctl(PR_SET_PDEATHSIG, SIGKILL));
-    OK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)); /* A huge page, or a new arena, would look like */
-    CHECK(mallopt(M_ARENA_MAX, 1));            /* a leak. */
     play_for(seconds, board);
     return 0;
   }

@@ -13,8 +13,8 @@
 
 enum { WATCHDOG_SECONDS = 20, NOT_APPLICABLE = 77 };
 
-/* An emulated run sets CASES_ARE_EMULATED, which buys more patience and fewer repetitions. */
-static inline int slowdown(void) { return getenv("CASES_ARE_EMULATED") ? 5 : 1; }
+/* Set under an emulator or a sanitizer, it buys more patience and fewer repetitions. */
+static inline int slowdown(void) { return getenv("CASES_RUN_SLOWLY") ? 5 : 1; }
 
 /* ---- Checks. They take no lock and allocate nothing. ---- */
 
