@@ -29,24 +29,33 @@ class ChunkTable {
     return chunk != nullptr ? chunk + (handle - 1) % kPerChunk : nullptr;
   }
 
-  // No item has a higher handle. A chunk below it may still be on its way.
-  [[nodiscard]] Handle last_handle() const { return shared(chunk_count_).load() * kPerChunk; }
+  // Every handle up to this one has an item, and no other.
+  [[nodiscard]] Handle last_handle() const { return chunk_count() * kPerChunk; }
 
   // Adds kPerChunk items and returns the first one's handle, or 0. See allocate_chunk().
   template <class Needed>
   Handle grow(Node node, Needed still_needed) {
-    const bool has_room = shared(chunk_count_).load() < kChunks;
-    void* memory = has_room ? allocate_chunk(node, still_needed) : nullptr;
-    const Handle index = memory != nullptr ? shared(chunk_count_).fetch_add(1) : kChunks;
-    if (index >= kChunks) {
-      return 0;
+    void* memory = chunk_count() < kChunks ? allocate_chunk(node, still_needed) : nullptr;
+    // One CAS adds the chunk, so a fork or a stopped thread leaves no gap in the table.
+    for (Handle index = 0; memory != nullptr && (index = chunk_count()) < kChunks;) {
+      if (cas(chunks_[index], nullptr, static_cast<T*>(memory))) {
+        shared(known_chunks_).store(index + 1);
+        return index * kPerChunk + 1;
+      }
     }
-    shared(chunks_[index]).store(static_cast<T*>(memory));
-    return index * kPerChunk + 1;
+    return 0;
   }
 
  private:
-  Handle chunk_count_ = 0;
+  [[nodiscard]] Handle chunk_count() const {
+    Handle count = shared(known_chunks_).load();
+    while (count < kChunks && shared(chunks_[count]).load() != nullptr) {
+      ++count;
+    }
+    return count;
+  }
+
+  Handle known_chunks_ = 0;  // A hint: a stale one is too low, and only lengthens the count.
   T* chunks_[kChunks] = {};
 };
 

@@ -69,10 +69,7 @@ ThreadRecord* take_unused_record() {
 
 ThreadRecord* new_record() {
   ThreadRecord* record = nullptr;
-  const auto needs_chunk = [&] {
-    record = take_unused_record();
-    return record == nullptr && shared(g_records_used).load() >= g_threads.last_handle();
-  };
+  const auto needs_chunk = [&] { return (record = take_unused_record()) == nullptr; };
   while (needs_chunk() && g_threads.grow(current_node(), needs_chunk) != 0) {
   }
   return record;

@@ -18,6 +18,7 @@ cases = files(
   'errorcheck_reports_misuse.c',
   'fork_at_any_moment.c',
   'fork_inherits_mutex_states.c',
+  'fork_inside_first_lock.c',
   'fork_with_atfork_handlers.c',
   'fork_without_handlers.c',
   'functions_found_by_dlvsym.c',
