@@ -74,8 +74,7 @@ class Condition::Wait {
   bool await(Deadline deadline) {
     events::Blocked blocked(self_, &condition_, BlockKind::condition_wait);
     blocked_ = &blocked;
-    spin_for_permit(self_, waiter_, alone_);
-    const bool in_time = waiter_.load_state() != WaiterState::on_condition || sleep(deadline);
+    const bool in_time = spin_and_sleep(deadline);
     blocked_ = nullptr;
     return leave() || in_time;
   }
@@ -88,8 +87,9 @@ class Condition::Wait {
   }
 
  private:
-  bool sleep(Deadline deadline) {
+  bool spin_and_sleep(Deadline deadline) {
     return on_escape(on_cancel, this, [&] {
+      spin_for_permit(self_, waiter_, alone_);
       bool in_time = true;
       while (in_time && waiter_.load_state() == WaiterState::on_condition) {
         in_time = park(self_, waiter_, deadline, sleep_cancellably);

@@ -23,6 +23,7 @@ cases = files(
   'fork_without_handlers.c',
   'functions_found_by_dlvsym.c',
   'idle_locks_moved_in_memory.c',
+  'jump_out_as_cond_wait_blocks.c',
   'jump_out_of_cond_wait.c',
   'late_waiter_steals_no_signal.c',
   'lock_timeouts_race_with_unlock.c',
