@@ -1,6 +1,9 @@
 #include "futex/spin.hpp"
 
+#include <sched.h>
+
 #include "futex/numa.hpp"
+#include "futex/object_waiter.hpp"
 
 namespace mw {
 namespace {
@@ -21,12 +24,29 @@ constexpr Nanos kYieldRatio = 100;
 constexpr Nanos kYieldMemory = 100 * kMillisecond;
 alignas(kCacheLine) Nanos g_no_yield_until = 0;  // Relaxed, as a hint.
 
+// Asking for the policy takes 1 us, a third of a hand-over by yield. So a process that has shown no
+// real-time waiter yet trusts the answer for this long.
+constexpr Nanos kPolicyMemory = kMillisecond;
+[[gnu::tls_model("initial-exec")]] constinit thread_local Nanos t_ordinary_at = 0;
+
+// A real-time waiter has its rank only once it parks, and under SCHED_DEADLINE a yield forfeits the
+// rest of the period.
+bool has_real_time_policy(Nanos now) {
+  if (now - t_ordinary_at < kPolicyMemory && !priorities_matter()) {
+    return false;
+  }
+  const long policy = system_call(SYS_sched_getscheduler, 0) & ~SCHED_RESET_ON_FORK;
+  const bool real_time = policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE;
+  t_ordinary_at = real_time ? 0 : now;
+  return real_time;
+}
+
 }  // namespace
 
 bool try_to_yield() {
   const Nanos start = Port::now();
   const Nanos until = shared(g_no_yield_until).load(kRelaxed);
-  if (start < until) {
+  if (start < until || has_real_time_policy(start)) {
     return false;
   }
   system_call(SYS_sched_yield);

@@ -13,8 +13,8 @@ namespace mw {
 bool other_cpus_are_active();
 
 // Lets the threads that are waiting for this CPU run, which is several times cheaper than parking
-// and being woken. False, with nothing done, if yields have lately gone to threads that keep the
-// CPU.
+// and being woken. False, with nothing done, in a real-time thread, or if yields have lately gone
+// to threads that keep the CPU.
 bool try_to_yield();
 
 class Spinner {

@@ -50,6 +50,7 @@ cases = files(
   'process_shared_across_fork.c',
   'program_owns_every_signal.c',
   'realtime_thread_preempts_owner.c',
+  'realtime_waiter_signalled_at_once.c',
   'realtime_waiters_in_priority_order.c',
   'recursive_static_initializer.c',
   'robust_mutex_owner_dies.c',
