@@ -22,8 +22,8 @@ bool sleep_cancellably(const uint32_t* word, uint32_t expected, Deadline deadlin
   return in_time;
 }
 
-// Passes on a signal that its waiter cannot use. The condition variable may be gone already, so
-// its other waiters are looked for in the pool, and all return as if woken for no reason.
+// Wakes without touching the condition variable, which may be gone or locked. Its waiters are
+// looked for in the pool, and all return as if woken for no reason.
 void dismiss_waiters_on(const void* condition) {
   const auto& waiters = g_waiters.items();
   for (Handle handle = 1, last = waiters.last_handle(); handle <= last; ++handle) {
@@ -34,6 +34,21 @@ void dismiss_waiters_on(const void* condition) {
     }
   }
 }
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool t_in_wait_set = false;
+
+// Tells this thread's signal handlers that it may hold a condition's lock. Taking and releasing
+// that lock keep the two stores outside.
+class InWaitSet {
+ public:
+  InWaitSet() { shared(t_in_wait_set).store(true, kRelaxed); }
+  ~InWaitSet() { shared(t_in_wait_set).store(before_, kRelaxed); }
+  InWaitSet(const InWaitSet&) = delete;
+  InWaitSet& operator=(const InWaitSet&) = delete;
+
+ private:
+  bool before_ = shared(t_in_wait_set).load(kRelaxed);
+};
 
 }  // namespace
 
@@ -56,6 +71,7 @@ class Condition::WaitSet {
 
  private:
   Condition& condition_;
+  InWaitSet notice_;
   QueueLock::Guard guard_;
   WaiterList waiters_;
 };
@@ -79,7 +95,7 @@ class Condition::Wait {
     return leave() || in_time;
   }
 
-  // Leaves, and has no use for a signal.
+  // Leaves, and passes on any signal.
   void abandon() {
     if (leave()) {
       dismiss_waiters_on(&condition_);
@@ -158,6 +174,10 @@ int Condition::wait(const WaitMutex& mutex, Deadline deadline) {
 
 // A waiter may destroy the condition as soon as it returns, so it is only `chosen` under the lock.
 void Condition::wake(bool all) {
+  if (shared(t_in_wait_set).load(kRelaxed)) [[unlikely]] {
+    dismiss_waiters_on(this);  // A signal handler must not wait for its own thread.
+    return;
+  }
   WaiterList chosen;
   {
     WaitSet wait_set(*this);

@@ -72,6 +72,7 @@ cases = files(
   'signal_handler_blocks_inside_wait.c',
   'signal_handler_locks_another_mutex.c',
   'signal_handler_reads_the_same_rwlock.c',
+  'signal_handler_signals_as_wait_begins.c',
   'signal_handler_tries_the_same_mutex.c',
   'signal_handler_wakes_its_own_thread.c',
   'signals_do_not_break_waits.c',
