@@ -121,6 +121,8 @@ ThreadRecord& attach_thread() {
   return *record;
 }
 
+uint32_t current_fork_generation() { return fork_generation(); }
+
 void announce_bias_after() {
   for_each_thread([](ThreadRecord& record) {
     if (shared(record.life).load() != 0) {

@@ -88,6 +88,9 @@ extern ThreadTable g_threads;
 // For the interposer, which cannot see t_self.
 inline ThreadRecord* inlined_self() { return static_cast<ThreadRecord*>(mw_internal_thread_v1); }
 
+// Also for the interposer.
+uint32_t current_fork_generation() MW_PRIVATE_EXPORT("fork_generation");
+
 inline ThreadRecord& current_thread() { return t_self != nullptr ? *t_self : attach_thread(); }
 
 // Visits every record that has had a thread, and perhaps some that have not.

@@ -57,7 +57,7 @@ void leave_bridge(void* mutex) {
 
 // See mutex.hpp.
 int wait_over_bridge(pthread_cond_t* cond, pthread_mutex_t* mutex, Deadline deadline) {
-  glibc::pthread_mutex_lock(mutex);
+  Mutex(mutex).take_bridge();
   if (const int error = release_for_wait(mutex); error != 0) {
     glibc::pthread_mutex_unlock(mutex);
     return error;

@@ -41,6 +41,18 @@ int Mutex::destroy() const {
   return 0;
 }
 
+// A waiter that wakes takes the bridge without the mark word, so a fork can leave it taken even
+// though the forking thread held the mutex.
+void Mutex::take_bridge() const {
+  const uint32_t generation = current_fork_generation();
+  if (shared(bridge_generation()).exchange(generation) != generation) {
+    mutex_->__data.__owner = 0;
+    mutex_->__data.__count = 0;
+    shared(mutex_->__data.__lock).store(0);
+  }
+  glibc::pthread_mutex_lock(mutex_);
+}
+
 int Mutex::lock_in_glibc(pthread_mutex_t* mutex, const Deadline* deadline) {
   if (deadline == nullptr) {
     return glibc::pthread_mutex_trylock(mutex);
@@ -60,7 +72,8 @@ int Mutex::finish_lock(pthread_mutex_t* mutex, mw_internal_entry entry, const De
       return error;
     }
   }
-  if (self.bridge_is_taken() && glibc::pthread_mutex_lock(mutex) == 0) {
+  if (self.bridge_is_taken()) {
+    self.take_bridge();
     glibc::pthread_mutex_unlock(mutex);
   }
   return 0;

@@ -56,6 +56,9 @@ class Mutex {
     }
   }
 
+  // For the owner of the mark word.
+  void take_bridge() const;
+
   static constexpr Deadline kNever{};
 
  private:
@@ -72,7 +75,10 @@ class Mutex {
   [[nodiscard]] uint64_t* word() const {
     return reinterpret_cast<uint64_t*>(mutex_->__size + kWordInMutex);
   }
-  [[nodiscard]] uint64_t& waiters() const { return word()[1]; }
+  [[nodiscard]] uint32_t& waiters() const { return reinterpret_cast<uint32_t*>(word() + 1)[0]; }
+  [[nodiscard]] uint32_t& bridge_generation() const {
+    return reinterpret_cast<uint32_t*>(word() + 1)[1];
+  }
   [[nodiscard]] Lock core() const;
 
   // Ordered by the mark word, which a waiter releases after taking the bridge.

@@ -16,6 +16,7 @@ cases = files(
   'destroy_locked_mutex_is_busy.c',
   'errno_is_preserved.c',
   'errorcheck_reports_misuse.c',
+  'fork_as_shared_cond_wakes.c',
   'fork_at_any_moment.c',
   'fork_inherits_mutex_states.c',
   'fork_inside_first_lock.c',
