@@ -19,8 +19,12 @@ class Mutex {
  public:
   explicit Mutex(pthread_mutex_t* mutex) : mutex_(mutex) {}
 
-  // False for the kinds that stay glibc's, and for a destroyed mutex.
-  [[nodiscard]] bool is_ours() const { return (glibc_kind() & ~(kType | kElision)) == 0; }
+  // False for the kinds that stay glibc's, and for a destroyed mutex. A misaligned one stays too:
+  // its word could span two cache lines, where a load tears and a CAS locks the bus or traps.
+  [[nodiscard]] bool is_ours() const {
+    return (glibc_kind() & ~(kType | kElision)) == 0 &&
+           reinterpret_cast<uintptr_t>(word()) % alignof(uint64_t) == 0;
+  }
 
   int init(const pthread_mutexattr_t* attributes) const;
   [[nodiscard]] int destroy() const;

@@ -4,6 +4,15 @@
 
 static void* misaligned(void) { return (char*)map_zeroed(4096, MAP_PRIVATE) + 4; }
 
+/* Makes a misaligned access raise SIGBUS, as one across two cache lines does on some hosts. */
+static void trap_misalignment(int on) {
+#ifdef __x86_64__
+  const unsigned long long flag = 1 << 18, others = __builtin_ia32_readeflags_u64() & ~flag;
+  __builtin_ia32_writeeflags_u64(on ? others | flag : others);
+#endif
+  (void)on;
+}
+
 int main(void) {
 #ifndef __x86_64__
   skip("only x86-64 allows misaligned atomics");
@@ -13,6 +22,9 @@ int main(void) {
   pthread_cond_t* cond = misaligned();
   pthread_rwlock_t* rwlock = misaligned();
   warm(&c->mutex);
+  trap_misalignment(1);
+  warm(&c->mutex);
+  trap_misalignment(0);
   OK(pthread_mutex_lock(&c->mutex));
   CHECK_EQ(trylock_elsewhere(&c->mutex), EBUSY);
   OK(pthread_mutex_unlock(&c->mutex));
