@@ -65,6 +65,7 @@ cases = files(
   'rwlock_writer_follows_last_reader.c',
   'rwlock_writer_gives_up.c',
   'rwlock_written_after_many_reads.c',
+  'seccomp_allows_only_listed_calls.c',
   'seccomp_inherited_across_exec.c',
   'seccomp_kills_on_barrier_calls.c',
   'seccomp_kills_on_memory_policy.c',
