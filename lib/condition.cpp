@@ -37,6 +37,8 @@ void dismiss_waiters_on(const void* condition) {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool t_in_wait_set = false;
 
+}  // namespace
+
 // Tells this thread's signal handlers that it may hold a condition's lock. Taking and releasing
 // that lock keep the two stores outside.
 class InWaitSet {
@@ -49,8 +51,6 @@ class InWaitSet {
  private:
   bool before_ = shared(t_in_wait_set).load(kRelaxed);
 };
-
-}  // namespace
 
 // The condition's waiters, under its lock.
 class Condition::WaitSet {

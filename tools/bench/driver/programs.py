@@ -66,7 +66,7 @@ def rocksdb(job: Job) -> Sample:
     flags = ["--benchmarks=fillseq,readrandom", "--threads=4", "--compression_type=none"]
     done = job.launcher.run(["db_bench", *flags, f"--num={keys}", f"--db={job.scratch}"])
     find(rf"\({keys} of {keys} found\)", done)
-    seconds = sum(job.size / float(rate) for rate in find(r" (\d+) ops/sec", done))
+    seconds = sum(job.size / float(rate) for rate in find(r" (\d+) ops/sec\b", done))
     return sample(2 * job.size, seconds, done.cpu_seconds)
 
 
