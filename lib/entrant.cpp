@@ -34,11 +34,6 @@ Spinner spinner_for(Lock lock) {
   return {kLongestSpin >> lock.load().spin_debt(), kFirstDelay, kLongestDelay};
 }
 
-bool owner_is_parked(MarkWord mark) {
-  const ThreadRecord* owner = mark.is_unlocked() ? nullptr : g_threads.find(mark.thread());
-  return owner != nullptr && shared(owner->parked).load(kRelaxed);
-}
-
 // A thread that a signal handler stops must not keep a lock's owner waiting for the queue lock.
 class SignalsBlocked {
  public:
@@ -268,6 +263,9 @@ bool Entrant::spin(bool may_be_patient) {
   spin_lesson_ = -1;
   for (Spinner spinner = spinner_for(lock_); spinner.pause();) {
     if (may_be_patient && is_in_a_run(lock_)) {
+      if (waiter_ == nullptr && lock_.load().is_inflated()) {
+        return false;  // Others have waited for longer, and one of them is watching already.
+      }
       may_be_patient = false;
       let_run_go_on(self_, lock_);
       spinner = spinner_for(lock_);
@@ -291,7 +289,8 @@ bool Entrant::enter(Deadline deadline) {
   if (minds_nodes_) {
     shared(self_.node).store(current_node(), kRelaxed);
   }
-  if (waiter_ == nullptr && spin(/*may_be_patient=*/deadline.time == nullptr)) {
+  const bool untimed = deadline.time == nullptr;
+  if (waiter_ == nullptr && spin(/*may_be_patient=*/untimed)) {
     return true;
   }
   for (Nap nap;;) {
@@ -307,7 +306,7 @@ bool Entrant::enter(Deadline deadline) {
       continue;
     }
     const bool in_time = park(self_, *waiter_, deadline);
-    if (in_time && (try_enter() || spin(/*may_be_patient=*/false))) {
+    if (in_time && (try_enter() || spin(untimed && !waiter_->is_real_time()))) {
       return true;
     }
     if (!in_time || deadline.has_passed()) {

@@ -1,18 +1,22 @@
 #include "lib/runs.hpp"
 
 #include "futex/spin.hpp"
+#include "lib/waiting.hpp"
 
 namespace mw {
 namespace {
 
-constexpr Nanos kGapInRun = 60;
+// A look takes the lock's cache line from the runner, which needs about this long to get it back.
+constexpr Nanos kGapInRun = 200;
 
-constexpr Nanos kLeastPatience = kMicrosecond;
-constexpr Nanos kMostPatience = 50 * kMicrosecond;
-constexpr uint32_t kGrowth = 8;
-
+// So looks become rarer as a run goes on.
 constexpr Nanos kFirstLook = 250;
 constexpr Nanos kRarestLook = 8 * kMicrosecond;
+
+// From one look to the longest turn in three steps. Longer turns gained nothing measurable.
+constexpr Nanos kLeastPatience = kFirstLook;
+constexpr Nanos kMostPatience = 50 * kMicrosecond;
+constexpr uint32_t kGrowth = 8;
 
 // What entries and exits change. Those of a biased lock leave its word alone.
 uint64_t trace_of(Lock lock, MarkWord mark) {
@@ -54,7 +58,7 @@ void let_run_go_on(ThreadRecord& self, Lock lock) {
   ThreadId runner = MarkWord::kNobody;
   for (Spinner spinner(patience, kFirstLook, kRarestLook); spinner.pause();) {
     const MarkWord mark = lock.load();
-    if (has_ended(lock, mark)) {
+    if (has_ended(lock, mark) || owner_is_parked(mark)) {
       break;
     }
     lasted = spinner.elapsed();

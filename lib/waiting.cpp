@@ -66,6 +66,11 @@ void unpark(ObjectWaiter& waiter) {
 
 bool may_spin() { return option(Option::spin) != 0 && other_cpus_are_active(); }
 
+bool owner_is_parked(MarkWord mark) {
+  const ThreadRecord* owner = mark.is_unlocked() ? nullptr : g_threads.find(mark.thread());
+  return owner != nullptr && shared(owner->parked).load(kRelaxed);
+}
+
 // After each failure in a row the next try comes twice as many waits later.
 void spin_for_permit(ThreadRecord& self, const ObjectWaiter& waiter, bool first_in_line) {
   const uint32_t failures = self.failed_wait_spins++;

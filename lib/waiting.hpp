@@ -17,6 +17,8 @@ void unpark(ObjectWaiter& waiter);
 // Whether spinning is allowed, and the thread that is waited for could be running.
 bool may_spin();
 
+bool owner_is_parked(MarkWord mark);
+
 // Before a wait for a signal or a notify parks: spins for the permit, if that has paid lately.
 // Meanwhile it yields the CPU, which the thread that will give the permit may be waiting for.
 void spin_for_permit(ThreadRecord& self, const ObjectWaiter& waiter, bool first_in_line);
