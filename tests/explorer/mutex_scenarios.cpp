@@ -45,6 +45,24 @@ SCENARIO(mutex_freed_by_last_user) {
   use();
 }
 
+// A sleeper that times out needs no wake-up, so it can be done before the unlock has sent one.
+SCENARIO(mutex_freed_by_an_impatient_sleeper) {
+  auto& mutex = create<TestMutex>();
+  mutex.lock();
+  Crew crew;
+  crew.add([&] {
+    for (Soon soon;
+         interposed_pthread_mutex_clocklock(&mutex.mutex, soon.clock, &soon.time) != 0;) {
+      soon = {};
+    }
+    mutex.unlock();
+    mutex.retire();
+    dispose(mutex);
+  });
+  world::dawdle();
+  mutex.unlock();
+}
+
 SCENARIO(mutex_unlocked_by_another_thread) {
   const Scoped<TestMutex> mutex;
   Progress locked;
