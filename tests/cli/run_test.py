@@ -7,6 +7,8 @@ import unittest
 
 from command import ACTIVE, MARKWORD, PRELOAD, CommandTest, markword
 
+AS_PRELOADED = PRELOAD.name if " " in str(PRELOAD.resolve()) else str(PRELOAD.resolve())
+
 
 def variables(*flags, **options):
     done = markword("run", *flags, "env", **options)
@@ -87,10 +89,10 @@ class Program(CommandTest):
 
     def test_other_preloads_are_kept(self):
         seen = variables(env={"LD_PRELOAD": "libm.so.6 libdl.so.2"})
-        self.assertEqual(seen["LD_PRELOAD"], f"libm.so.6:libdl.so.2:{PRELOAD.resolve()}")
+        self.assertEqual(seen["LD_PRELOAD"], f"libm.so.6:libdl.so.2:{AS_PRELOADED}")
 
     def test_nesting_preloads_once(self):
-        self.assertEqual(variables(MARKWORD, "run")["LD_PRELOAD"], str(PRELOAD.resolve()))
+        self.assertEqual(variables(MARKWORD, "run")["LD_PRELOAD"], AS_PRELOADED)
 
 
 class Prefixes(CommandTest):
