@@ -74,9 +74,7 @@ uint64_t Run::on_team(const std::function<uint64_t(Worker&)>& body) {
 
   const uint64_t operations = std::reduce(shares.begin(), shares.end());
   state_.SetItemsProcessed(static_cast<int64_t>(operations));
-  if (operations > 0) {
-    state_.counters["fairness"] = fairness(shares);
-  }
+  state_.counters["fairness"] = fairness(shares);
   if (settings_.time_waits) {
     state_.counters["longest_wait"] = longest_wait_seconds(workers);
   }

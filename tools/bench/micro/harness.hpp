@@ -11,6 +11,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace mw::bench {
@@ -44,7 +45,10 @@ class alignas(kCacheLine) Worker {
       : index_(index), time_waits_(time_waits), stop_(&stop), random_(scramble(index + 12345)) {}
 
   int index() const { return index_; }
-  bool running() const { return !stop_->load(std::memory_order_relaxed); }
+  // True once more after the time is up, so that even the shortest run has a result.
+  bool running() {
+    return !stop_->load(std::memory_order_relaxed) || !std::exchange(has_seen_stop_, true);
+  }
   uint64_t random() { return random_ = scramble(random_); }
   void think(int steps) { work(random_, steps); }
   Clock::duration longest_wait() const { return longest_wait_; }
@@ -69,6 +73,7 @@ class alignas(kCacheLine) Worker {
  private:
   int index_;
   bool time_waits_;
+  bool has_seen_stop_ = false;
   const std::atomic<bool>* stop_;
   uint64_t random_;
   Clock::duration longest_wait_{};
