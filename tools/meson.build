@@ -1,2 +1,2 @@
-subdir('bench')
 subdir('markword')
+subdir('bench')

@@ -74,4 +74,4 @@ if google_benchmark.found() and bench_liburing.found()
   )
 endif
 
-alias_target('benchmark-programs', bench_programs, preload_lib)
+alias_target('benchmark-programs', bench_programs, markword_exe, preload_lib)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 BASELINE = "glibc"
 PRELOADED = "markword"
+RECORDED = "recorded"
 LINKED = "linked"
 PEERS = ("glibc", "adaptive", "nsync", "abseil", "tbb", "hotspot", "hotspot-biased")
 
@@ -46,6 +47,7 @@ class Contender:
     micro: Sequence[str | Path]  # The command that runs a microbenchmark.
     environment: dict[str, str] = field(default_factory=dict)
     needs: Sequence[Path] = ()
+    wrapper: Sequence[str | Path] = ()  # Goes before every command.
 
 
 def all_contenders(build: Path, options: dict[str, str]) -> list[Contender]:
@@ -54,6 +56,8 @@ def all_contenders(build: Path, options: dict[str, str]) -> list[Contender]:
     # LD_PRELOAD cannot hold a path with spaces.
     search_path = filter(None, [str(preload.parent), os.environ.get("LD_LIBRARY_PATH")])
     loader = {"LD_PRELOAD": preload.name, "LD_LIBRARY_PATH": ":".join(search_path)}
+    markword = build / "tools/markword/markword"
+    record = (markword, "record", f"--output={build}/benchmark.profile", "--")
 
     def hotspot(name: str, *flags: str) -> Contender:
         # The compiler would otherwise merge adjacent critical sections.
@@ -63,6 +67,7 @@ def all_contenders(build: Path, options: dict[str, str]) -> list[Contender]:
     return [
         Contender(BASELINE, [programs / "micro-pthread"]),
         Contender(PRELOADED, [programs / "micro-pthread"], loader | options, [preload]),
+        Contender(RECORDED, [], options, [markword, preload], record),
         Contender(LINKED, [programs / "micro-linked"], options),
         Contender("adaptive", [programs / "micro-adaptive"]),
         *(Contender(name, [programs / f"micro-{name}"]) for name in ("nsync", "abseil", "tbb")),
@@ -100,6 +105,7 @@ class Launcher:
 
     def run(self, command: Sequence[str | Path]) -> Finished:
         require(command[0], *(word for word in command if isinstance(word, Path)))
+        command = [*self.contender.wrapper, *command]
         typed = shlex.join(map(str, command))
         cpu_before, start = children_cpu_seconds(), time.perf_counter()
         try:
@@ -119,7 +125,7 @@ class Launcher:
 
     def read_diagnostics(self, stderr: bytes) -> None:
         """Keeps the runtime's counters. Anything else from it means that an option was refused."""
-        for line in re.findall(r"markword: .*", stderr.decode(errors="replace")):
+        for line in re.findall(r"markword: (?!recorded ).*", stderr.decode(errors="replace")):
             if not (match := COUNTERS.fullmatch(line)):
                 raise Failed(line)
             self.counters = {name: int(n) for name, n in re.findall(r"(\w+)=(\d+)", match[1])}

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
-from contenders import Launcher
+from contenders import RECORDED, Launcher
 from workload import Effort, Sample, Workload
 
 
@@ -45,7 +45,7 @@ class Micro(Workload):
     studies_fairness: bool = False  # Runs five times as long, and always times its waits.
 
     def admits(self, contender: str) -> bool:
-        return not self.machine or super().admits(contender)
+        return super().admits(contender) if self.machine else contender != RECORDED
 
     def on(self, machine: str) -> "Micro":
         summary = "the same on one CPU" if machine == "one-cpu" else "the same on busy CPUs"

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import memcached
-from contenders import Failed, Finished, Launcher
+from contenders import RECORDED, Failed, Finished, Launcher
 from workload import Effort, Sample, Workload
 
 
@@ -102,6 +102,11 @@ class Program(Workload):
     run: Callable[[Job], Sample]
     size: int
     summary: str
+
+    def admits(self, contender: str) -> bool:
+        if contender == RECORDED:  # One of these is ended by a kill, and the other takes no lock.
+            return self.run not in (serve_cache, start_processes)
+        return super().admits(contender)
 
     def measure(self, launcher: Launcher, effort: Effort) -> Sample:
         size = max(1, round(self.size * effort.scale / 8)) * 8  # Divides evenly among threads.

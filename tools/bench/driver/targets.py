@@ -3,7 +3,7 @@
 import statistics
 from dataclasses import dataclass
 
-from contenders import BASELINE, LINKED, PEERS, PRELOADED
+from contenders import BASELINE, LINKED, PEERS, PRELOADED, RECORDED
 from results import Result, Results, median, ratio
 
 PARITY = 0.97  # The target of every workload that SPEEDUPS does not name.
@@ -75,6 +75,10 @@ def targets_of(name: str, row: dict[str, Result]) -> list[Target]:
             Target(name, "longest wait / glibc", wait, 1, at_most=True),
         ]
     found = [Target(name, "markword / glibc", ratio(row, PRELOADED), SPEEDUPS.get(name, PARITY))]
+    if RECORDED in row:
+        recorded, plain = median(row, RECORDED), median(row, PRELOADED)
+        share = recorded / plain if recorded and plain else None
+        found.append(Target(name, "recorded / markword", share, 0.95))
     if name == "uncontended":
         found.append(Target(name, "linked / glibc", ratio(row, LINKED), 4))
         found.append(over_best_peer(name, row, LINKED, 1))
