@@ -44,9 +44,10 @@ runtime_args = [
   '-fno-plt', '-U_GLIBCXX_ASSERTIONS',
 ]
 # Intel's Skylake family decodes a jump slowly if it crosses a 32-byte boundary. On one, this is
-# worth 10 to 30% of a fast path. Each compiler has its own spelling.
-runtime_args += meson.get_compiler('cpp').first_supported_argument(
+# worth 10 to 45% of a fast path. Each compiler has its own spelling.
+aligned_jumps = meson.get_compiler('cpp').first_supported_argument(
   '-mbranches-within-32B-boundaries', '-Wa,-mbranches-within-32B-boundaries')
+runtime_args += aligned_jumps
 # Binding everything at load keeps the loader off the lock paths.
 runtime_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
 

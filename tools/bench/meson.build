@@ -44,7 +44,7 @@ if google_benchmark.found()
   foreach name, lock : bench_locks
     if lock[1].found()
       bench_programs += executable('micro-' + name, 'micro' / lock[0] + '.cpp',
-        cpp_args: lock[2],
+        cpp_args: [lock[2], aligned_jumps],
         link_with: bench_harness,
         dependencies: [google_benchmark, bench_threads, lock[1]],
         build_by_default: false,
