@@ -48,7 +48,12 @@ hard_on_the_recorder = [
   'signal_handler_locks_another_mutex',
   'tiny_thread_stacks',
 ]
+# The first would stop at each instruction of the unwinder, and the second allows none of its calls.
+not_recorded = ['fork_as_shared_cond_wakes', 'seccomp_allows_only_listed_calls']
 foreach name, program : preload_cases
+  if name in not_recorded
+    continue
+  endif
   test(name + ' recorded', markword_exe,
     args: ['record', '-o', meson.current_build_dir() / name + '.profile', '--max-size=1M', '--',
            run_case.full_path(), program, preload_lib],

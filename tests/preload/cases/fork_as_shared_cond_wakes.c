@@ -60,9 +60,11 @@ int main(void) {
   OK(sem_wait(&stopped));
   ready = true;
   OK(pthread_cond_signal(&cond));
-  while (!wants_mutex) {
-    in_child(lock_again);
-    in_child(wait_briefly);
+  for (int step = 0; !wants_mutex; step++) {
+    if (step % slowdown() == 0) {
+      in_child(lock_again);
+      in_child(wait_briefly);
+    }
     OK(sem_post(&resumed));
     OK(sem_wait(&stopped));
   }
