@@ -365,6 +365,8 @@ const struct move moves[] = {
     {"cancelling or interrupting a waiter", stop_a_waiter, 8},
     {"running out of lock records", run_out_of_records, 30},
     {"changing an option", change_an_option, 2},
+#ifndef __SANITIZE_ADDRESS__ /* A child can inherit the lock of its allocator, held for good. */
     {"forking", fork_holding_a_lock, 1},
+#endif
 };
 const int move_count = sizeof moves / sizeof moves[0];
