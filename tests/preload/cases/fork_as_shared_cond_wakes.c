@@ -3,11 +3,10 @@
  * mutex. Every child can use the mutex. */
 #include "stepping.h"
 
-static pthread_mutex_t mutex;
-static pthread_cond_t cond, childs_cond;
+static struct flag flag;
+static pthread_cond_t childs_cond;
 static sem_t stopped, resumed;
 static atomic_bool wants_mutex;
-static bool ready;
 
 static bool stop_for_fork(bool gives_up_cpu) {
   wants_mutex = gives_up_cpu;
@@ -16,23 +15,14 @@ static bool stop_for_fork(bool gives_up_cpu) {
   return !gives_up_cpu;
 }
 
-static void* wait_until_ready(void* arg) {
-  OK(pthread_mutex_lock(&mutex));
-  while (!ready) {
-    OK(pthread_cond_wait(&cond, &mutex));
-  }
-  OK(pthread_mutex_unlock(&mutex));
-  return arg;
-}
-
 static void lock_again(void) {
-  OK(pthread_mutex_unlock(&mutex));
-  OK(pthread_mutex_lock(&mutex));
+  OK(pthread_mutex_unlock(&flag.mutex));
+  OK(pthread_mutex_lock(&flag.mutex));
 }
 
 static void wait_briefly(void) {
   const struct timespec long_ago = {0, 0};
-  CHECK_EQ(pthread_cond_timedwait(&childs_cond, &mutex, &long_ago), ETIMEDOUT);
+  CHECK_EQ(pthread_cond_timedwait(&childs_cond, &flag.mutex, &long_ago), ETIMEDOUT);
 }
 
 static void in_child(void (*use_mutex)(void)) {
@@ -49,17 +39,17 @@ int main(void) {
   pthread_condattr_t attr;
   OK(pthread_condattr_init(&attr));
   OK(pthread_condattr_setpshared(&attr, PTHREAD_PROCESS_SHARED));
-  OK(pthread_cond_init(&cond, &attr));
+  OK(pthread_cond_init(&flag.cond, &attr));
   OK(pthread_cond_init(&childs_cond, &attr));
   OK(sem_init(&stopped, 0, 0));
   OK(sem_init(&resumed, 0, 0));
 
-  pthread_t waiter = spawn_blocked(wait_until_ready, NULL);
-  OK(pthread_mutex_lock(&mutex));
+  pthread_t waiter = spawn_blocked(wait_until_ready, &flag);
+  OK(pthread_mutex_lock(&flag.mutex));
   step_through(waiter, stop_for_fork);
   OK(sem_wait(&stopped));
-  ready = true;
-  OK(pthread_cond_signal(&cond));
+  flag.ready = 1;
+  OK(pthread_cond_signal(&flag.cond));
   for (int step = 0; !wants_mutex; step++) {
     if (step % slowdown() == 0) {
       in_child(lock_again);
@@ -69,7 +59,7 @@ int main(void) {
     OK(sem_wait(&stopped));
   }
   OK(sem_post(&resumed));
-  OK(pthread_mutex_unlock(&mutex));
+  OK(pthread_mutex_unlock(&flag.mutex));
   join(waiter);
   return 0;
 }

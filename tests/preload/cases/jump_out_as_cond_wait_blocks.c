@@ -4,10 +4,8 @@
 
 #include "stepping.h"
 
-static pthread_mutex_t mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-static pthread_cond_t cond;
+static struct flag flag = {.mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP};
 static sigjmp_buf escape;
-static bool ready;
 
 static bool jump_out(bool gives_up_cpu) {
   if (gives_up_cpu) {
@@ -16,27 +14,18 @@ static bool jump_out(bool gives_up_cpu) {
   return true;
 }
 
-static void* wait_until_ready(void* arg) {
-  OK(pthread_mutex_lock(&mutex));
-  while (!ready) {
-    OK(pthread_cond_wait(&cond, &mutex));
-  }
-  OK(pthread_mutex_unlock(&mutex));
-  return arg;
-}
-
 int main(void) {
   begin();
-  pthread_t other = spawn_blocked(wait_until_ready, NULL);
+  pthread_t other = spawn_blocked(wait_until_ready, &flag);
   if (sigsetjmp(escape, 1) == 0) {
     step_through(pthread_self(), jump_out);
-    wait_until_ready(NULL);
+    wait_until_ready(&flag);
     fail("the wait ended with no signal\n");
   }
-  ready = true;
-  OK(pthread_cond_signal(&cond));
-  OK(pthread_mutex_unlock(&mutex));
+  flag.ready = 1;
+  OK(pthread_cond_signal(&flag.cond));
+  OK(pthread_mutex_unlock(&flag.mutex));
   join(other);
-  OK(pthread_cond_destroy(&cond));
+  OK(pthread_cond_destroy(&flag.cond));
   return 0;
 }

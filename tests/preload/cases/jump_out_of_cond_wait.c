@@ -4,28 +4,17 @@
 
 #include "blocking.h"
 
-static pthread_mutex_t mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-static pthread_cond_t cond;
+static struct flag flag = {.mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP};
 static sigjmp_buf escape;
-static int ready;
 
 static void jump_out(int signo) { siglongjmp(escape, signo); }
 
-static void* wait_until_ready(void* arg) {
-  OK(pthread_mutex_lock(&mutex));
-  while (!ready) {
-    OK(pthread_cond_wait(&cond, &mutex));
-  }
-  OK(pthread_mutex_unlock(&mutex));
-  return arg;
-}
-
 static void* deserter(void* arg) {
   if (sigsetjmp(escape, 1) == 0) {
-    wait_until_ready(arg);
+    wait_until_ready(&flag);
     fail("the wait ended with no signal\n");
   }
-  OK(pthread_mutex_unlock(&mutex));
+  OK(pthread_mutex_unlock(&flag.mutex));
   pthread_exit(arg);
 }
 
@@ -33,18 +22,18 @@ static void desert(int sharing) {
   pthread_condattr_t attr;
   OK(pthread_condattr_init(&attr));
   OK(pthread_condattr_setpshared(&attr, sharing));
-  OK(pthread_cond_init(&cond, &attr));
-  ready = 0;
+  OK(pthread_cond_init(&flag.cond, &attr));
+  flag.ready = 0;
   pthread_t first = spawn_blocked(deserter, NULL);
-  pthread_t second = spawn_blocked(wait_until_ready, NULL);
+  pthread_t second = spawn_blocked(wait_until_ready, &flag);
   OK(pthread_kill(first, SIGUSR1));
   join(first);
-  OK(pthread_mutex_lock(&mutex));
-  ready = 1;
-  OK(pthread_cond_signal(&cond));
-  OK(pthread_mutex_unlock(&mutex));
+  OK(pthread_mutex_lock(&flag.mutex));
+  flag.ready = 1;
+  OK(pthread_cond_signal(&flag.cond));
+  OK(pthread_mutex_unlock(&flag.mutex));
   join(second);
-  OK(pthread_cond_destroy(&cond));
+  OK(pthread_cond_destroy(&flag.cond));
 }
 
 int main(void) {
@@ -52,6 +41,6 @@ int main(void) {
   handle(SIGUSR1, jump_out);
   desert(PTHREAD_PROCESS_PRIVATE);
   desert(PTHREAD_PROCESS_SHARED);
-  OK(pthread_mutex_destroy(&mutex));
+  OK(pthread_mutex_destroy(&flag.mutex));
   return 0;
 }

@@ -54,6 +54,22 @@ static inline void* bump_once(void* counter) {
   return NULL;
 }
 
+struct flag {
+  pthread_mutex_t mutex;
+  pthread_cond_t cond;
+  int ready;
+};
+
+static inline void* wait_until_ready(void* arg) {
+  struct flag* flag = arg;
+  OK(pthread_mutex_lock(&flag->mutex));
+  while (!flag->ready) {
+    OK(pthread_cond_wait(&flag->cond, &flag->mutex));
+  }
+  OK(pthread_mutex_unlock(&flag->mutex));
+  return NULL;
+}
+
 static inline void handle(int signo, void (*handler)(int)) {
   struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
   OK(sigaction(signo, &action, NULL));
