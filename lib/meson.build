@@ -2,38 +2,38 @@ public_inc = [include_directories('include'), arch_inc]
 internal_inc = [include_directories('..'), public_inc]
 
 runtime_sources = arch_sources + futex_sources + files(
-  'api.cpp',
-  'bias.cpp',
-  'class_monitors.cpp',
-  'condition.cpp',
-  'counters.cpp',
-  'descriptor.cpp',
-  'entrant.cpp',
-  'events.cpp',
-  'identity.cpp',
-  'inflation.cpp',
-  'lock.cpp',
-  'node_turn.cpp',
-  'object_monitor.cpp',
-  'options.cpp',
-  'profile/arena.cpp',
-  'profile/places.cpp',
-  'profile/recorder.cpp',
-  'profile/thread_log.cpp',
-  'runs.cpp',
+  'api/api.cpp',
+  'api/class_monitors.cpp',
+  'base/options.cpp',
+  'condition/condition.cpp',
+  'monitor/bias.cpp',
+  'monitor/entrant.cpp',
+  'monitor/identity.cpp',
+  'monitor/inflation.cpp',
+  'monitor/lock.cpp',
+  'monitor/wait_set.cpp',
+  'observe/counters.cpp',
+  'observe/events.cpp',
+  'observe/profile/arena.cpp',
+  'observe/profile/places.cpp',
+  'observe/profile/recorder.cpp',
+  'observe/profile/thread_log.cpp',
+  'observe/stats.cpp',
+  'policy/node_turn.cpp',
+  'policy/runs.cpp',
+  'queue/object_monitor.cpp',
+  'runtime/descriptor.cpp',
+  'runtime/startup.cpp',
   'rwlock/read_bias.cpp',
   'rwlock/rwlock.cpp',
   'rwlock/waiting.cpp',
-  'startup.cpp',
-  'stats.cpp',
-  'thread_record.cpp',
+  'thread/thread_record.cpp',
+  'thread/waiting.cpp',
   'uring/api.cpp',
   'uring/loop.cpp',
   'uring/request.cpp',
   'uring/request_index.cpp',
   'uring/rouser.cpp',
-  'wait_set.cpp',
-  'waiting.cpp',
 )
 
 subdir('preload')
@@ -51,7 +51,7 @@ runtime_args += aligned_jumps
 # Binding everything at load keeps the loader off the lock paths.
 runtime_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
 
-# The recorder has its own copy of the unwinder; see profile/places.cpp.
+# The recorder has its own copy of the unwinder; see observe/profile/places.cpp.
 runtime_link_args += '-static-libgcc'
 
 markword_lib = shared_library('markword', runtime_sources,

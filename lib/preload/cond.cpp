@@ -1,8 +1,8 @@
 // pthread_cond_*, and C11's cnd_*. The Condition is the object's first word; glibc's flags for
 // sharing and for the clock stay where glibc keeps them.
 #include "futex/escape.hpp"
-#include "lib/condition.hpp"
-#include "lib/counters.hpp"
+#include "lib/condition/condition.hpp"
+#include "lib/observe/counters.hpp"
 #include "lib/preload/c11.hpp"
 #include "lib/preload/export.hpp"
 #include "lib/preload/mutex.hpp"

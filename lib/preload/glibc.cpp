@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-#include "lib/startup.hpp"
+#include "lib/runtime/startup.hpp"
 
 namespace mw::glibc {
 

@@ -1,7 +1,7 @@
 // pthread_mutex_*, and C11's mtx_*.
 #include "lib/preload/mutex.hpp"
 
-#include "lib/counters.hpp"
+#include "lib/observe/counters.hpp"
 #include "lib/preload/c11.hpp"
 #include "lib/preload/export.hpp"
 

@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <cstddef>
 
-#include "lib/inflated_path.hpp"
+#include "lib/monitor/inflated_path.hpp"
 #include "lib/preload/glibc.hpp"
 
 namespace mw {

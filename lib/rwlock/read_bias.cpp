@@ -1,5 +1,5 @@
 // How a period of read bias begins and ends.
-#include "lib/bias.hpp"
+#include "lib/monitor/bias.hpp"
 #include "lib/rwlock/call.hpp"
 
 namespace mw {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/rwlock/word.hpp"
-#include "lib/thread_record.hpp"
+#include "lib/thread/thread_record.hpp"
 
 namespace mw {
 

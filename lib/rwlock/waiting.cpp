@@ -1,6 +1,6 @@
 // Readers and writers that have to wait. They sleep on the lock's own word, so the kernel keeps
 // them in order of priority.
-#include "lib/waiting.hpp"
+#include "lib/thread/waiting.hpp"
 
 #include <cerrno>
 

@@ -3,8 +3,8 @@
 #include <cerrno>
 
 #include "futex/fork.hpp"
-#include "lib/sanitizer.hpp"
-#include "lib/wait_set.hpp"
+#include "lib/monitor/wait_set.hpp"
+#include "lib/observe/sanitizer.hpp"
 
 namespace mw {
 namespace {

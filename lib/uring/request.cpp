@@ -1,9 +1,9 @@
 #include "lib/uring/request.hpp"
 
 #include "futex/spin.hpp"
-#include "lib/sanitizer.hpp"
-#include "lib/wait_set.hpp"
-#include "lib/waiting.hpp"
+#include "lib/monitor/wait_set.hpp"
+#include "lib/observe/sanitizer.hpp"
+#include "lib/thread/waiting.hpp"
 
 namespace mw {
 namespace {

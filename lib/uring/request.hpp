@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "lib/entrant.hpp"
+#include "lib/monitor/entrant.hpp"
 #include "lib/uring/request_index.hpp"
 
 namespace mw {

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "lib/descriptor.hpp"
+#include "lib/runtime/descriptor.hpp"
 #include "tests/cli/stage.hpp"
 
 using mw::test::serve;

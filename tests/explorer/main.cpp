@@ -10,9 +10,9 @@
 #include <cstdio>
 #include <cstring>
 
-#include "lib/object_monitor.hpp"
-#include "lib/options.hpp"
-#include "lib/thread_record.hpp"
+#include "lib/base/options.hpp"
+#include "lib/queue/object_monitor.hpp"
+#include "lib/thread/thread_record.hpp"
 #include "tests/explorer/scenario.hpp"
 
 namespace mw::test {

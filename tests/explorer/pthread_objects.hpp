@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "lib/lock.hpp"
+#include "lib/monitor/lock.hpp"
 #include "tests/explorer/scenario.hpp"
 
 #define DECLARE_INTERPOSED(name) extern "C" decltype(name) interposed_##name

@@ -8,7 +8,7 @@
 #include <memory>
 #include <random>
 
-#include "lib/sanitizer.hpp"
+#include "lib/observe/sanitizer.hpp"
 #include "tests/explorer/world.hpp"
 #include "tests/support/await.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "lib/mark_word.hpp"
-#include "lib/options.hpp"
+#include "lib/base/options.hpp"
+#include "lib/monitor/mark_word.hpp"
 
 namespace mw::test {
 

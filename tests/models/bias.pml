@@ -1,4 +1,4 @@
-/* Biased and thin locking: fast_path.h, lib/lock.cpp and lib/bias.cpp.
+/* Biased and thin locking: fast_path.h, lib/monitor/lock.cpp and lib/monitor/bias.cpp.
  *
  * Threads enter and exit one lock, which starts biased to the first. Their stores to their lock
  * records wait in store buffers, as on x86. Meanwhile a revoker of some other lock ends the first

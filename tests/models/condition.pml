@@ -1,4 +1,4 @@
-/* A condition variable: lib/condition.cpp.
+/* A condition variable: lib/condition/condition.cpp.
  *
  * A producer offers one item and signals once. The first consumer waits for as long as it takes,
  * while the others may time out or be cancelled, and then do not look at the item. So a signal that

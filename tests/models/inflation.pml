@@ -1,4 +1,4 @@
-/* Thin and inflated locking: lib/entrant.cpp, lib/inflation.cpp and lib/object_monitor.cpp.
+/* Thin and inflated locking: lib/monitor/entrant.cpp, lib/monitor/inflation.cpp and lib/queue/object_monitor.cpp.
  *
  * Threads contend for one lock, inflate it, park, time out, hand it over and deflate it. A lost
  * wake-up shows as an invalid end state, and at the end the monitor must be back in its pool.

@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "lib/inflation.hpp"
+#include "lib/monitor/inflation.hpp"
 #include "tests/numa/machine.hpp"
 #include "tests/support/actor.hpp"
 #include "tests/support/states.hpp"

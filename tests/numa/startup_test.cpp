@@ -9,7 +9,7 @@
 
 #include <vector>
 
-#include "lib/object_monitor.hpp"
+#include "lib/queue/object_monitor.hpp"
 #include "tests/numa/machine.hpp"
 #include "tests/support/actor.hpp"
 

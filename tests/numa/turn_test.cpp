@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "lib/inflation.hpp"
+#include "lib/monitor/inflation.hpp"
 #include "tests/numa/machine.hpp"
 #include "tests/support/actor.hpp"
 

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "futex/futex.hpp"
-#include "lib/bias.hpp"
+#include "lib/monitor/bias.hpp"
 
 namespace mw {
 namespace {

@@ -1,5 +1,5 @@
 // Options, counters and the version.
-#include "lib/option_table.hpp"
+#include "lib/base/option_table.hpp"
 #include "tests/unit/fixture.hpp"
 
 namespace mw::test {

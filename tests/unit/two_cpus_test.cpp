@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "lib/mark_word.hpp"
+#include "lib/monitor/mark_word.hpp"
 #include "tests/unit/fixture.hpp"
 
 namespace mw::test {

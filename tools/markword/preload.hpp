@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <map>
 
-#include "lib/option_table.hpp"
+#include "lib/base/option_table.hpp"
 #include "tools/markword/program.hpp"
 
 namespace mw {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/profile/format.hpp"
+#include "lib/observe/profile/format.hpp"
 
 namespace mw {
 

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "lib/descriptor.hpp"
+#include "lib/runtime/descriptor.hpp"
 #include "tools/markword/dump/process.hpp"
 #include "tools/markword/failure.hpp"
 

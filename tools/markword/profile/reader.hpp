@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/profile/format.hpp"
+#include "lib/observe/profile/format.hpp"
 
 namespace mw::profile {
 

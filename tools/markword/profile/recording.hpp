@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string>
 
-#include "lib/profile/format.hpp"
+#include "lib/observe/profile/format.hpp"
 
 namespace mw::profile {
 

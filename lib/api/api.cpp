@@ -1,0 +1,181 @@
+// The exported C calls: they check arguments, tell ThreadSanitizer, and call the core.
+#define MW_NO_INLINE
+#include <markword/markword.h>
+
+#include <cerrno>
+
+#include "lib/base/options.hpp"
+#include "lib/monitor/identity.hpp"
+#include "lib/monitor/wait_set.hpp"
+#include "lib/observe/sanitizer.hpp"
+
+#define MW_TEXT(value) #value
+#define MW_VERSION_TEXT(major, minor, patch) MW_TEXT(major) "." MW_TEXT(minor) "." MW_TEXT(patch)
+
+namespace mw {
+namespace {
+
+static_assert(sizeof(mw_monitor_t) == 8);
+static_assert(static_cast<int>(MarkWord::Tag::biased) == MW_BIASED &&
+              static_cast<int>(MarkWord::Tag::thin) == MW_THIN &&
+              static_cast<int>(MarkWord::Tag::inflated) == MW_INFLATED);
+
+Lock lock_of(const mw_monitor_t* monitor) {
+  return {const_cast<uint64_t*>(&monitor->mw_internal_word), LockKind::monitor};
+}
+
+template <class Slow>
+int enter(mw_monitor_t* monitor, bool may_give_up, Slow slow) {
+  return sanitizer::entering(monitor, may_give_up, [&] {
+    const auto entry = mw_internal_fast_enter(t_self, &monitor->mw_internal_word, true);
+    return entry == MW_INTERNAL_ENTERED ? 0
+                                        : slow(lock_of(monitor), entry == MW_INTERNAL_PUBLISHED);
+  });
+}
+
+int enter_by(mw_monitor_t* monitor, Deadline deadline) {
+  return enter(monitor, deadline.time != nullptr,
+               [&](Lock lock, bool published) { return enter_slow(lock, published, deadline); });
+}
+
+int wait_by(mw_monitor_t* monitor, Deadline deadline) {
+  if (!mw_holds(monitor)) {
+    return EPERM;
+  }
+  return sanitizer::releasing(monitor, [&] { return wait(*t_self, lock_of(monitor), deadline); });
+}
+
+int notify_if_held(mw_monitor_t* monitor, bool all) {
+  if (!mw_holds(monitor)) {
+    return EPERM;
+  }
+  notify(lock_of(monitor), all);
+  return 0;
+}
+
+}  // namespace
+}  // namespace mw
+
+using namespace mw;
+
+int mw_enter(mw_monitor_t* monitor) { return enter_by(monitor, {}); }
+
+int mw_try_enter(mw_monitor_t* monitor) { return enter(monitor, true, try_enter_slow); }
+
+int mw_enter_until(mw_monitor_t* monitor, clockid_t clock, const timespec* deadline) {
+  const bool usable = Deadline::supports(clock) && deadline != nullptr;
+  return usable ? enter_by(monitor, {deadline, clock}) : EINVAL;
+}
+
+int mw_internal_finish_enter_v1(mw_monitor_t* monitor) {
+  return enter_slow(lock_of(monitor), true, {});
+}
+
+int mw_internal_finish_try_enter_v1(mw_monitor_t* monitor) {
+  return try_enter_slow(lock_of(monitor), true);
+}
+
+int mw_exit(mw_monitor_t* monitor) {
+  if (sanitizer::is_present() && mw_holds(monitor)) [[unlikely]] {
+    sanitizer::exiting(monitor);
+  }
+  return mw_internal_fast_exit(t_self, &monitor->mw_internal_word) ? 0
+                                                                   : exit_slow(lock_of(monitor));
+}
+
+int mw_yield(mw_monitor_t* monitor) {
+  if (!mw_holds(monitor)) {
+    return EPERM;
+  }
+  return sanitizer::releasing(monitor, [&] {
+    yield(*t_self, lock_of(monitor));
+    return 0;
+  });
+}
+
+int mw_wait(mw_monitor_t* monitor) { return wait_by(monitor, {}); }
+
+int mw_wait_until(mw_monitor_t* monitor, clockid_t clock, const timespec* deadline) {
+  const Deadline until{deadline, clock};
+  const bool usable = Deadline::supports(clock) && deadline != nullptr && until.is_valid();
+  return usable ? wait_by(monitor, until) : EINVAL;
+}
+
+int mw_notify(mw_monitor_t* monitor) { return notify_if_held(monitor, false); }
+
+int mw_notify_all(mw_monitor_t* monitor) { return notify_if_held(monitor, true); }
+
+mw_thread_t mw_self() { return name_of(current_thread()); }
+
+int mw_interrupt(mw_thread_t thread) { return interrupt(thread); }
+
+bool mw_interrupted() { return t_self != nullptr && take_interrupt(*t_self); }
+
+bool mw_holds(const mw_monitor_t* monitor) {
+  return t_self != nullptr && holds(*t_self, lock_of(monitor));
+}
+
+mw_state_t mw_state(const mw_monitor_t* monitor) {
+  return static_cast<mw_state_t>(lock_of(monitor).load().tag());
+}
+
+bool mw_is_idle(const mw_monitor_t* monitor) { return is_idle(lock_of(monitor)); }
+
+uint32_t mw_hash(mw_monitor_t* monitor) {
+  return identity_hash(current_thread(), lock_of(monitor));
+}
+
+unsigned mw_age(const mw_monitor_t* monitor) { return lock_of(monitor).load().age(); }
+
+int mw_set_age(mw_monitor_t* monitor, unsigned age) {
+  if (age > MW_MAX_AGE) {
+    return EINVAL;
+  }
+  set_age(lock_of(monitor), age);
+  return 0;
+}
+
+int mw_destroy(mw_monitor_t* monitor) {
+  if (!reset(lock_of(monitor))) {
+    return EBUSY;
+  }
+  sanitizer::destroyed(monitor);
+  return 0;
+}
+
+int mw_set_option(const char* name, const char* value) {
+  const auto which = name != nullptr ? find_option(name) : std::nullopt;
+  const auto parsed = which && value != nullptr ? parse_value(*which, value) : std::nullopt;
+  if (!which || !parsed) {
+    return EINVAL;
+  }
+  set_option(*which, *parsed);
+  return 0;
+}
+
+int mw_get_option(const char* name, char* value, size_t size) {
+  const auto which = name != nullptr ? find_option(name) : std::nullopt;
+  if (!which || value == nullptr) {
+    return EINVAL;
+  }
+  const Line text = option_text(*which);
+  if (text.view().size() >= size) {
+    return ERANGE;
+  }
+  *std::copy(text.view().begin(), text.view().end(), value) = '\0';
+  return 0;
+}
+
+int mw_get_counter(const char* name, uint64_t* value) {
+  for (size_t i = 0; name != nullptr && value != nullptr && i < kCounterNames.size(); ++i) {
+    if (same_word(name, kCounterNames[i])) {
+      *value = total(static_cast<Counter>(i));
+      return 0;
+    }
+  }
+  return EINVAL;
+}
+
+const char* mw_version() {
+  return MW_VERSION_TEXT(MW_VERSION_MAJOR, MW_VERSION_MINOR, MW_VERSION_PATCH);
+}

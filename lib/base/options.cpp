@@ -1,0 +1,89 @@
+#include "lib/base/options.hpp"
+
+#include <unistd.h>
+
+#include "lib/observe/profile/recorder.hpp"
+#include "lib/observe/stats.hpp"
+#include "lib/thread/thread_record.hpp"
+
+namespace mw {
+namespace {
+
+constexpr std::string_view kPrefix = "MARKWORD_";
+
+constexpr auto initial_values() {
+  std::array<int32_t, kOptions.size()> values{};
+  std::transform(kOptions.begin(), kOptions.end(), values.begin(),
+                 [](const OptionSpec& spec) { return spec.initial; });
+  return values;
+}
+
+Line complaint_about(std::string_view variable) {
+  constexpr size_t kLongestQuote = 80;  // Leaves room for what is allowed.
+  Line line;
+  line << "markword: ignoring "
+       << std::string_view(variable.data(), std::min(variable.size(), kLongestQuote));
+  return line;
+}
+
+void complain_of_name(std::string_view variable) {
+  Line line = complaint_about(variable);
+  line << ": expected " << kPrefix << " and one of";
+  for (const OptionSpec& spec : kOptions) {
+    line << " ";
+    for (const char c : spec.name) {
+      const char upper = c == '_' ? c : static_cast<char>(c - 'a' + 'A');
+      line << std::string_view(&upper, 1);
+    }
+  }
+  line.write_to(STDERR_FILENO);
+}
+
+void read_variable(std::string_view variable) {
+  const auto* equals = std::find(variable.begin(), variable.end(), '=');
+  const auto which = find_option({variable.begin() + kPrefix.size(), equals});
+  if (equals != variable.end() &&
+      std::string_view(variable.begin(), equals) == profile::kVariable) {
+    profile::start_recording(equals + 1);
+  } else if (!which || equals == variable.end()) {
+    complain_of_name(variable);
+  } else if (const auto value = parse_value(*which, {equals + 1, variable.end()})) {
+    set_option(*which, *value);
+  } else {
+    (complaint_about(variable) << ": expected " << spec_of(*which).allowed).write_to(STDERR_FILENO);
+  }
+}
+
+}  // namespace
+
+constinit std::array<int32_t, kOptions.size()> g_options = initial_values();
+
+void set_option(Option which, int32_t value) {
+  shared(g_options[static_cast<size_t>(which)]).store(value);
+  if (which == Option::bias_after) {
+    announce_bias_after();
+  } else if (which == Option::stats && value != 0) {
+    keep_stderr_for_stats();
+  }
+}
+
+Line option_text(Option which) {
+  const int32_t value = option(which);
+  Line text;
+  if (const std::string_view word = word_for(which, value); !word.empty()) {
+    text << word;
+  } else {
+    text << static_cast<uint64_t>(value);
+  }
+  return text;
+}
+
+void read_options(char** environment) {
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    if (const std::string_view variable = *environment; variable.starts_with(kPrefix)) {
+      read_variable(variable);
+    }
+  }
+}
+
+}  // namespace mw

@@ -1,0 +1,42 @@
+// A POSIX condition variable: a WaitSet in eight bytes, for use with any kind of mutex.
+#pragma once
+
+#include "futex/object_waiter.hpp"
+#include "futex/queue_lock.hpp"
+#include "lib/base/private_export.hpp"
+
+namespace mw {
+
+// How a wait gives up its mutex and takes it back. Both return 0 or an errno value.
+struct WaitMutex {
+  int (*release)(void* mutex);
+  int (*reacquire)(void* mutex);
+  void* mutex;
+};
+
+// Zero bytes are one with no waiters. A waiter that has been signalled never touches it again, and
+// by then neither does its signaller.
+class Condition {
+ public:
+  // A cancellation point. Returns 0, ETIMEDOUT, or an error from the mutex.
+  int wait(const WaitMutex& mutex, Deadline deadline) MW_PRIVATE_EXPORT("condition_wait");
+
+  // A waiter joins before it releases the mutex, and that release orders this load.
+  [[nodiscard]] bool has_waiters() const { return shared(head_).load(kRelaxed) != 0; }
+
+  void wake(bool all) MW_PRIVATE_EXPORT("condition_wake");
+
+  // Returns once no waiter will touch it again.
+  void drain() MW_PRIVATE_EXPORT("condition_drain");
+
+ private:
+  class WaitSet;
+  class Wait;
+
+  QueueLock lock_;
+  Handle head_;
+};
+
+static_assert(sizeof(Condition) == 8);
+
+}  // namespace mw

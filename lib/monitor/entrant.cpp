@@ -1,0 +1,318 @@
+#include "lib/monitor/entrant.hpp"
+
+#include <csignal>
+#include <utility>
+
+#include "futex/fork.hpp"
+#include "futex/spin.hpp"
+#include "lib/monitor/bias.hpp"
+#include "lib/monitor/inflated_path.hpp"
+#include "lib/policy/runs.hpp"
+#include "lib/thread/waiting.hpp"
+
+namespace mw {
+namespace {
+
+constexpr Nanos kLongestSpin = 64 * kMicrosecond;
+constexpr Nanos kFirstDelay = 100;
+constexpr Nanos kLongestDelay = 8 * kMicrosecond;
+
+// How far from its home slot a thin lock looks for a record.
+constexpr uint32_t kSlotsTried = 8;
+
+uint32_t free_slot(const ThreadRecord& self, uint32_t home) {
+  for (uint32_t i = 0; i < kSlotsTried; ++i) {
+    const uint32_t slot = (home + i) % MarkWord::kSlots;
+    if (shared(self.records[slot].object).load(kRelaxed) == 0) {  // Only this thread fills one.
+      return slot;
+    }
+  }
+  return MarkWord::kNoSlot;
+}
+
+Spinner spinner_for(Lock lock) {
+  return {kLongestSpin >> lock.load().spin_debt(), kFirstDelay, kLongestDelay};
+}
+
+// A thread that a signal handler stops must not keep a lock's owner waiting for the queue lock.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    const uint64_t all = UINT64_MAX;
+    blocked_ = system_call(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before_, sizeof all) == 0;
+  }
+  ~SignalsBlocked() {
+    if (blocked_) {
+      system_call(SYS_rt_sigprocmask, SIG_SETMASK, &before_, nullptr, sizeof before_);
+    }
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+ private:
+  uint64_t before_ = 0;
+  bool blocked_;
+};
+
+}  // namespace
+
+MarkWord Entrant::with_lesson(MarkWord mark) const {
+  const int debt = static_cast<int>(mark.spin_debt()) + spin_lesson_;
+  return mark.with_spin_debt(std::clamp<int>(debt, 0, MarkWord::kMaxSpinDebt));
+}
+
+bool Entrant::take_unlocked(MarkWord mark) {
+  const auto home = static_cast<uint32_t>(mw_internal_home_slot(lock_.word));
+  const uint32_t slot = free_slot(self_, home);
+  MarkWord next = MarkWord::thin(self_.id, slot);
+  if (slot == MarkWord::kNoSlot) {
+    if (mark.is_hashed()) {
+      const Inflation outcome = inflate(self_, lock_, mark, with_lesson(mark));
+      if (outcome == Inflation::no_memory) {
+        futex::sleep_for(kMillisecond);  // The lock is free, so even a try has to go on.
+      }
+      return outcome == Inflation::done;
+    }
+    const bool taken = lock_.change(mark, with_lesson(mark).become(next));
+    self_.count_unrecorded(self_, taken ? 1 : 0);
+    return taken;
+  }
+
+  // The record comes before the token, as on the fast path.
+  LockRecord& record = self_.records[slot];
+  uint64_t token = 0;
+  mw_internal_publish(&self_, &record, lock_.name(), lock_.word, &token);
+  const MarkWord taught = with_lesson(mark);
+  uint64_t displaced = 0;
+  if (!mw_internal_displace(&self_, taught.bits(), token, &displaced)) {
+    displaced = new_streak(self_, self_.id, taught).bits();
+    next = slot == home && may_bias(self_, mark) ? MarkWord(token) : next;
+  }
+  next = taught.become(next);
+  shared(record.displaced).store(displaced, kRelaxed);  // The CAS publishes it.
+  if (!lock_.change(mark, next)) {
+    free_record(record);
+    return false;
+  }
+  record.thin = next.is_thin() ? next.bits() : 0;
+  if (next.is_biased()) {
+    events::bias(lock_.object());
+  }
+  return true;
+}
+
+// One that comes from the queues has to pass the wake-up on, or to deflate, when it exits.
+bool Entrant::take_vacant(MarkWord mark) {
+  const bool attention = mark.needs_attention() || waiter_ != nullptr;
+  const MarkWord owned = with_lesson(mark).with_owner(self_.id).with_attention(attention);
+  if (!lock_.change(mark, owned)) {
+    return false;
+  }
+  self_.count_unrecorded(self_, 1);
+  note_inflated_hold(self_, lock_.word, owned);
+  leave_queue();
+  return true;
+}
+
+bool Entrant::take(MarkWord mark) {
+  return mark.is_unlocked() ? take_unlocked(mark) : mark.is_vacant() && take_vacant(mark);
+}
+
+bool Entrant::stands_back(MarkWord free) const {
+  return minds_nodes_ && !free.is_biased() && (waiter_ == nullptr || !waiter_->is_real_time()) &&
+         is_in_use_elsewhere(lock_, free, shared(self_.node).load(kRelaxed));
+}
+
+bool Entrant::try_enter() {
+  if (waiter_ != nullptr && waiter_->load_state() == WaiterState::granted) {
+    leave_queue();
+    return true;
+  }
+  for (;;) {
+    const MarkWord mark = lock_.load();
+    if (mark.is_biased() ? !revoke(self_, lock_, mark) : !mark.is_free()) {
+      return false;
+    }
+    if (stands_back(mark)) {
+      return false;
+    }
+    if (take(mark)) {
+      return true;
+    }
+  }
+}
+
+// False if it has to nap first. Otherwise it is queued, or the word has changed.
+bool Entrant::join_queue() {
+  const MarkWord mark = lock_.load();
+  if (mark.is_thin()) {
+    const Inflation outcome = inflate(self_, lock_, mark, with_lesson(mark));
+    spin_lesson_ = outcome == Inflation::done ? 0 : spin_lesson_;
+    return outcome != Inflation::no_memory;
+  }
+  if (!mark.is_inflated()) {
+    return mark.is_unlocked();
+  }
+  // If cxq has not changed by the push, the monitor was this lock's all along.
+  ObjectMonitor& monitor = monitor_of(mark);
+  const ObjectMonitor::Cxq cxq = monitor.load_cxq();
+  if (!lock_.load().names_monitor(monitor.handle)) {
+    return true;
+  }
+  ObjectWaiter* waiter = ObjectMonitor::is_closed(cxq)
+                             ? nullptr
+                             : take_waiter(self_, lock_.object(), WaiterState::queued);
+  if (waiter == nullptr) {
+    return false;
+  }
+  waiter->queued_at = Port::now();
+  waiter->request = request_;
+  if (monitor.push(cxq, *waiter)) {
+    monitor_ = &monitor;
+    waiter_ = waiter;
+  } else {
+    give_back_waiter(self_, *waiter);
+  }
+  return true;
+}
+
+// See release_inflated() for why this order loses no wake-up.
+bool Entrant::ask_to_be_woken() {
+  if (waiter_->change(WaiterState::woken, WaiterState::queued)) {
+    shared(waiter_->overtaken).store(true, kRelaxed);
+  }
+  const MarkWord mark = lock_.load();
+  const MarkWord asking = with_lesson(mark).with_attention(true);
+  if (!mark.is_inflated() || mark.is_vacant() || (asking != mark && !lock_.change(mark, asking))) {
+    return false;
+  }
+  spin_lesson_ = 0;
+  return true;
+}
+
+Entrant::Step Entrant::enter_or_queue() {
+  while (!try_enter()) {
+    if (waiter_ == nullptr) {
+      if (!join_queue()) {
+        return Step::stalled;
+      }
+    } else if (waiter_->fork_generation != fork_generation()) {
+      waiter_ = nullptr;  // A signal handler of this thread forked, and the queues start empty.
+    } else if (ask_to_be_woken()) {
+      return Step::queued;
+    }
+  }
+  return Step::entered;
+}
+
+void Entrant::leave_queue() {
+  ObjectWaiter* waiter = std::exchange(waiter_, nullptr);
+  if (waiter == nullptr || waiter->fork_generation != fork_generation()) {
+    return;
+  }
+  {
+    const QueueLock::Guard guard(monitor_->queue_lock);
+    monitor_->remove_entrant(*waiter);
+  }
+  give_back_waiter(self_, *waiter);
+}
+
+// Never waits for the queue lock, whose holder may be stopped for longer than the deadline allows.
+bool Entrant::leave_queue_unless_granted() {
+  const SignalsBlocked blocked;
+  if (!monitor_->queue_lock.try_lock()) {
+    return monitor_->abandon(*waiter_);
+  }
+  const bool granted = waiter_->load_state() == WaiterState::granted;
+  if (!granted) {
+    monitor_->remove_entrant(*waiter_);
+    monitor_->sweep();
+    give_back_waiter(self_, *waiter_);
+  }
+  monitor_->queue_lock.unlock();
+  return !granted;
+}
+
+bool Entrant::give_up() {
+  if (waiter_ == nullptr || waiter_->fork_generation != fork_generation()) {
+    return false;
+  }
+  if (!leave_queue_unless_granted()) {
+    leave_queue();
+    return true;
+  }
+  waiter_ = nullptr;
+  // Somebody's exit has to wake the next thread, or deflate. If there is no owner, it is ours.
+  while (!ask_for_attention(lock_)) {
+    const MarkWord mark = lock_.load();
+    if (!mark.is_inflated()) {
+      return false;
+    }
+    if (mark.is_vacant() && take_vacant(mark)) {
+      ask_for_attention(lock_);
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Entrant::spin(bool may_be_patient) {
+  if (!may_spin()) {
+    return false;
+  }
+  spin_lesson_ = -1;
+  for (Spinner spinner = spinner_for(lock_); spinner.pause();) {
+    if (may_be_patient && is_in_a_run(lock_)) {
+      if (waiter_ == nullptr && lock_.load().is_inflated()) {
+        return false;  // Others have waited for longer, and one of them is watching already.
+      }
+      may_be_patient = false;
+      let_run_go_on(self_, lock_);
+      spinner = spinner_for(lock_);
+    }
+    if (try_enter()) {
+      return true;
+    }
+    if (owner_is_parked(lock_.load())) {
+      break;
+    }
+  }
+  spin_lesson_ = 1;
+  return false;
+}
+
+bool Entrant::enter(Deadline deadline) {
+  events::Blocked blocked(
+      self_, lock_.object(),
+      lock_.kind == LockKind::monitor ? BlockKind::enter_monitor : BlockKind::enter_mutex);
+  minds_nodes_ = nodes_take_turns();
+  if (minds_nodes_) {
+    shared(self_.node).store(current_node(), kRelaxed);
+  }
+  const bool untimed = deadline.time == nullptr;
+  if (waiter_ == nullptr && spin(/*may_be_patient=*/untimed)) {
+    return true;
+  }
+  for (Nap nap;;) {
+    const Step step = enter_or_queue();
+    if (step == Step::entered) {
+      return true;
+    }
+    if (step == Step::stalled) {
+      if (deadline.has_passed()) {
+        return blocked.ends_with(false);
+      }
+      nap.take();
+      continue;
+    }
+    const bool in_time = park(self_, *waiter_, deadline);
+    if (in_time && (try_enter() || spin(untimed && !waiter_->is_real_time()))) {
+      return true;
+    }
+    if (!in_time || deadline.has_passed()) {
+      return blocked.ends_with(give_up());
+    }
+  }
+}
+
+}  // namespace mw

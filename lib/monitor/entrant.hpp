@@ -1,0 +1,59 @@
+// A call that wants a lock which it does not hold.
+#pragma once
+
+#include "lib/monitor/inflation.hpp"
+
+namespace mw {
+
+// No step blocks, so a thread that parks and an event loop that does not can both drive one.
+class Entrant {
+ public:
+  Entrant(ThreadRecord& self, Lock lock, Handle request = 0)
+      : self_(self), lock_(lock), request_(request) {}
+
+  // Takes over a waiter that a notify has put in the monitor's entry queues.
+  Entrant(ThreadRecord& self, Lock lock, ObjectMonitor& monitor, ObjectWaiter& waiter)
+      : self_(self), lock_(lock), request_(waiter.request), monitor_(&monitor), waiter_(&waiter) {}
+
+  // Takes the lock if it is free, or was handed over.
+  bool try_enter();
+
+  enum class Step : uint8_t {
+    entered,
+    queued,   // waiter() will get a permit when there is a reason to call again.
+    stalled,  // It cannot be queued just now: call again after a nap.
+  };
+  Step enter_or_queue();
+
+  // Leaves the queues and passes any wake-up on. True if that ended with the lock held after all.
+  bool give_up();
+
+  // Only leaves the queues: for a waiter that has entered, or that no exit relies on.
+  void leave_queue();
+
+  // Spins and parks until the lock is held, or false once the deadline has passed.
+  bool enter(Deadline deadline);
+
+  [[nodiscard]] ObjectWaiter* waiter() const { return waiter_; }
+
+ private:
+  bool take(MarkWord mark);
+  bool take_unlocked(MarkWord mark);
+  bool take_vacant(MarkWord mark);
+  bool spin(bool may_be_patient);
+  [[nodiscard]] bool stands_back(MarkWord free) const;
+  bool join_queue();
+  bool ask_to_be_woken();
+  bool leave_queue_unless_granted();
+  [[nodiscard]] MarkWord with_lesson(MarkWord mark) const;
+
+  ThreadRecord& self_;
+  const Lock lock_;
+  const Handle request_;  // What a waiter that it makes is marked with.
+  ObjectMonitor* monitor_ = nullptr;
+  ObjectWaiter* waiter_ = nullptr;  // Null until it is in the monitor's queues.
+  int spin_lesson_ = 0;             // The change to the lock's spin debt that is yet to be made.
+  bool minds_nodes_ = false;
+};
+
+}  // namespace mw

@@ -1,0 +1,13 @@
+// What a lock word carries for its object: the identity hash and the age.
+#pragma once
+
+#include "lib/thread/thread_record.hpp"
+
+namespace mw {
+
+// Never 0. Does not wait for the lock.
+uint32_t identity_hash(ThreadRecord& self, Lock lock);
+
+void set_age(Lock lock, unsigned age);
+
+}  // namespace mw

@@ -1,0 +1,239 @@
+#include "lib/monitor/lock.hpp"
+
+#include <cerrno>
+
+#include "futex/spin.hpp"
+#include "lib/monitor/bias.hpp"
+#include "lib/monitor/entrant.hpp"
+#include "lib/monitor/inflated_path.hpp"
+
+namespace mw {
+namespace {
+
+bool is_recorded_at_home(const ThreadRecord& thread, Lock lock) {
+  return (shared(thread.home(lock.word).object).load() & ~MW_INTERNAL_LEAVING) == lock.name();
+}
+
+bool holds(const ThreadRecord& self, Lock lock, MarkWord mark) {
+  return !mark.is_unlocked() && mark.thread() == self.id &&
+         (!mark.is_biased() || is_recorded_at_home(self, lock));
+}
+
+// Whether a revoker saw the record that this call published, and so made the caller the owner. An
+// older hold would have kept the record occupied.
+bool was_granted(const ThreadRecord& self, Lock lock, MarkWord mark) {
+  if (mark.thread() != self.id || !mark.is_inflated()) {
+    return mark.thread() == self.id && mark.is_converted();
+  }
+  if (!MarkWord(shared(monitor_of(mark).replaced).load()).is_converted()) {
+    return false;
+  }
+  // Another thread may be releasing an older hold, and have freed the record just now.
+  const MonitorGuard monitor(lock, mark);
+  const MarkWord replaced(shared(monitor->replaced).load());
+  return monitor && replaced.is_converted() && replaced.thread() == self.id;
+}
+
+// True if the published record turns into a hold. Otherwise the word is no longer biased to the
+// caller, so no revoker can act on the record, and it is withdrawn.
+bool keep_published(ThreadRecord& self, Lock lock) {
+  MarkWord mark;
+  while ((mark = lock.load()).is_biased() && mark.thread() == self.id) {
+    const bool renew = may_bias(self, mark);
+    const MarkWord next =
+        renew ? self.bias() : MarkWord::converted(self.id, mw_internal_home_slot(lock.word));
+    if (lock.change(mark, mark.become(next))) {
+      return true;
+    }
+  }
+  if (was_granted(self, lock, mark)) {
+    return true;
+  }
+  free_record(self.home(lock.word));
+  return false;
+}
+
+// Where the depth of a lock that the caller holds is kept, unless that is the word itself.
+uint32_t& depth_of(ThreadRecord& self, Lock lock, MarkWord mark) {
+  if (mark.is_inflated()) {
+    ObjectMonitor& monitor = monitor_of(mark);
+    mark = MarkWord(shared(monitor.replaced).load());
+    if (!mark.is_thin() || mark.is_unrecorded()) {
+      return monitor.recursions;
+    }
+  }
+  return (mark.is_biased() ? self.home(lock.word) : self.records[mark.slot()]).depth;
+}
+
+// Adds 1 or -1 to the caller's entries beyond the first. False if they would be out of range.
+bool change_depth(ThreadRecord& self, Lock lock, int change) {
+  MarkWord mark;
+  while ((mark = lock.load()).is_unrecorded()) {
+    const uint32_t depth = mark.depth() + change;
+    if (depth > MarkWord::kMaxDepth || lock.change(mark, mark.with_depth(depth))) {
+      return depth <= MarkWord::kMaxDepth;
+    }
+  }
+  uint32_t& depth = depth_of(self, lock, mark);
+  if (depth + change >= (lock.kind == LockKind::monitor ? MW_INTERNAL_MAX_DEPTH : UINT32_MAX)) {
+    return false;
+  }
+  depth += change;
+  ask_for_attention(lock);       // Or the next exit would release an inflated lock at any depth.
+  self.last_inflated = nullptr;  // That exit need not try a CAS that is bound to fail.
+  return true;
+}
+
+// For a home record that names a lock which the caller does not hold. Usually the lock's memory has
+// been reused. But the caller may be a signal handler whose thread has just published the record,
+// and would take a bias for a hold. So a mutex begins its streak again.
+void discard_record(ThreadRecord& self, Lock lock) {
+  free_record(self.home(lock.word));
+  if (const MarkWord mark = lock.load(); mark.is_unlocked() && lock.kind != LockKind::monitor) {
+    static_cast<void>(lock.change(mark, new_streak(self, self.id, mark.penalised())));
+  }
+}
+
+// 0, an error, or EBUSY if the caller would have to wait.
+int enter_at_once(ThreadRecord& self, Lock lock, bool published) {
+  self.safepoint.poll();
+  if (published && keep_published(self, lock)) {
+    return 0;
+  }
+  if (holds(self, lock, lock.load())) {
+    if (lock.kind == LockKind::normal) {
+      return EBUSY;
+    }
+    if (lock.kind == LockKind::errorcheck) {
+      return EDEADLK;
+    }
+    return change_depth(self, lock, 1) ? 0 : EAGAIN;
+  }
+  if (is_recorded_at_home(self, lock)) {
+    discard_record(self, lock);
+  }
+  return Entrant(self, lock).try_enter() ? 0 : EBUSY;
+}
+
+bool release_thin(ThreadRecord& self, Lock lock, MarkWord mark) {
+  LockRecord* record = record_of(lock, mark);
+  if (!lock.change(mark, displaced_by(self, lock, mark))) {
+    return false;
+  }
+  if (record != nullptr) {
+    free_record(*record);
+  } else if (mark.is_unrecorded()) {
+    self.count_unrecorded(self, -1);
+  }
+  return true;
+}
+
+// One attempt to release a lock that is held at depth 1, by anyone. Another thread's thin lock is
+// inflated first, because only a monitor's queue lock makes it safe to free that thread's record.
+bool try_release(ThreadRecord& self, Lock lock, Nap& nap) {
+  const MarkWord mark = lock.load();
+  bool stalled = false;
+  if (mark.is_free()) {
+    return true;
+  }
+  if (mark.is_biased()) {
+    stalled = !revoke(self, lock, mark);
+  } else if (mark.is_inflated() && mark.thread() == self.id && !mark.needs_attention()) {
+    note_inflated_hold(self, lock.word, mark);
+    return exit_unattended(&self, lock.word);
+  } else if (mark.is_inflated()) {
+    if (release_inflated(self, lock, mark)) {
+      return true;
+    }
+    stalled = true;
+  } else if (mark.thread() == self.id) {
+    return release_thin(self, lock, mark);
+  } else {
+    stalled = inflate(self, lock, mark, mark) == Inflation::no_memory;
+  }
+  if (stalled) {
+    nap.take();
+  }
+  return false;
+}
+
+[[gnu::noinline]] int enter_in_full(Lock lock, bool published, Deadline deadline) {
+  ThreadRecord& self = current_thread();
+  if (const int outcome = enter_at_once(self, lock, published); outcome != EBUSY) {
+    return outcome;
+  }
+  if (!deadline.is_valid()) {
+    return EINVAL;
+  }
+  return !deadline.has_passed() && Entrant(self, lock).enter(deadline) ? 0 : ETIMEDOUT;
+}
+
+[[gnu::noinline]] int exit_in_full(Lock lock) {
+  ThreadRecord& self = current_thread();
+  self.safepoint.poll();
+  if (lock.kind != LockKind::normal) {
+    if (!holds(self, lock, lock.load())) {
+      return EPERM;
+    }
+    if (change_depth(self, lock, -1)) {
+      return 0;
+    }
+  }
+  for (Nap nap; !try_release(self, lock, nap);) {
+  }
+  return 0;
+}
+
+}  // namespace
+
+int enter_slow(Lock lock, bool published, Deadline deadline) {
+  return published && enter_vacant(*t_self, lock.word) ? 0
+                                                       : enter_in_full(lock, published, deadline);
+}
+
+int try_enter_slow(Lock lock, bool published) {
+  if (published && enter_vacant(*t_self, lock.word)) {
+    return 0;
+  }
+  const int outcome = enter_at_once(current_thread(), lock, published);
+  return outcome == EDEADLK ? EBUSY : outcome;
+}
+
+int exit_slow(Lock lock) { return exit_unattended(t_self, lock.word) ? 0 : exit_in_full(lock); }
+
+bool holds(const ThreadRecord& self, Lock lock) { return holds(self, lock, lock.load()); }
+
+bool is_held(Lock lock) {
+  const MarkWord mark = lock.load();
+  if (!mark.is_biased()) {
+    return !mark.is_free();
+  }
+  const ThreadRecord* owner = g_threads.find(mark.thread());
+  return owner != nullptr && is_recorded_at_home(*owner, lock);
+}
+
+bool is_idle(Lock lock) {
+  const MarkWord mark = lock.load();
+  if (!mark.is_vacant()) {
+    return !is_held(lock) && (mark.is_unlocked() || mark.is_biased());
+  }
+  const MonitorGuard monitor(lock, mark);
+  return monitor && monitor->is_unwanted();
+}
+
+bool reset(Lock lock) {
+  const MarkWord mark = lock.load();
+  if (!mark.is_vacant()) {
+    return is_idle(lock) && lock.change(mark, MarkWord());
+  }
+  const MonitorGuard monitor(lock, mark);
+  if (!monitor || !monitor->close()) {
+    return false;
+  }
+  shared(*lock.word).store(0);
+  monitor->free();
+  events::deflate(lock.object());
+  return true;
+}
+
+}  // namespace mw

@@ -1,0 +1,155 @@
+#include "lib/monitor/wait_set.hpp"
+
+#include <bit>
+#include <cerrno>
+#include <utility>
+
+#include "futex/fork.hpp"
+#include "futex/spin.hpp"
+#include "lib/monitor/entrant.hpp"
+#include "lib/observe/sanitizer.hpp"
+#include "lib/thread/waiting.hpp"
+
+namespace mw {
+namespace {
+
+constexpr int kThreadIdBits = std::bit_width(MarkWord::kHashed);
+
+bool is_interrupted(const ThreadRecord& thread) {
+  return (shared(thread.life).load() & ThreadRecord::kInterrupted) != 0;
+}
+
+// Returns 0 once a notify has moved the waiter, or else the reason why it is `leaving`.
+int await_notify(ThreadRecord& self, Lock lock, ObjectWaiter& waiter, Deadline deadline) {
+  const events::Blocked blocked(self, lock.object(), BlockKind::monitor_wait);
+  // Either interrupt() sees this, or the loop sees its flag.
+  shared(self.interruptible).store(waiter.handle);
+  spin_for_permit(self, waiter, /*first_in_line=*/true);
+  for (bool in_time = true; waiter.load_state() == WaiterState::in_wait_set;) {
+    if (in_time && !is_interrupted(self)) {
+      in_time = waiter.parker.take_permit() || park(self, waiter, deadline);
+    } else if (waiter.change(WaiterState::in_wait_set, WaiterState::leaving)) {
+      return take_interrupt(self) ? EINTR : ETIMEDOUT;
+    }
+  }
+  return 0;
+}
+
+// For the owner. The waiter has kept the monitor from deflating, so the next exit must look at it.
+void leave_wait_set(ThreadRecord& self, Lock lock, ObjectWaiter& waiter) {
+  if (waiter.fork_generation == fork_generation()) {
+    MonitorGuard(lock, lock.load())->wait_set.remove(waiter);
+    give_back_waiter(self, waiter);
+  }
+  ask_for_attention(lock);
+}
+
+}  // namespace
+
+uint32_t release_fully(ThreadRecord& self, Lock lock, MarkWord mark, ObjectWaiter* waiter) {
+  uint32_t recursions = 0;
+  {
+    const MonitorGuard monitor(lock, mark);  // Attached, since the caller is the owner.
+    settle(self, lock, *monitor);
+    recursions = std::exchange(monitor->recursions, 0);
+    if (waiter != nullptr) {
+      monitor->wait_set.push_back(*waiter);
+    }
+  }
+  while (!release_inflated(self, lock, mark, /*yielding=*/waiter == nullptr)) {
+  }
+  return recursions;
+}
+
+void restore_depth(ThreadRecord& self, Lock lock, uint32_t recursions) {
+  if (recursions > 0) {
+    const MonitorGuard monitor(lock, inflate_held(self, lock));
+    settle(self, lock, *monitor);
+    monitor->recursions = recursions;
+    ask_for_attention(lock);
+  }
+}
+
+int wait(ThreadRecord& self, Lock lock, Deadline deadline) {
+  if (take_interrupt(self)) {
+    return EINTR;
+  }
+  ObjectWaiter* waiter = nullptr;
+  for (Nap nap; (waiter = take_waiter(self, lock.object(), WaiterState::in_wait_set)) == nullptr;) {
+    nap.take();
+  }
+  const MarkWord mark = inflate_held(self, lock);
+  const uint32_t recursions = release_fully(self, lock, mark, waiter);
+  const int outcome = await_notify(self, lock, *waiter, deadline);
+  if (outcome == 0) {
+    Entrant(self, lock, monitor_of(mark), *waiter).enter({});
+  } else {
+    enter_slow(lock, false, {});
+    leave_wait_set(self, lock, *waiter);
+  }
+  restore_depth(self, lock, recursions);
+  return outcome;
+}
+
+// A thread with an interrupt pending is passed over: it is about to leave by itself.
+void notify(Lock lock, bool all) {
+  const MarkWord mark = lock.load();
+  if (!mark.is_inflated()) {
+    return;
+  }
+  const MonitorGuard monitor(lock, mark);
+  for (ObjectWaiter* waiter = monitor ? monitor->wait_set.front() : nullptr; waiter != nullptr;) {
+    ObjectWaiter* next = monitor->wait_set.after(*waiter);
+    const bool leaving = waiter->request == 0 && is_interrupted(g_threads[waiter->thread]);
+    if (!leaving && monitor->notify(*waiter, all)) {
+      ask_for_attention(lock);
+      next = all ? next : nullptr;
+    }
+    waiter = next;
+  }
+}
+
+void yield(ThreadRecord& self, Lock lock) {
+  const MarkWord mark = lock.load();
+  if (mark.is_inflated() && MonitorGuard(lock, mark)->has_entrants()) {
+    const uint32_t recursions = release_fully(self, lock, mark, nullptr);
+    enter_slow(lock, false, {});
+    restore_depth(self, lock, recursions);
+  }
+}
+
+mw_thread_t name_of(const ThreadRecord& thread) {
+  return shared(thread.life).load() >> ThreadRecord::kSerialShift << kThreadIdBits | thread.id;
+}
+
+// The flag shares a word with the record's serial number, so it cannot reach a later thread.
+int interrupt(mw_thread_t name) {
+  ThreadRecord* thread = g_threads.find(name & MarkWord::kHashed);
+  const uint64_t serial = name >> kThreadIdBits;
+  if (thread == nullptr || serial == 0 || thread->has_gone()) {
+    return ESRCH;
+  }
+  sanitizer::release(thread);
+  uint64_t life = 0;
+  do {
+    life = shared(thread->life).load();
+    if (life >> ThreadRecord::kSerialShift != serial) {
+      return ESRCH;
+    }
+  } while (!cas(thread->life, life, life | ThreadRecord::kInterrupted));
+  if (ObjectWaiter* waiter = g_waiters.items().find(shared(thread->interruptible).load())) {
+    unpark(*waiter);
+  }
+  return 0;
+}
+
+bool take_interrupt(ThreadRecord& self) {
+  if (!is_interrupted(self)) {
+    return false;
+  }
+  shared(self.life).fetch_and(~ThreadRecord::kInterrupted);
+  sanitizer::acquire(&self);
+  return true;
+}
+
+}  // namespace mw

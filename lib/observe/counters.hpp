@@ -1,0 +1,22 @@
+// Counts of slow-path events. They are always kept, and no fast path has one.
+#pragma once
+
+#include "arch/port.hpp"
+#include "lib/base/private_export.hpp"
+#include "lib/observe/counter_table.hpp"
+
+namespace mw {
+
+// A counter is the sum over the shards, which keep threads off each other's cache lines.
+struct alignas(kCacheLine) CounterShard {
+  std::array<uint64_t, kCounterNames.size()> counts;
+};
+extern std::array<CounterShard, 32> g_counters;
+
+void count(Counter counter) MW_PRIVATE_EXPORT("count");
+uint64_t total(Counter counter);
+
+// A forked child counts for itself.
+void reset_counters();
+
+}  // namespace mw

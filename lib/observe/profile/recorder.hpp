@@ -1,0 +1,40 @@
+// Writes the waits of this process into the profile of `markword record`.
+//
+// Every wait is timed and counted. Stacks are unwound for a sample, at moments when no other thread
+// is kept waiting by it: by a waiter before it has the lock, and by a holder after its release.
+#pragma once
+
+#include "arch/port.hpp"
+#include "lib/observe/profile/format.hpp"
+
+namespace mw::profile {
+
+// If the file is no use, says so on stderr. An empty path turns nothing on.
+void start_recording(const char* path);
+
+[[gnu::visibility("hidden")]] extern bool g_recording;
+
+// Nothing below may be called unless this is true. Acquires the set-up by start_recording().
+inline bool is_recording() { return shared(g_recording).load(kAcquire); }
+
+// Kept by value, so that a longjmp out of a wait leaves no pointer to a dead frame.
+struct OpenWait {
+  const void* object = nullptr;  // Null for no wait.
+  Wait wait{};
+  uint32_t fork_generation = 0;
+  bool idle = false;
+  bool parked = false;
+};
+
+// Returns the wait that this one interrupts, if any, which end_wait() resumes.
+OpenWait begin_wait(const void* object, LockType type, Role role);
+void before_park();
+void end_wait(const OpenWait& outer);
+
+// The waiting that the caller has caused. Asked before the release, as the next holder asks too.
+Nanos take_blame(const void* object);
+void after_release(const void* object, LockType type, Nanos blame);
+
+void after_revocation(const void* object, LockType type);
+
+}  // namespace mw::profile

@@ -1,0 +1,126 @@
+#include "lib/observe/profile/thread_log.hpp"
+
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include <utility>
+
+#include "lib/observe/profile/budget.hpp"
+#include "lib/observe/profile/clock.hpp"
+#include "lib/observe/profile/places.hpp"
+
+namespace mw::profile {
+namespace {
+
+constinit std::array<Budget, static_cast<size_t>(Moment::count)> g_budgets;
+
+void count_dropped(uint64_t Dropped::*counter, uint64_t amount = 1) {
+  shared(g_arena.at<Header>(0).dropped.*counter).fetch_add(amount, kRelaxed);  // Only a count.
+}
+
+void read_name(ThreadEntry& thread) { system_call(SYS_prctl, PR_GET_NAME, &thread.name); }
+
+void add_to(Ref tally, Nanos duration) {
+  auto& sums = g_arena.at<TallyEntry>(tally);
+  ++sums.count;
+  sums.total_ns += duration;
+  sums.max_ns = std::max(sums.max_ns, duration);
+}
+
+// The timeline grows with time, so it leaves half of the file to the tallies, which do not.
+void append_span(Ref tally, Nanos start, Nanos duration) {
+  const auto fill = [&](SpanEntry& entry) { entry = {entry.head, tally, 0, start, duration}; };
+  if (g_arena.is_half_full() || g_arena.append<SpanEntry>(0, fill) == 0) {
+    count_dropped(&Dropped::spans);
+  }
+}
+
+}  // namespace
+
+void ThreadLog::open(Ref process) {
+  const auto fill = [&](ThreadEntry& entry) {
+    entry.process = process;
+    entry.tid = system_call(SYS_gettid);
+    read_name(entry);
+  };
+  process_ = process;
+  thread_ = process != 0 ? g_arena.append<ThreadEntry>(0, fill) : 0;
+  last_ = {};
+}
+
+Ref ThreadLog::find_lock(const void* object, LockType type) const {
+  if (thread_ == 0) {
+    return 0;
+  }
+  const auto address = reinterpret_cast<uintptr_t>(object);
+  return g_arena.find_or(key_of(Tag::lock, address, process_, type), [&] {
+    const Place place = place_of(address);
+    return g_arena.append<LockEntry>(0, [&](LockEntry& entry) {
+      entry = {entry.head, process_, type, address, place};
+    });
+  });
+}
+
+Ref ThreadLog::find_tally(Role role, const Wait& event, uint32_t magnitude) const {
+  if (thread_ == 0 || event.lock == 0) {
+    return 0;
+  }
+  return g_arena.find_or(
+      key_of(Tag::tally, thread_, event.lock, event.stack, role, magnitude), [&] {
+        return g_arena.append<TallyEntry>(0, [&](TallyEntry& entry) {
+          entry = {entry.head, thread_, event.lock, event.stack, role, magnitude, 0, 0, 0, 0};
+        });
+      });
+}
+
+Ref ThreadLog::sample(Moment moment, Ref lock, Nanos time) const {
+  Budget& budget = g_budgets[static_cast<size_t>(moment)];
+  if (thread_ == 0 || lock == 0 || !budget.allows(key_of(lock), time)) [[likely]] {
+    return 0;
+  }
+  read_name(g_arena.at<ThreadEntry>(thread_));  // Threads often name themselves late.
+  const Ref stack = record_stack();
+  budget.spend(key_of(lock), time, std::max(time, Clock::exact()));
+  if (stack == 0) {
+    count_dropped(&Dropped::stacks);
+  }
+  return stack;
+}
+
+void ThreadLog::show_parked(const Wait& wait) const {
+  if (thread_ != 0) {
+    g_arena.at<ThreadEntry>(thread_).parked = wait;
+  }
+}
+
+void ThreadLog::add(Role role, const Wait& event, Nanos duration) {
+  const bool usual = role == Role::waiter && event.lock == last_.lock && event.stack == 0 &&
+                     magnitude_of(duration) == 0;
+  if (usual && last_.short_waits == 0) {
+    last_.short_waits = find_tally(role, event, 0);
+  }
+  if (usual && last_.short_waits != 0) [[likely]] {
+    add_to(last_.short_waits, duration);
+  } else {
+    add_in_full(role, event, duration);
+  }
+}
+
+[[gnu::noinline]] void ThreadLog::add_in_full(Role role, Wait event, Nanos duration) {
+  Ref tally = find_tally(role, event, magnitude_of(duration));
+  if (tally == 0 && std::exchange(event.stack, 0) != 0) {
+    count_dropped(&Dropped::stacks);
+    tally = find_tally(role, event, magnitude_of(duration));  // This one may exist already.
+  }
+  if (tally == 0) {
+    count_dropped(&Dropped::events);
+    count_dropped(&Dropped::wait_ns, role == Role::waiter ? duration : 0);
+    return;
+  }
+  add_to(tally, duration);
+  if (duration >= kShortestSpanNs) {
+    append_span(tally, event.start_ns, duration);
+  }
+}
+
+}  // namespace mw::profile

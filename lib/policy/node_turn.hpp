@@ -1,0 +1,71 @@
+// Keeps a contended lock, and so the data under it, on one NUMA node for a while.
+//
+// During a node's turn an exit prefers a successor on its own node, and contenders on other nodes
+// leave the lock alone unless it falls idle. After the turn the queues are served in plain order,
+// and the next turn begins only once a waiter from another node has had the lock. Barging cannot
+// prolong a turn, so no node starves.
+#pragma once
+
+#include "futex/object_waiter.hpp"
+#include "lib/base/options.hpp"
+#include "lib/monitor/mark_word.hpp"
+
+namespace mw {
+
+struct Lock;
+
+inline bool nodes_take_turns() { return has_several_nodes() && option(Option::numa) != 0; }
+
+// Part of an ObjectMonitor, under its queue lock.
+class NodeTurn {
+ public:
+  static constexpr uint16_t kMostPasses = 64;
+  static constexpr Nanos kLongest = 50 * kMillisecond;
+
+  // Nobody is waiting, so the next pass begins a turn.
+  void reset();
+
+  // An exit is about to choose a successor.
+  void pass(Nanos now);
+
+  // A waiter is leaving the queues. It counts only if it was chosen as a successor.
+  void served(const ObjectWaiter& waiter);
+
+  // The first `queued` waiter on the exit's node, or null.
+  [[nodiscard]] ObjectWaiter* first_nearby(const WaiterList& list) const;
+
+  // A real-time waiter never waits for its node's turn.
+  [[nodiscard]] bool postpones(const ObjectWaiter& waiter) const {
+    return passes_ > 0 && !is_over() && waiter.node != node_ && !waiter.is_real_time();
+  }
+
+  // This waiter would begin the next turn.
+  [[nodiscard]] bool ends_with(const ObjectWaiter& waiter) const {
+    return is_over() && waiter.node != node_;
+  }
+
+  // Whether contenders on this node should stand back. Needs no lock: a stale answer costs one of
+  // them a moment, or the lock one move.
+  [[nodiscard]] bool excludes(Node node) const {
+    const Node settled = shared(settled_on_).load(kRelaxed);
+    return settled != kNoNode && settled != node;
+  }
+
+ private:
+  static constexpr Node kNoNode = kMaxNodes;
+
+  [[nodiscard]] bool is_over() const { return passes_ > kMostPasses; }
+
+  Nanos began_at_;
+  uint16_t passes_;
+  Node node_;  // Of the turn's latest exit.
+
+  // Set by two passes in a row on one node, so that a rally between two nodes is not slowed.
+  Node settled_on_;
+};
+
+// For a contender on `node` that finds the lock free, as `mark`. If the lock was last in use on
+// another node, watches it for a moment. True if somebody else takes it meanwhile.
+bool is_in_use_elsewhere(Lock lock, MarkWord mark, Node node);
+
+}  // namespace mw

@@ -1,0 +1,18 @@
+#include "lib/runtime/descriptor.hpp"
+
+namespace mw {
+
+// Exported so that no linker discards it, and not const so that it lies in the writable data.
+extern Descriptor g_descriptor MW_PRIVATE_EXPORT("descriptor");
+
+constinit Descriptor g_descriptor{
+    .header = {.self = &g_descriptor, .layout = descriptor_layout()},
+    .threads = &g_threads,
+    .monitors = &g_monitors.items(),
+    .waiters = &g_waiters.items(),
+    .counters = &g_counters,
+    .options = &g_options,
+    .startup = &g_startup,
+};
+
+}  // namespace mw

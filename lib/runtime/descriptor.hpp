@@ -1,0 +1,54 @@
+// Where a reader outside the process finds the runtime's state. The runtime never uses it.
+#pragma once
+
+#include <markword/markword.h>
+
+#include <array>
+
+#include "lib/base/options.hpp"
+#include "lib/observe/counters.hpp"
+#include "lib/queue/object_monitor.hpp"
+#include "lib/runtime/startup.hpp"
+#include "lib/rwlock/rwlock.hpp"
+
+namespace mw {
+
+// The same in every release. A reader searches the library's data in memory for it, as the file
+// may have been replaced since it was loaded.
+struct DescriptorHeader {
+  static constexpr std::array<char, 16> kMagic{"markword state\n"};
+
+  std::array<char, 16> magic = kMagic;
+  const void* self;  // Tells the descriptor from a copy of it.
+  std::array<uint32_t, 3> version{MW_VERSION_MAJOR, MW_VERSION_MINOR, MW_VERSION_PATCH};
+  uint32_t layout;
+};
+
+// The rest is for a reader with the same version and layout.
+struct Descriptor {
+  DescriptorHeader header;
+  const ThreadTable* threads;
+  const MonitorPool::Table* monitors;
+  const WaiterPool::Table* waiters;
+  const decltype(g_counters)* counters;
+  const decltype(g_options)* options;
+  const Startup* startup;
+};
+
+// Catches most differences between two builds that bear one version.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Winvalid-offsetof"
+consteval uint32_t descriptor_layout() {
+  uint32_t hash = 0;
+  for (const size_t fact :
+       {sizeof(Descriptor), sizeof(ThreadRecord), offsetof(ThreadRecord, safepoint),
+        offsetof(ThreadRecord, unrecorded_holds), offsetof(ThreadRecord, blocker),
+        sizeof(ObjectMonitor), offsetof(ObjectMonitor, word), offsetof(ObjectWaiter, thread),
+        sizeof(RwLock), sizeof(g_counters), kCounterNames.size(), kOptions.size()}) {
+    hash = hash * 65599 + static_cast<uint32_t>(fact);
+  }
+  return hash;
+}
+#pragma GCC diagnostic pop
+
+}  // namespace mw

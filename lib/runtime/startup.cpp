@@ -1,0 +1,58 @@
+#include "lib/runtime/startup.hpp"
+
+#include <sys/auxv.h>
+
+#include "futex/fork.hpp"
+#include "futex/numa.hpp"
+#include "lib/base/options.hpp"
+#include "lib/observe/stats.hpp"
+#include "lib/thread/thread_record.hpp"
+
+namespace mw {
+
+constinit Startup g_startup{};
+
+namespace {
+
+void after_fork_in_child() {
+  adopt_forking_thread();
+  reset_counters();
+}
+
+// Constructors run under the loader's lock, so never two at once.
+void start(char** environment) {
+  if (shared(g_startup.done).load()) {
+    return;
+  }
+  Port::start();
+  watch_forks(after_fork_in_child);
+  if (getauxval(AT_SECURE) == 0) {
+    read_options(environment);
+  }
+  if (option(Option::bias) != 0) {
+    handshakes_are_cheap();  // Registers while that is quick.
+  }
+  g_startup.at = Port::now();
+  shared(g_startup.done).store(true);
+}
+
+// The priority puts it first where the runtime is linked into a test program.
+[[gnu::constructor(101)]] void on_load(int /*argc*/, char** /*argv*/, char** environment) {
+  start(environment);
+  start_numa(option(Option::numa) != 0);  // Not in start(), which may run before libc is ready.
+}
+
+[[gnu::destructor]] void on_exit() {
+  if (option(Option::stats) != 0) {
+    print_stats();
+  }
+}
+
+}  // namespace
+
+void start_preloaded(char** environment) {
+  shared(g_startup.preloaded).store(true);
+  start(environment);
+}
+
+}  // namespace mw

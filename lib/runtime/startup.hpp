@@ -1,0 +1,19 @@
+// Start-up. Locks work before it, with default options and without bias.
+#pragma once
+
+#include "arch/port.hpp"
+#include "lib/base/private_export.hpp"
+
+namespace mw {
+
+struct Startup {
+  bool done;
+  bool preloaded;
+  Nanos at;
+};
+extern Startup g_startup;
+
+// The interposer calls this before any other constructor has run, libc's included.
+void start_preloaded(char** environment) MW_PRIVATE_EXPORT("start");
+
+}  // namespace mw

@@ -1,0 +1,110 @@
+// What the runtime knows about a thread. A record is never unmapped: once its thread has gone,
+// another thread takes it over.
+#pragma once
+
+#include "futex/object_waiter.hpp"
+#include "futex/safepoint.hpp"
+#include "lib/monitor/lock.hpp"
+#include "lib/observe/events.hpp"
+
+namespace mw {
+
+using LockRecord = mw_internal_lock_record;
+
+// For the record's own thread.
+inline void free_record(LockRecord& record) {
+  record.thin = 0;
+  record.depth = 0;
+  shared(record.object).store(0, kRelease);  // Pairs with a revoker's load.
+}
+
+// Set in a lock record's `object` if it stands for a read hold.
+inline constexpr uintptr_t kReading = 2;
+
+struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
+  // Of `life`: these two flags, below the number of threads that have had this record.
+  static constexpr uint64_t kInterrupted = 1;
+  static constexpr uint64_t kChangingHands = 2;
+  static constexpr int kSerialShift = 2;
+
+  ThreadId id;
+  Epoch fenced;  // Biases of older epochs have had their handshake.
+  uint32_t fork_generation;
+  uint64_t life;
+  Safepoint safepoint;
+
+  alignas(kCacheLine) bool parked;  // A hint to spinners.
+  Node node;                        // Another: where it last had to wait for a lock.
+  Nanos patience;                   // Another, set by others: see runs.hpp.
+
+  // Their sum is the number of locks that it holds without a lock record.
+  alignas(kCacheLine) uint32_t unrecorded_holds;
+  uint32_t unrecorded_holds_by_others;
+
+  // The inflated lock that it took last, and the word that it left there. If stale, a CAS fails.
+  const uint64_t* last_inflated;
+  MarkWord last_inflated_as;
+
+  Handle interruptible;  // Its waiter in mw_wait. A stale one gets a harmless permit.
+  uint32_t hashes_made;
+  uint32_t failed_wait_spins;
+  ObjectWaiter* spare_waiter;
+  Blocker blocker;
+
+  [[nodiscard]] MarkWord bias() const { return MarkWord(shared(token).load()); }
+
+  LockRecord& home(const uint64_t* word) { return records[mw_internal_home_slot(word)]; }
+  [[nodiscard]] const LockRecord& home(const uint64_t* word) const {
+    return records[mw_internal_home_slot(word)];
+  }
+
+  // Called by `caller` when this thread gains or loses a lock that has no lock record.
+  void count_unrecorded(const ThreadRecord& caller, int change) {
+    if (&caller == this) {
+      // Released to the scan for a record to reuse.
+      shared(unrecorded_holds).store(shared(unrecorded_holds).load(kRelaxed) + change, kRelease);
+    } else {
+      shared(unrecorded_holds_by_others).fetch_add(change);
+    }
+  }
+
+  // Its thread was left behind by fork().
+  [[nodiscard]] bool has_vanished() const;
+
+  // Vanished, or exited and reaped.
+  [[nodiscard]] bool has_gone() const;
+};
+
+static_assert(sizeof(ThreadRecord) <= 4096);
+
+using ThreadTable = ChunkTable<ThreadRecord, MarkWord::kHashed - 1>;
+extern ThreadTable g_threads;
+
+// The runtime's own copy of mw_internal_thread_v1. Null until the thread's first slow path.
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadRecord* t_self;
+
+[[gnu::noinline]] ThreadRecord& attach_thread();
+
+// For the interposer, which cannot see t_self.
+inline ThreadRecord* inlined_self() { return static_cast<ThreadRecord*>(mw_internal_thread_v1); }
+
+// Also for the interposer.
+uint32_t current_fork_generation() MW_PRIVATE_EXPORT("fork_generation");
+
+inline ThreadRecord& current_thread() { return t_self != nullptr ? *t_self : attach_thread(); }
+
+// Visits every record that has had a thread, and perhaps some that have not.
+template <class Visit>
+void for_each_thread(Visit visit) {
+  for (ThreadId id = 1, last = g_threads.last_handle(); id <= last; ++id) {
+    if (ThreadRecord* record = g_threads.find(id)) {
+      visit(*record);
+    }
+  }
+}
+
+// For the option table, and the fork handler.
+void announce_bias_after();
+void adopt_forking_thread();
+
+}  // namespace mw

@@ -1,0 +1,26 @@
+// A thread's use of an ObjectWaiter, for the length of one blocking call.
+#pragma once
+
+#include "lib/thread/thread_record.hpp"
+
+namespace mw {
+
+// From the pool of the node that the thread is on now. Null if there is no memory.
+ObjectWaiter* take_waiter(ThreadRecord& self, const void* object, WaiterState state);
+void give_back_waiter(ThreadRecord& self, ObjectWaiter& waiter);
+
+// False once the deadline has passed.
+bool park(ThreadRecord& self, ObjectWaiter& waiter, Deadline deadline,
+          Parker::Sleep sleep = futex::wait);
+void unpark(ObjectWaiter& waiter);
+
+// Whether spinning is allowed, and the thread that is waited for could be running.
+bool may_spin();
+
+bool owner_is_parked(MarkWord mark);
+
+// Before a wait for a signal or a notify parks: spins for the permit, if that has paid lately.
+// Meanwhile it yields the CPU, which the thread that will give the permit may be waiting for.
+void spin_for_permit(ThreadRecord& self, const ObjectWaiter& waiter, bool first_in_line);
+
+}  // namespace mw
