@@ -1,5 +1,5 @@
 project('markword', 'c', 'cpp',
-  version: '1.0.0',
+  version: '2.0.0',
   meson_version: '>= 0.61',
   default_options: [
     'c_std=gnu11', 'cpp_std=c++20', 'warning_level=2', 'buildtype=debugoptimized',

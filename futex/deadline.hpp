@@ -32,4 +32,6 @@ struct Deadline {
   }
 };
 
+inline constexpr Deadline kNoDeadline{};
+
 }  // namespace mw

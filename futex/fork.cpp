@@ -15,6 +15,7 @@ uint32_t g_unwiped = 1;
 uint32_t* g_current = &g_unwiped;  // Points at 0 in a child that has not noticed yet.
 uint32_t g_inherited = 1;
 uint32_t g_at_fork = 0;
+bool g_kernel_wipes = false;
 
 uint32_t& current() { return *__atomic_load_n(&g_current, __ATOMIC_ACQUIRE); }
 
@@ -35,11 +36,14 @@ uint32_t fork_generation() {
   return generation;
 }
 
+bool forks_can_be_missed() { return !shared(g_kernel_wipes).load(); }
+
 void watch_forks(void (*in_child)()) {
   const long page = system_call(SYS_mmap, 0, sizeof(uint32_t), PROT_READ | PROT_WRITE,
                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (page > 0) {
-    system_call(SYS_madvise, page, sizeof(uint32_t), MADV_WIPEONFORK);
+    shared(g_kernel_wipes)
+        .store(system_call(SYS_madvise, page, sizeof(uint32_t), MADV_WIPEONFORK) == 0);
     auto* wiped = reinterpret_cast<uint32_t*>(page);
     *wiped = fork_generation();
     shared(g_current).store(wiped, kRelease);  // Pairs with current().

@@ -15,8 +15,8 @@ bool wait(const uint32_t* word, uint32_t expected, Deadline deadline, uint32_t s
                      sleepers) != -ETIMEDOUT;
 }
 
-void wake(const uint32_t* word, int count, uint32_t sleepers) {
-  system_call(SYS_futex, word, FUTEX_WAKE_BITSET_PRIVATE, count, 0, 0, sleepers);
+bool wake(const uint32_t* word, int count, uint32_t sleepers) {
+  return system_call(SYS_futex, word, FUTEX_WAKE_BITSET_PRIVATE, count, 0, 0, sleepers) > 0;
 }
 
 // Requeueing a word onto itself moves nobody, but counts the sleepers. A kernel that refuses is

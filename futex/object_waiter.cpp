@@ -17,14 +17,13 @@ constinit WaiterPool g_waiters;
 // asleep yet, and so has no place in the order.
 bool priorities_matter() { return shared(g_priorities_matter).load(kRelaxed); }
 
-bool ObjectWaiter::park(Deadline deadline, Parker::Sleep sleep) {
+void ObjectWaiter::note_priority() {
   sched_param scheduling{};
   system_call(SYS_sched_getparam, 0, &scheduling);
-  shared(priority).store(static_cast<int16_t>(scheduling.sched_priority), kRelaxed);
+  shared(priority).store(static_cast<uint8_t>(scheduling.sched_priority), kRelaxed);
   if (scheduling.sched_priority > 0 && !priorities_matter()) {
     shared(g_priorities_matter).store(true, kRelaxed);
   }
-  return parker.park(deadline, sleep);
 }
 
 void WaiterList::append(WaiterList& other) {

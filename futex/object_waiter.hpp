@@ -13,7 +13,7 @@ enum class WaiterState : uint8_t {
   // In a monitor's cxq or EntryList. The waiter unlinks itself once it has the lock.
   queued,     // Needs waking.
   woken,      // Will try for the lock, and ask to be woken again if it fails.
-  granted,    // The lock was handed to it.
+  granted,    // The monitor was handed to it, or the mutex is reserved for it.
   abandoned,  // Its call is over; whoever finds it there frees it.
   roused,     // An event loop's request, set aside until its loop looks at it.
 
@@ -25,9 +25,10 @@ enum class WaiterState : uint8_t {
 };
 
 struct alignas(kCacheLine) ObjectWaiter : Pooled {
-  int16_t priority;  // Real-time priority, or 0.
+  uint8_t priority;  // Real-time priority, or 0.
   bool overtaken;    // It was woken, and found the lock taken again.
   WaiterState state;
+  uint8_t ticket;  // A mutex's waiter: its number in the order of arrival.
   Handle thread;
   Handle request;  // An event loop's request, for which no thread parks; or 0.
   Parker parker;
@@ -41,8 +42,11 @@ struct alignas(kCacheLine) ObjectWaiter : Pooled {
   [[nodiscard]] bool is_real_time() const { return shared(priority).load(kRelaxed) > 0; }
   bool change(WaiterState from, WaiterState to) { return cas(state, from, to); }
 
-  // Records the caller's priority, as the kernel would at this point, and parks.
-  bool park(Deadline deadline, Parker::Sleep sleep = futex::wait);
+  // Tells it from most others that sleep on the same word.
+  [[nodiscard]] uint32_t futex_bit() const { return 1U << ticket % 32; }
+
+  // Before the caller sleeps: records its priority, as the kernel would at this point.
+  void note_priority();
 };
 
 static_assert(sizeof(ObjectWaiter) == kCacheLine);

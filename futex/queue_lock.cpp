@@ -19,12 +19,19 @@ bool QueueLock::try_lock() {
          ((seen & ~kContended) != held && cas(word_, seen, held));
 }
 
-void QueueLock::lock() {
+bool QueueLock::try_lock_briefly() {
   for (int spins = 0; spins < kSpins; ++spins) {
     if (try_lock()) {
-      return;
+      return true;
     }
     Port::pause();
+  }
+  return false;
+}
+
+void QueueLock::lock() {
+  if (try_lock_briefly()) {
+    return;
   }
   const uint32_t held = held_in_this_process();
   while ((shared(word_).exchange(held | kContended) & ~kContended) == held) {

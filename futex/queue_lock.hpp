@@ -10,6 +10,7 @@ class QueueLock {
  public:
   void lock();
   bool try_lock();
+  bool try_lock_briefly();  // For as long as a running holder needs.
   void unlock();
 
   class Guard {

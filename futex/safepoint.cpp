@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "futex/fork.hpp"
 #include "futex/spin.hpp"
 
 namespace mw {
@@ -17,9 +18,6 @@ constexpr Nanos kSignalPatience = 100 * kMicrosecond;
 // With no barrier to be had, a store is assumed to leave its CPU within this time. CPUs take
 // nanoseconds, though no architecture promises a bound.
 constexpr Nanos kStoreLifetime = 20 * kMillisecond;
-
-// Linux names a thread's CPU clock by the complement of its id, shifted by this much.
-constexpr int kCpuClockShift = 3;
 
 enum class Membarrier : uint8_t { unregistered, ready, refused };
 Membarrier g_membarrier = Membarrier::unregistered;
@@ -52,6 +50,11 @@ clockid_t own_cpu_clock() {
   return clock;
 }
 
+// After a fork that went unnoticed, the forking thread's old clock is gone but the thread is not.
+pid_t own_process() {
+  return forks_can_be_missed() ? static_cast<pid_t>(system_call(SYS_getpid)) : 0;
+}
+
 // Nanoseconds, or -errno.
 long read_clock(clockid_t clock) {
   timespec time{};
@@ -78,16 +81,15 @@ void handshake_with_all() {
 void Safepoint::attach() {
   shared(cpu_clock_).store(own_cpu_clock());
   shared(clock_was_readable_).store(read_clock(own_cpu_clock()) >= 0);
+  shared(process_).store(own_process());
   shared(signal_in_flight_).store(false);
   t_safepoint = this;
 }
 
-pid_t Safepoint::tid() const { return ~(shared(cpu_clock_).load() >> kCpuClockShift); }
-
 // The second reading shows that the caller can read such clocks at all.
 bool Safepoint::has_exited() const {
   return shared(clock_was_readable_).load() && read_clock(shared(cpu_clock_).load()) == -EINVAL &&
-         read_clock(own_cpu_clock()) >= 0;
+         read_clock(own_cpu_clock()) >= 0 && shared(process_).load() == own_process();
 }
 
 bool Safepoint::is_running() const {

@@ -9,6 +9,8 @@
 
 #include <cstdint>
 
+#include "arch/port.hpp"
+
 namespace mw {
 
 enum class Handshake : uint8_t { by_signal, by_fence };
@@ -28,9 +30,12 @@ class Safepoint {
   // True only once the kernel has reaped the thread, a little after pthread_join returns.
   [[nodiscard]] bool has_exited() const;
 
-  [[nodiscard]] pid_t tid() const;
+  [[nodiscard]] pid_t tid() const { return ~(shared(cpu_clock_).load(kRelaxed) >> kCpuClockShift); }
 
  private:
+  // Linux names a thread's CPU clock by the complement of its id, shifted by this much.
+  static constexpr int kCpuClockShift = 3;
+
   static void on_signal(int signal);
   static bool handler_is_ours(int signal);
   bool send(int signal);
@@ -41,6 +46,7 @@ class Safepoint {
   uint64_t requested_;
   uint64_t answered_;
   clockid_t cpu_clock_;
+  pid_t process_;            // See own_process().
   bool clock_was_readable_;  // Not in a child of clone(), where glibc still has the parent's id.
   bool signal_in_flight_;    // Stays set for as long as the thread blocks the signal.
 };

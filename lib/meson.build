@@ -4,14 +4,21 @@ internal_inc = [include_directories('..'), public_inc]
 runtime_sources = arch_sources + futex_sources + files(
   'api/api.cpp',
   'api/class_monitors.cpp',
+  'api/first_copy.cpp',
+  'base/loaded_object.cpp',
   'base/options.cpp',
+  'base/shared_memory.cpp',
   'condition/condition.cpp',
-  'monitor/bias.cpp',
   'monitor/entrant.cpp',
   'monitor/identity.cpp',
   'monitor/inflation.cpp',
   'monitor/lock.cpp',
+  'monitor/revocation.cpp',
   'monitor/wait_set.cpp',
+  'mutex/bias.cpp',
+  'mutex/contender.cpp',
+  'mutex/monitor_table.cpp',
+  'mutex/release.cpp',
   'observe/counters.cpp',
   'observe/events.cpp',
   'observe/profile/arena.cpp',
@@ -20,13 +27,13 @@ runtime_sources = arch_sources + futex_sources + files(
   'observe/profile/thread_log.cpp',
   'observe/stats.cpp',
   'policy/node_turn.cpp',
-  'policy/runs.cpp',
   'queue/object_monitor.cpp',
   'runtime/descriptor.cpp',
   'runtime/startup.cpp',
   'rwlock/read_bias.cpp',
   'rwlock/rwlock.cpp',
   'rwlock/waiting.cpp',
+  'thread/bias.cpp',
   'thread/thread_record.cpp',
   'thread/waiting.cpp',
   'uring/api.cpp',
@@ -54,6 +61,13 @@ runtime_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions'
 # The recorder has its own copy of the unwinder; see observe/profile/places.cpp.
 runtime_link_args += '-static-libgcc'
 
+# Apart from the rest, which tests link into programs of their own.
+newer_libc = static_library('newer-libc', 'runtime/newer_libc.cpp',
+  include_directories: internal_inc,
+  cpp_args: runtime_args,
+  override_options: ['b_lto=false'],  # The unwinder's calls are not seen until after that.
+)
+
 markword_lib = shared_library('markword', runtime_sources,
   version: meson.project_version(),
   include_directories: internal_inc,
@@ -61,6 +75,7 @@ markword_lib = shared_library('markword', runtime_sources,
   gnu_symbol_visibility: 'inlineshidden',
   link_args: runtime_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'markword.map'],
   link_depends: 'markword.map',
+  link_whole: newer_libc,
   override_options: ['unity=on'],
   install: true,
 )

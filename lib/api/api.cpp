@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "lib/api/first_copy.hpp"
 #include "lib/base/options.hpp"
 #include "lib/monitor/identity.hpp"
 #include "lib/monitor/wait_set.hpp"
@@ -21,7 +22,7 @@ static_assert(static_cast<int>(MarkWord::Tag::biased) == MW_BIASED &&
               static_cast<int>(MarkWord::Tag::inflated) == MW_INFLATED);
 
 Lock lock_of(const mw_monitor_t* monitor) {
-  return {const_cast<uint64_t*>(&monitor->mw_internal_word), LockKind::monitor};
+  return {const_cast<uint64_t*>(&monitor->mw_internal_word)};
 }
 
 template <class Slow>
@@ -58,24 +59,34 @@ int notify_if_held(mw_monitor_t* monitor, bool all) {
 
 using namespace mw;
 
-int mw_enter(mw_monitor_t* monitor) { return enter_by(monitor, {}); }
+int mw_enter(mw_monitor_t* monitor) {
+  MW_PASS_TO_FIRST_COPY(mw_enter, monitor)
+  return enter_by(monitor, {});
+}
 
-int mw_try_enter(mw_monitor_t* monitor) { return enter(monitor, true, try_enter_slow); }
+int mw_try_enter(mw_monitor_t* monitor) {
+  MW_PASS_TO_FIRST_COPY(mw_try_enter, monitor)
+  return enter(monitor, true, try_enter_slow);
+}
 
 int mw_enter_until(mw_monitor_t* monitor, clockid_t clock, const timespec* deadline) {
+  MW_PASS_TO_FIRST_COPY(mw_enter_until, monitor, clock, deadline)
   const bool usable = Deadline::supports(clock) && deadline != nullptr;
   return usable ? enter_by(monitor, {deadline, clock}) : EINVAL;
 }
 
 int mw_internal_finish_enter_v1(mw_monitor_t* monitor) {
+  MW_PASS_TO_FIRST_COPY(mw_internal_finish_enter_v1, monitor)
   return enter_slow(lock_of(monitor), true, {});
 }
 
 int mw_internal_finish_try_enter_v1(mw_monitor_t* monitor) {
+  MW_PASS_TO_FIRST_COPY(mw_internal_finish_try_enter_v1, monitor)
   return try_enter_slow(lock_of(monitor), true);
 }
 
 int mw_exit(mw_monitor_t* monitor) {
+  MW_PASS_TO_FIRST_COPY(mw_exit, monitor)
   if (sanitizer::is_present() && mw_holds(monitor)) [[unlikely]] {
     sanitizer::exiting(monitor);
   }
@@ -84,6 +95,7 @@ int mw_exit(mw_monitor_t* monitor) {
 }
 
 int mw_yield(mw_monitor_t* monitor) {
+  MW_PASS_TO_FIRST_COPY(mw_yield, monitor)
   if (!mw_holds(monitor)) {
     return EPERM;
   }
@@ -93,25 +105,45 @@ int mw_yield(mw_monitor_t* monitor) {
   });
 }
 
-int mw_wait(mw_monitor_t* monitor) { return wait_by(monitor, {}); }
+int mw_wait(mw_monitor_t* monitor) {
+  MW_PASS_TO_FIRST_COPY(mw_wait, monitor)
+  return wait_by(monitor, {});
+}
 
 int mw_wait_until(mw_monitor_t* monitor, clockid_t clock, const timespec* deadline) {
+  MW_PASS_TO_FIRST_COPY(mw_wait_until, monitor, clock, deadline)
   const Deadline until{deadline, clock};
   const bool usable = Deadline::supports(clock) && deadline != nullptr && until.is_valid();
   return usable ? wait_by(monitor, until) : EINVAL;
 }
 
-int mw_notify(mw_monitor_t* monitor) { return notify_if_held(monitor, false); }
+int mw_notify(mw_monitor_t* monitor) {
+  MW_PASS_TO_FIRST_COPY(mw_notify, monitor)
+  return notify_if_held(monitor, false);
+}
 
-int mw_notify_all(mw_monitor_t* monitor) { return notify_if_held(monitor, true); }
+int mw_notify_all(mw_monitor_t* monitor) {
+  MW_PASS_TO_FIRST_COPY(mw_notify_all, monitor)
+  return notify_if_held(monitor, true);
+}
 
-mw_thread_t mw_self() { return name_of(current_thread()); }
+mw_thread_t mw_self() {
+  MW_PASS_TO_FIRST_COPY(mw_self)
+  return name_of(current_thread());
+}
 
-int mw_interrupt(mw_thread_t thread) { return interrupt(thread); }
+int mw_interrupt(mw_thread_t thread) {
+  MW_PASS_TO_FIRST_COPY(mw_interrupt, thread)
+  return interrupt(thread);
+}
 
-bool mw_interrupted() { return t_self != nullptr && take_interrupt(*t_self); }
+bool mw_interrupted() {
+  MW_PASS_TO_FIRST_COPY(mw_interrupted)
+  return t_self != nullptr && take_interrupt(*t_self);
+}
 
 bool mw_holds(const mw_monitor_t* monitor) {
+  MW_PASS_TO_FIRST_COPY(mw_holds, monitor)
   return t_self != nullptr && holds(*t_self, lock_of(monitor));
 }
 
@@ -119,9 +151,13 @@ mw_state_t mw_state(const mw_monitor_t* monitor) {
   return static_cast<mw_state_t>(lock_of(monitor).load().tag());
 }
 
-bool mw_is_idle(const mw_monitor_t* monitor) { return is_idle(lock_of(monitor)); }
+bool mw_is_idle(const mw_monitor_t* monitor) {
+  MW_PASS_TO_FIRST_COPY(mw_is_idle, monitor)
+  return is_idle(lock_of(monitor));
+}
 
 uint32_t mw_hash(mw_monitor_t* monitor) {
+  MW_PASS_TO_FIRST_COPY(mw_hash, monitor)
   return identity_hash(current_thread(), lock_of(monitor));
 }
 
@@ -136,6 +172,7 @@ int mw_set_age(mw_monitor_t* monitor, unsigned age) {
 }
 
 int mw_destroy(mw_monitor_t* monitor) {
+  MW_PASS_TO_FIRST_COPY(mw_destroy, monitor)
   if (!reset(lock_of(monitor))) {
     return EBUSY;
   }
@@ -144,6 +181,7 @@ int mw_destroy(mw_monitor_t* monitor) {
 }
 
 int mw_set_option(const char* name, const char* value) {
+  MW_PASS_TO_FIRST_COPY(mw_set_option, name, value)
   const auto which = name != nullptr ? find_option(name) : std::nullopt;
   const auto parsed = which && value != nullptr ? parse_value(*which, value) : std::nullopt;
   if (!which || !parsed) {
@@ -154,6 +192,7 @@ int mw_set_option(const char* name, const char* value) {
 }
 
 int mw_get_option(const char* name, char* value, size_t size) {
+  MW_PASS_TO_FIRST_COPY(mw_get_option, name, value, size)
   const auto which = name != nullptr ? find_option(name) : std::nullopt;
   if (!which || value == nullptr) {
     return EINVAL;
@@ -167,6 +206,7 @@ int mw_get_option(const char* name, char* value, size_t size) {
 }
 
 int mw_get_counter(const char* name, uint64_t* value) {
+  MW_PASS_TO_FIRST_COPY(mw_get_counter, name, value)
   for (size_t i = 0; name != nullptr && value != nullptr && i < kCounterNames.size(); ++i) {
     if (same_word(name, kCounterNames[i])) {
       *value = total(static_cast<Counter>(i));
@@ -177,5 +217,6 @@ int mw_get_counter(const char* name, uint64_t* value) {
 }
 
 const char* mw_version() {
+  MW_PASS_TO_FIRST_COPY(mw_version)
   return MW_VERSION_TEXT(MW_VERSION_MAJOR, MW_VERSION_MINOR, MW_VERSION_PATCH);
 }

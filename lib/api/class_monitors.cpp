@@ -72,6 +72,7 @@ ClassEntry* find_or_add(const char* name) {
 }  // namespace mw
 
 mw_monitor_t* mw_internal_class_monitor_v1(const char* name) {
+  MW_PASS_TO_FIRST_COPY(mw_internal_class_monitor_v1, name)
   mw::ClassEntry* entry = mw::find_or_add(name);
   return entry != nullptr ? &entry->monitor : nullptr;
 }

@@ -4,18 +4,13 @@
 #include <utility>
 
 #include "futex/fork.hpp"
-#include "futex/spin.hpp"
-#include "lib/monitor/bias.hpp"
 #include "lib/monitor/inflated_path.hpp"
-#include "lib/policy/runs.hpp"
+#include "lib/monitor/revocation.hpp"
+#include "lib/policy/spin_debt.hpp"
 #include "lib/thread/waiting.hpp"
 
 namespace mw {
 namespace {
-
-constexpr Nanos kLongestSpin = 64 * kMicrosecond;
-constexpr Nanos kFirstDelay = 100;
-constexpr Nanos kLongestDelay = 8 * kMicrosecond;
 
 // How far from its home slot a thin lock looks for a record.
 constexpr uint32_t kSlotsTried = 8;
@@ -30,9 +25,7 @@ uint32_t free_slot(const ThreadRecord& self, uint32_t home) {
   return MarkWord::kNoSlot;
 }
 
-Spinner spinner_for(Lock lock) {
-  return {kLongestSpin >> lock.load().spin_debt(), kFirstDelay, kLongestDelay};
-}
+Spinner spinner_for(Lock lock) { return entry_spinner(static_cast<int>(lock.load().spin_debt())); }
 
 // A thread that a signal handler stops must not keep a lock's owner waiting for the queue lock.
 class SignalsBlocked {
@@ -56,9 +49,20 @@ class SignalsBlocked {
 
 }  // namespace
 
+// The entries and exits of a biased lock leave its word alone, and change its owner's record.
+Glimpse glimpse(Lock lock) {
+  const MarkWord mark = lock.load();
+  ThreadRecord* owner = mark.is_unlocked() ? nullptr : g_threads.find(mark.thread());
+  if (!mark.is_biased() || owner == nullptr) {
+    return {mark.bits(), owner == nullptr, owner};
+  }
+  const uintptr_t recorded = shared(owner->home(lock.word).object).load(kRelaxed);
+  return {recorded, (recorded & ~MW_INTERNAL_LEAVING) != lock.name(), owner};
+}
+
 MarkWord Entrant::with_lesson(MarkWord mark) const {
   const int debt = static_cast<int>(mark.spin_debt()) + spin_lesson_;
-  return mark.with_spin_debt(std::clamp<int>(debt, 0, MarkWord::kMaxSpinDebt));
+  return mark.with_spin_debt(std::clamp<int>(debt, 0, kMaxSpinDebt));
 }
 
 bool Entrant::take_unlocked(MarkWord mark) {
@@ -86,7 +90,7 @@ bool Entrant::take_unlocked(MarkWord mark) {
   uint64_t displaced = 0;
   if (!mw_internal_displace(&self_, taught.bits(), token, &displaced)) {
     displaced = new_streak(self_, self_.id, taught).bits();
-    next = slot == home && may_bias(self_, mark) ? MarkWord(token) : next;
+    next = slot == home && may_bias(self_, lock_, mark) ? MarkWord(token) : next;
   }
   next = taught.become(next);
   shared(record.displaced).store(displaced, kRelaxed);  // The CAS publishes it.
@@ -96,7 +100,7 @@ bool Entrant::take_unlocked(MarkWord mark) {
   }
   record.thin = next.is_thin() ? next.bits() : 0;
   if (next.is_biased()) {
-    events::bias(lock_.object());
+    events::bias(lock_.word);
   }
   return true;
 }
@@ -119,8 +123,12 @@ bool Entrant::take(MarkWord mark) {
 }
 
 bool Entrant::stands_back(MarkWord free) const {
-  return minds_nodes_ && !free.is_biased() && (waiter_ == nullptr || !waiter_->is_real_time()) &&
-         is_in_use_elsewhere(lock_, free, shared(self_.node).load(kRelaxed));
+  if (!minds_nodes_ || free.is_biased() || (waiter_ != nullptr && waiter_->is_real_time())) {
+    return false;
+  }
+  const NodeTurn* turn = free.is_inflated() ? &g_monitors.items()[free.monitor()].turn : nullptr;
+  return is_in_use_elsewhere(lock_, free.bits(), turn, g_threads.find(free.thread()),
+                             shared(self_.node).load(kRelaxed));
 }
 
 bool Entrant::try_enter() {
@@ -130,7 +138,7 @@ bool Entrant::try_enter() {
   }
   for (;;) {
     const MarkWord mark = lock_.load();
-    if (mark.is_biased() ? !revoke(self_, lock_, mark) : !mark.is_free()) {
+    if (mark.is_biased() ? !revoke(self_, lock_, mark, veto_) : !mark.is_free()) {
       return false;
     }
     if (stands_back(mark)) {
@@ -159,9 +167,8 @@ bool Entrant::join_queue() {
   if (!lock_.load().names_monitor(monitor.handle)) {
     return true;
   }
-  ObjectWaiter* waiter = ObjectMonitor::is_closed(cxq)
-                             ? nullptr
-                             : take_waiter(self_, lock_.object(), WaiterState::queued);
+  ObjectWaiter* waiter =
+      ObjectMonitor::is_closed(cxq) ? nullptr : take_waiter(self_, lock_.word, WaiterState::queued);
   if (waiter == nullptr) {
     return false;
   }
@@ -273,7 +280,7 @@ bool Entrant::spin(bool may_be_patient) {
     if (try_enter()) {
       return true;
     }
-    if (owner_is_parked(lock_.load())) {
+    if (glimpse(lock_).owner_is_parked()) {
       break;
     }
   }
@@ -282,9 +289,7 @@ bool Entrant::spin(bool may_be_patient) {
 }
 
 bool Entrant::enter(Deadline deadline) {
-  events::Blocked blocked(
-      self_, lock_.object(),
-      lock_.kind == LockKind::monitor ? BlockKind::enter_monitor : BlockKind::enter_mutex);
+  events::Blocked blocked(self_, lock_.word, BlockKind::enter_monitor);
   minds_nodes_ = nodes_take_turns();
   if (minds_nodes_) {
     shared(self_.node).store(current_node(), kRelaxed);

@@ -2,8 +2,12 @@
 #pragma once
 
 #include "lib/monitor/inflation.hpp"
+#include "lib/policy/runs.hpp"
+#include "lib/thread/bias.hpp"
 
 namespace mw {
+
+Glimpse glimpse(Lock lock);
 
 // No step blocks, so a thread that parks and an event loop that does not can both drive one.
 class Entrant {
@@ -49,6 +53,7 @@ class Entrant {
 
   ThreadRecord& self_;
   const Lock lock_;
+  BiasVeto veto_{lock_.word};
   const Handle request_;  // What a waiter that it makes is marked with.
   ObjectMonitor* monitor_ = nullptr;
   ObjectWaiter* waiter_ = nullptr;  // Null until it is in the monitor's queues.

@@ -1,8 +1,8 @@
 #include "lib/monitor/identity.hpp"
 
 #include "futex/spin.hpp"
-#include "lib/monitor/bias.hpp"
 #include "lib/monitor/inflation.hpp"
+#include "lib/monitor/revocation.hpp"
 
 namespace mw {
 namespace {
@@ -35,6 +35,7 @@ uint32_t hash_in_monitor(ThreadRecord& self, Lock lock, MarkWord mark) {
 // A thin lock's displaced word never changes, and only its owner can read it reliably. So anyone
 // else inflates the lock, and so does an owner that finds no hash there.
 uint32_t identity_hash(ThreadRecord& self, Lock lock) {
+  BiasVeto veto(lock.word);
   for (Nap nap;;) {
     const MarkWord mark = lock.load();
     const bool own = mark.is_thin() && mark.thread() == self.id;
@@ -45,7 +46,7 @@ uint32_t identity_hash(ThreadRecord& self, Lock lock) {
     if (mark.is_unlocked()) {
       stalled = !lock.change(mark, mark.become(MarkWord::hashed(new_hash(self))));
     } else if (mark.is_biased()) {
-      stalled = !revoke(self, lock, mark);
+      stalled = !revoke(self, lock, mark, veto);
     } else if (mark.is_thin()) {
       stalled = inflate(self, lock, mark, mark) == Inflation::no_memory;
     } else if (const uint32_t hash = hash_in_monitor(self, lock, mark); hash != 0) {

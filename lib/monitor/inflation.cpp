@@ -4,17 +4,11 @@
 
 #include "futex/spin.hpp"
 #include "lib/base/options.hpp"
-#include "lib/monitor/bias.hpp"
+#include "lib/monitor/revocation.hpp"
 #include "lib/thread/waiting.hpp"
 
 namespace mw {
 namespace {
-
-int qmode_for(Lock lock) {
-  const int32_t chosen = option(Option::qmode);
-  // glibc wakes a mutex's waiters in the order of their arrival.
-  return chosen != kAuto ? chosen : lock.kind == LockKind::monitor ? 0 : 1;
-}
 
 // Replaces the word of a lock that `from` shows as owned. This is the release, and the last access.
 bool release(ThreadRecord& self, Lock lock, MarkWord from, MarkWord to) {
@@ -35,7 +29,7 @@ void deflate(ThreadRecord& self, Lock lock, ObjectMonitor& monitor) {
     mark = lock.load();
   } while (!release(self, lock, mark, mark.become(monitor.header)));
   monitor.free();
-  events::deflate(lock.object());
+  events::deflate(lock.word);
 }
 
 // The successor takes the queue lock before it acts on a grant, so it sees this done.
@@ -45,7 +39,7 @@ void hand_off(ThreadRecord& self, Lock lock, ThreadId to) {
     mark = lock.load();
   } while (!release(self, lock, mark, mark.with_owner(to).with_attention(true)));
   g_threads[to].count_unrecorded(self, 1);
-  events::hand_off(lock.object());
+  events::hand_off(lock.word);
 }
 
 }  // namespace
@@ -100,7 +94,7 @@ Inflation inflate(ThreadRecord& self, Lock lock, MarkWord mark, MarkWord like) {
   if (!mark.is_thin()) {
     self.count_unrecorded(self, 1);
   }
-  events::inflate(lock.object());
+  events::inflate(lock.word);
   return Inflation::done;
 }
 
@@ -111,7 +105,7 @@ MarkWord inflate_held(ThreadRecord& self, Lock lock) {
       return mark;
     }
     if (mark.is_biased()) {
-      revoke(self, lock, mark);
+      give_up_bias(self, lock, mark);
     } else if (inflate(self, lock, mark, mark) == Inflation::no_memory) {
       nap.take();
     }
@@ -156,7 +150,7 @@ bool ask_for_attention(Lock lock) {
 // whereas this clears the request, then looks at the queues, and releases only if the request is
 // still clear.
 bool release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yielding) {
-  const events::Releasing releasing(lock);
+  const events::Releasing releasing(lock.word, LockType::monitor);
   Successor successor;
   Rouser rouser(self.id);
   ObjectMonitor* closed = nullptr;
@@ -171,10 +165,7 @@ bool release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yieldin
       return false;
     }
     mark = mark.with_attention(false);
-    if (mark.thread() != self.id) {
-      monitor->stop_relying_on(mark.thread());
-    }
-    successor = monitor->choose_successor(qmode_for(lock), yielding, rouser);
+    successor = monitor->choose_successor(qmode_or(0), yielding, rouser);
     if (successor.granted) {
       hand_off(self, lock, successor.waiter->thread);
     } else if (option(Option::deflate) != 0 && monitor->close()) {

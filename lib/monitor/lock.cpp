@@ -2,10 +2,9 @@
 
 #include <cerrno>
 
-#include "futex/spin.hpp"
-#include "lib/monitor/bias.hpp"
 #include "lib/monitor/entrant.hpp"
 #include "lib/monitor/inflated_path.hpp"
+#include "lib/monitor/revocation.hpp"
 
 namespace mw {
 namespace {
@@ -21,17 +20,11 @@ bool holds(const ThreadRecord& self, Lock lock, MarkWord mark) {
 
 // Whether a revoker saw the record that this call published, and so made the caller the owner. An
 // older hold would have kept the record occupied.
-bool was_granted(const ThreadRecord& self, Lock lock, MarkWord mark) {
-  if (mark.thread() != self.id || !mark.is_inflated()) {
-    return mark.thread() == self.id && mark.is_converted();
+bool was_granted(const ThreadRecord& self, MarkWord mark) {
+  if (mark.thread() == self.id && mark.is_inflated()) {
+    mark = MarkWord(shared(monitor_of(mark).replaced).load());
   }
-  if (!MarkWord(shared(monitor_of(mark).replaced).load()).is_converted()) {
-    return false;
-  }
-  // Another thread may be releasing an older hold, and have freed the record just now.
-  const MonitorGuard monitor(lock, mark);
-  const MarkWord replaced(shared(monitor->replaced).load());
-  return monitor && replaced.is_converted() && replaced.thread() == self.id;
+  return mark.thread() == self.id && mark.is_converted();
 }
 
 // True if the published record turns into a hold. Otherwise the word is no longer biased to the
@@ -39,14 +32,12 @@ bool was_granted(const ThreadRecord& self, Lock lock, MarkWord mark) {
 bool keep_published(ThreadRecord& self, Lock lock) {
   MarkWord mark;
   while ((mark = lock.load()).is_biased() && mark.thread() == self.id) {
-    const bool renew = may_bias(self, mark);
-    const MarkWord next =
-        renew ? self.bias() : MarkWord::converted(self.id, mw_internal_home_slot(lock.word));
-    if (lock.change(mark, mark.become(next))) {
+    if (may_bias(self, lock, mark) ? lock.change(mark, mark.become(self.bias()))
+                                   : give_up_bias(self, lock, mark)) {
       return true;
     }
   }
-  if (was_granted(self, lock, mark)) {
+  if (was_granted(self, mark)) {
     return true;
   }
   free_record(self.home(lock.word));
@@ -75,23 +66,13 @@ bool change_depth(ThreadRecord& self, Lock lock, int change) {
     }
   }
   uint32_t& depth = depth_of(self, lock, mark);
-  if (depth + change >= (lock.kind == LockKind::monitor ? MW_INTERNAL_MAX_DEPTH : UINT32_MAX)) {
+  if (depth + change >= MW_INTERNAL_MAX_DEPTH) {
     return false;
   }
   depth += change;
   ask_for_attention(lock);       // Or the next exit would release an inflated lock at any depth.
   self.last_inflated = nullptr;  // That exit need not try a CAS that is bound to fail.
   return true;
-}
-
-// For a home record that names a lock which the caller does not hold. Usually the lock's memory has
-// been reused. But the caller may be a signal handler whose thread has just published the record,
-// and would take a bias for a hold. So a mutex begins its streak again.
-void discard_record(ThreadRecord& self, Lock lock) {
-  free_record(self.home(lock.word));
-  if (const MarkWord mark = lock.load(); mark.is_unlocked() && lock.kind != LockKind::monitor) {
-    static_cast<void>(lock.change(mark, new_streak(self, self.id, mark.penalised())));
-  }
 }
 
 // 0, an error, or EBUSY if the caller would have to wait.
@@ -101,16 +82,10 @@ int enter_at_once(ThreadRecord& self, Lock lock, bool published) {
     return 0;
   }
   if (holds(self, lock, lock.load())) {
-    if (lock.kind == LockKind::normal) {
-      return EBUSY;
-    }
-    if (lock.kind == LockKind::errorcheck) {
-      return EDEADLK;
-    }
     return change_depth(self, lock, 1) ? 0 : EAGAIN;
   }
   if (is_recorded_at_home(self, lock)) {
-    discard_record(self, lock);
+    free_record(self.home(lock.word));  // The lock's memory was abandoned, and has been reused.
   }
   return Entrant(self, lock).try_enter() ? 0 : EBUSY;
 }
@@ -128,33 +103,29 @@ bool release_thin(ThreadRecord& self, Lock lock, MarkWord mark) {
   return true;
 }
 
-// One attempt to release a lock that is held at depth 1, by anyone. Another thread's thin lock is
-// inflated first, because only a monitor's queue lock makes it safe to free that thread's record.
-bool try_release(ThreadRecord& self, Lock lock, Nap& nap) {
+// One attempt to release a lock that the caller holds at depth 1.
+bool try_release(ThreadRecord& self, Lock lock) {
   const MarkWord mark = lock.load();
-  bool stalled = false;
-  if (mark.is_free()) {
-    return true;
-  }
   if (mark.is_biased()) {
-    stalled = !revoke(self, lock, mark);
-  } else if (mark.is_inflated() && mark.thread() == self.id && !mark.needs_attention()) {
-    note_inflated_hold(self, lock.word, mark);
-    return exit_unattended(&self, lock.word);
-  } else if (mark.is_inflated()) {
-    if (release_inflated(self, lock, mark)) {
-      return true;
-    }
-    stalled = true;
-  } else if (mark.thread() == self.id) {
+    give_up_bias(self, lock, mark);
+    return false;
+  }
+  if (mark.is_thin()) {
     return release_thin(self, lock, mark);
-  } else {
-    stalled = inflate(self, lock, mark, mark) == Inflation::no_memory;
   }
-  if (stalled) {
-    nap.take();
+  if (mark.needs_attention()) {
+    return release_inflated(self, lock, mark);
   }
-  return false;
+  note_inflated_hold(self, lock.word, mark);
+  return exit_unattended(&self, lock.word);
+}
+
+bool is_held(Lock lock, MarkWord mark) {
+  if (!mark.is_biased()) {
+    return !mark.is_free();
+  }
+  const ThreadRecord* owner = g_threads.find(mark.thread());
+  return owner != nullptr && is_recorded_at_home(*owner, lock);
 }
 
 [[gnu::noinline]] int enter_in_full(Lock lock, bool published, Deadline deadline) {
@@ -171,15 +142,12 @@ bool try_release(ThreadRecord& self, Lock lock, Nap& nap) {
 [[gnu::noinline]] int exit_in_full(Lock lock) {
   ThreadRecord& self = current_thread();
   self.safepoint.poll();
-  if (lock.kind != LockKind::normal) {
-    if (!holds(self, lock, lock.load())) {
-      return EPERM;
-    }
-    if (change_depth(self, lock, -1)) {
-      return 0;
-    }
+  if (!holds(self, lock, lock.load())) {
+    return EPERM;
   }
-  for (Nap nap; !try_release(self, lock, nap);) {
+  if (!change_depth(self, lock, -1)) {
+    while (!try_release(self, lock)) {
+    }
   }
   return 0;
 }
@@ -195,27 +163,17 @@ int try_enter_slow(Lock lock, bool published) {
   if (published && enter_vacant(*t_self, lock.word)) {
     return 0;
   }
-  const int outcome = enter_at_once(current_thread(), lock, published);
-  return outcome == EDEADLK ? EBUSY : outcome;
+  return enter_at_once(current_thread(), lock, published);
 }
 
 int exit_slow(Lock lock) { return exit_unattended(t_self, lock.word) ? 0 : exit_in_full(lock); }
 
 bool holds(const ThreadRecord& self, Lock lock) { return holds(self, lock, lock.load()); }
 
-bool is_held(Lock lock) {
-  const MarkWord mark = lock.load();
-  if (!mark.is_biased()) {
-    return !mark.is_free();
-  }
-  const ThreadRecord* owner = g_threads.find(mark.thread());
-  return owner != nullptr && is_recorded_at_home(*owner, lock);
-}
-
 bool is_idle(Lock lock) {
   const MarkWord mark = lock.load();
   if (!mark.is_vacant()) {
-    return !is_held(lock) && (mark.is_unlocked() || mark.is_biased());
+    return !is_held(lock, mark) && (mark.is_unlocked() || mark.is_biased());
   }
   const MonitorGuard monitor(lock, mark);
   return monitor && monitor->is_unwanted();
@@ -232,7 +190,7 @@ bool reset(Lock lock) {
   }
   shared(*lock.word).store(0);
   monitor->free();
-  events::deflate(lock.object());
+  events::deflate(lock.word);
   return true;
 }
 

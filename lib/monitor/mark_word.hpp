@@ -34,7 +34,6 @@ class MarkWord {
   static constexpr uint32_t kSlots = 1U << MW_INTERNAL_SLOT_BITS;
   static constexpr uint32_t kNoSlot = kSlots;  // Held thin, with no lock record to spare.
   static constexpr uint32_t kMaxDepth = (1U << 24) - 1;
-  static constexpr unsigned kMaxSpinDebt = 7;
 
   constexpr MarkWord() = default;
   constexpr explicit MarkWord(uint64_t bits) : bits_(bits) {}

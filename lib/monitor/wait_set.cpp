@@ -21,7 +21,7 @@ bool is_interrupted(const ThreadRecord& thread) {
 
 // Returns 0 once a notify has moved the waiter, or else the reason why it is `leaving`.
 int await_notify(ThreadRecord& self, Lock lock, ObjectWaiter& waiter, Deadline deadline) {
-  const events::Blocked blocked(self, lock.object(), BlockKind::monitor_wait);
+  const events::Blocked blocked(self, lock.word, BlockKind::monitor_wait);
   // Either interrupt() sees this, or the loop sees its flag.
   shared(self.interruptible).store(waiter.handle);
   spin_for_permit(self, waiter, /*first_in_line=*/true);
@@ -75,7 +75,7 @@ int wait(ThreadRecord& self, Lock lock, Deadline deadline) {
     return EINTR;
   }
   ObjectWaiter* waiter = nullptr;
-  for (Nap nap; (waiter = take_waiter(self, lock.object(), WaiterState::in_wait_set)) == nullptr;) {
+  for (Nap nap; (waiter = take_waiter(self, lock.word, WaiterState::in_wait_set)) == nullptr;) {
     nap.take();
   }
   const MarkWord mark = inflate_held(self, lock);

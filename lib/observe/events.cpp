@@ -3,13 +3,10 @@
 
 #include <sys/sdt.h>
 
-#include "lib/monitor/lock.hpp"
 #include "lib/thread/thread_record.hpp"
 
 namespace mw::events {
 namespace {
-
-using profile::LockType;
 
 bool is_idle(BlockKind kind) {
   return kind == BlockKind::condition_wait || kind == BlockKind::monitor_wait;
@@ -27,19 +24,6 @@ LockType type_of(BlockKind kind) {
       return LockType::condition;
     default:
       return LockType::mutex;
-  }
-}
-
-LockType type_of(const Lock& lock) {
-  return lock.kind == LockKind::monitor ? LockType::monitor : LockType::mutex;
-}
-
-[[gnu::noinline]] void revoked(const void* object, LockType type, Handshake how) {
-  const bool by_signal = how == Handshake::by_signal;
-  count(by_signal ? Counter::signal_revocations : Counter::fence_revocations);
-  STAP_PROBE2(markword, revoke, object, static_cast<int>(by_signal));
-  if (profile::is_recording()) {
-    profile::after_revocation(object, type);
   }
 }
 
@@ -74,11 +58,14 @@ void Blocked::finish() {
   }
 }
 
-Releasing::Releasing(const Lock& lock) : Releasing(lock.object(), type_of(lock)) {}
-
-void revoke(const Lock& lock, Handshake how) { revoked(lock.object(), type_of(lock), how); }
-
-void revoke(const RwLock* lock, Handshake how) { revoked(lock, LockType::rwlock, how); }
+[[gnu::noinline]] void revoke(const void* object, LockType type, Handshake how) {
+  const bool by_signal = how == Handshake::by_signal;
+  count(by_signal ? Counter::signal_revocations : Counter::fence_revocations);
+  STAP_PROBE2(markword, revoke, object, static_cast<int>(by_signal));
+  if (profile::is_recording()) {
+    profile::after_revocation(object, type);
+  }
+}
 
 void inflate(const void* object) {
   count(Counter::inflations);

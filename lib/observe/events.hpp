@@ -8,9 +8,8 @@
 
 namespace mw {
 
-struct Lock;
-class RwLock;
 struct ThreadRecord;
+using profile::LockType;
 
 // The numbers are public, as arguments of the probes.
 enum class BlockKind : uint8_t {
@@ -56,8 +55,10 @@ class Blocked {
 // does nothing for a null one.
 class Releasing {
  public:
-  explicit Releasing(const Lock& lock);
-  explicit Releasing(const RwLock* lock) : Releasing(lock, profile::LockType::rwlock) {}
+  Releasing(const void* object, LockType type)
+      : object_(object),
+        type_(type),
+        blame_(profile::is_recording() && object != nullptr ? profile::take_blame(object) : 0) {}
   ~Releasing() {
     if (blame_ != 0) {
       profile::after_release(object_, type_, blame_);
@@ -67,13 +68,8 @@ class Releasing {
   Releasing& operator=(const Releasing&) = delete;
 
  private:
-  Releasing(const void* object, profile::LockType type)
-      : object_(object),
-        type_(type),
-        blame_(profile::is_recording() && object != nullptr ? profile::take_blame(object) : 0) {}
-
   const void* object_;
-  profile::LockType type_;
+  LockType type_;
   Nanos blame_;
 };
 
@@ -81,8 +77,7 @@ inline void bias(const void* /*object*/) { count(Counter::biases); }
 inline void hand_off(const void* /*object*/) { count(Counter::handoffs); }
 
 // Out of line, so that each probe has one site.
-void revoke(const Lock& lock, Handshake how);
-void revoke(const RwLock* lock, Handshake how);
+void revoke(const void* object, LockType type, Handshake how);
 void inflate(const void* object);
 void deflate(const void* object);
 void park(const void* object);

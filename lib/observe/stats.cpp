@@ -32,12 +32,15 @@ void keep_stderr_for_stats() {
   }
 }
 
-void print_stats() {
+void print_stats(const char* obstacle) {
   Line line;
   line << "markword: pid " << static_cast<uint64_t>(system_call(SYS_getpid)) << " ("
        << program_invocation_short_name << "):";
   for (size_t i = 0; i < kCounterNames.size(); ++i) {
     line << " " << kCounterNames[i] << "=" << total(static_cast<Counter>(i));
+  }
+  if (obstacle != nullptr) {
+    line << " (every lock was left to glibc: " << obstacle << ")";
   }
   for (const int descriptor : {g_copy, STDERR_FILENO}) {
     if (is_still_stderr(descriptor)) {

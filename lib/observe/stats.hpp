@@ -6,6 +6,6 @@ namespace mw {
 // Many programs close stderr in an exit handler, so this keeps a copy of the descriptor.
 void keep_stderr_for_stats();
 
-void print_stats();
+void print_stats(const char* obstacle);
 
 }  // namespace mw

@@ -2,25 +2,11 @@
 
 #include <utility>
 
-#include "lib/monitor/inflation.hpp"
-#include "lib/policy/runs.hpp"
-
 namespace mw {
 namespace {
 
 // How far an exit searches a queue. All of it may be on other nodes.
 constexpr int kReach = 128;
-
-// A few times what it takes a cache line to cross between sockets.
-constexpr Nanos kIdleAfter = kMicrosecond;
-
-bool was_used_elsewhere(MarkWord free, Node node) {
-  if (free.is_inflated()) {
-    return g_monitors.items()[free.monitor()].turn.excludes(node);
-  }
-  const ThreadRecord* last_owner = g_threads.find(free.thread());
-  return last_owner != nullptr && shared(last_owner->node).load(kRelaxed) != node;
-}
 
 }  // namespace
 
@@ -65,10 +51,6 @@ ObjectWaiter* NodeTurn::first_nearby(const WaiterList& list) const {
     }
   }
   return nullptr;
-}
-
-bool is_in_use_elsewhere(Lock lock, MarkWord mark, Node node) {
-  return was_used_elsewhere(mark, node) && changes_within(kIdleAfter, lock, mark);
 }
 
 }  // namespace mw

@@ -8,11 +8,9 @@
 
 #include "futex/object_waiter.hpp"
 #include "lib/base/options.hpp"
-#include "lib/monitor/mark_word.hpp"
+#include "lib/policy/runs.hpp"
 
 namespace mw {
-
-struct Lock;
 
 inline bool nodes_take_turns() { return has_several_nodes() && option(Option::numa) != 0; }
 
@@ -64,8 +62,18 @@ class NodeTurn {
   Node settled_on_;
 };
 
-// For a contender on `node` that finds the lock free, as `mark`. If the lock was last in use on
-// another node, watches it for a moment. True if somebody else takes it meanwhile.
-bool is_in_use_elsewhere(Lock lock, MarkWord mark, Node node);
+// For a contender on `node` that finds a lock free, with this trace. If the lock was last in use on
+// another node, watches it for a moment. True if somebody else takes it meanwhile. An inflated
+// lock has a turn to go by, and any other its last owner.
+bool is_in_use_elsewhere(const Watchable auto& lock, uint64_t trace, const NodeTurn* turn,
+                         const ThreadRecord* last_owner, Node node) {
+  // A few times what it takes a cache line to cross between sockets.
+  constexpr Nanos kIdleAfter = kMicrosecond;
+
+  const bool elsewhere =
+      turn != nullptr ? turn->excludes(node)
+                      : last_owner != nullptr && shared(last_owner->node).load(kRelaxed) != node;
+  return elsewhere && changes_within(kIdleAfter, lock, trace);
+}
 
 }  // namespace mw

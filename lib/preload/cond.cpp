@@ -1,6 +1,5 @@
-// pthread_cond_*, and C11's cnd_*. The Condition is the object's first word; glibc's flags for
-// sharing and for the clock stay where glibc keeps them.
-#include "futex/escape.hpp"
+// pthread_cond_*, and C11's cnd_*. The Condition is the object's first word. The flags for sharing
+// and for the clock stay wherever the running glibc puts them.
 #include "lib/condition/condition.hpp"
 #include "lib/observe/counters.hpp"
 #include "lib/preload/c11.hpp"
@@ -10,75 +9,68 @@
 namespace mw {
 namespace {
 
-constexpr unsigned kSharedFlag = 1;
-constexpr unsigned kMonotonicFlag = 2;
-
-unsigned flags_of(const pthread_cond_t* cond) {
-  return shared(cond->__data.__wrefs).load(kRelaxed);  // These bits never change.
+bool is_ours(const pthread_cond_t* cond) {
+  return glibc::is_replaced() && !glibc::g_facts.process_shared.is_set_in(cond);
 }
-
-bool is_ours(const pthread_cond_t* cond) { return (flags_of(cond) & kSharedFlag) == 0; }
 
 Condition& condition_in(void* cond) { return *static_cast<Condition*>(cond); }
 
-int release_for_wait(void* mutex) {
-  const Mutex self(static_cast<pthread_mutex_t*>(mutex));
-  self.count_waiter(1);
-  const int error = self.unlock();
-  if (error != 0) {
-    self.count_waiter(-1);
-  }
-  return error;
-}
+// The mutex of a wait, whoever runs it. As on glibc, a waiter counts among its users, so that it
+// cannot be destroyed meanwhile. Only its owner may change that count.
+struct WaitedMutex {
+  pthread_mutex_t* mutex;
+  bool counted = false;
 
-int reacquire_after_wait(void* mutex) {
-  const Mutex self(static_cast<pthread_mutex_t*>(mutex));
-  const int error = self.lock(&Mutex::kNever);
-  self.count_waiter(-1);
-  return error;
-}
+  void add_users(int change) const {
+    auto users = shared(mutex->__data.__nusers);
+    users.store(users.load(kRelaxed) + change, kRelaxed);
+  }
+
+  static int release(void* waited) {
+    auto& self = *static_cast<WaitedMutex*>(waited);
+    self.counted = shared(self.mutex->__data.__owner).load(kRelaxed) == glibc::thread_id();
+    if (self.counted) {
+      self.add_users(1);
+    }
+    return unlock_mutex(self.mutex);
+  }
+
+  static int reacquire(void* waited) {
+    const auto& self = *static_cast<WaitedMutex*>(waited);
+    const int error = lock_mutex(self.mutex, &kNoDeadline);
+    if (self.counted && (error == 0 || error == EOWNERDEAD)) {
+      self.add_users(-1);
+    }
+    return error;
+  }
+};
 
 int wait_on(Condition& condition, pthread_mutex_t* mutex, Deadline deadline) {
+  WaitedMutex waited{mutex};
   return deadline.is_valid()
-             ? condition.wait({release_for_wait, reacquire_after_wait, mutex}, deadline)
+             ? condition.wait({WaitedMutex::release, WaitedMutex::reacquire, &waited}, deadline)
              : EINVAL;
 }
 
-int wait_in_glibc(pthread_cond_t* cond, pthread_mutex_t* mutex, Deadline deadline) {
-  return deadline.time == nullptr
-             ? glibc::pthread_cond_wait(cond, mutex)
-             : glibc::pthread_cond_clockwait(cond, mutex, deadline.clock, deadline.time);
-}
-
-void leave_bridge(void* mutex) {
-  glibc::pthread_mutex_unlock(static_cast<pthread_mutex_t*>(mutex));
-  reacquire_after_wait(mutex);
-}
-
-// See mutex.hpp.
-int wait_over_bridge(pthread_cond_t* cond, pthread_mutex_t* mutex, Deadline deadline) {
-  Mutex(mutex).take_bridge();
-  if (const int error = release_for_wait(mutex); error != 0) {
-    glibc::pthread_mutex_unlock(mutex);
-    return error;
+// glibc's wait releases the mutex and takes it back by itself.
+pthread_mutex_t* for_glibc(pthread_mutex_t* mutex) {
+  if (glibc::is_replaced() && is_plain(mutex)) {
+    as_ours(mutex).share_with_glibc();
   }
-  const int error =
-      on_escape(leave_bridge, mutex, [&] { return wait_in_glibc(cond, mutex, deadline); });
-  leave_bridge(mutex);
-  return error;
+  return mutex;
 }
 
-int wait(pthread_cond_t* cond, pthread_mutex_t* mutex, Deadline deadline) {
-  if (is_ours(cond)) [[likely]] {
-    return wait_on(condition_in(cond), mutex, deadline);
-  }
-  return Mutex(mutex).is_ours() && deadline.is_valid() ? wait_over_bridge(cond, mutex, deadline)
-                                                       : wait_in_glibc(cond, mutex, deadline);
+int wait(pthread_cond_t* cond, pthread_mutex_t* mutex) {
+  return is_ours(cond) ? wait_on(condition_in(cond), mutex, {})
+                       : glibc::pthread_cond_wait(cond, for_glibc(mutex));
 }
 
 int timed_wait(pthread_cond_t* cond, pthread_mutex_t* mutex, const timespec* time) {
-  const bool monotonic = (flags_of(cond) & kMonotonicFlag) != 0;
-  return wait(cond, mutex, {time, monotonic ? CLOCK_MONOTONIC : CLOCK_REALTIME});
+  if (!is_ours(cond)) {
+    return glibc::pthread_cond_timedwait(cond, for_glibc(mutex), time);
+  }
+  const bool monotonic = glibc::g_facts.monotonic.is_set_in(cond);
+  return wait_on(condition_in(cond), mutex, {time, monotonic ? CLOCK_MONOTONIC : CLOCK_REALTIME});
 }
 
 int wake(Condition& condition, bool all) {
@@ -125,7 +117,7 @@ MW_INTERPOSE(pthread_cond_signal)(pthread_cond_t* cond) { return signal(cond); }
 MW_INTERPOSE(pthread_cond_broadcast)(pthread_cond_t* cond) { return broadcast(cond); }
 
 MW_INTERPOSE(pthread_cond_wait)(pthread_cond_t* cond, pthread_mutex_t* mutex) {
-  return wait(cond, mutex, {});
+  return wait(cond, mutex);
 }
 
 MW_INTERPOSE(pthread_cond_timedwait)
@@ -135,7 +127,10 @@ MW_INTERPOSE(pthread_cond_timedwait)
 
 MW_INTERPOSE(pthread_cond_clockwait)
 (pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
-  return Deadline::supports(clock) ? wait(cond, mutex, {time, clock}) : EINVAL;
+  if (!is_ours(cond)) {
+    return glibc::pthread_cond_clockwait(cond, for_glibc(mutex), clock, time);
+  }
+  return Deadline::supports(clock) ? wait_on(condition_in(cond), mutex, {time, clock}) : EINVAL;
 }
 
 MW_INTERPOSE(cnd_init)(cnd_t* cond) {
@@ -150,7 +145,7 @@ MW_INTERPOSE(cnd_signal)(cnd_t* cond) { return c11_result(signal(posix(cond))); 
 MW_INTERPOSE(cnd_broadcast)(cnd_t* cond) { return c11_result(broadcast(posix(cond))); }
 
 MW_INTERPOSE(cnd_wait)(cnd_t* cond, mtx_t* mutex) {
-  return c11_result(wait(posix(cond), posix(mutex), {}));
+  return c11_result(wait(posix(cond), posix(mutex)));
 }
 
 MW_INTERPOSE(cnd_timedwait)(cnd_t* cond, mtx_t* mutex, const timespec* time) {
@@ -158,31 +153,48 @@ MW_INTERPOSE(cnd_timedwait)(cnd_t* cond, mtx_t* mutex, const timespec* time) {
 }
 
 // Before glibc 2.3.2 the object was one word, private to the process and on the real-time clock.
+// glibc keeps a pointer there, to an object that it allocates.
 #ifdef MW_SYMVERS_old_pthread_cond_init
 
-MW_INTERPOSE(old_pthread_cond_init)(Condition* condition, const pthread_condattr_t* attributes) {
+#define MW_UNLESS_REPLACED(name, ...)                                            \
+  if (!glibc::is_replaced()) {                                                   \
+    static constinit decltype(glibc::name) old{#name, MW_VERSION_OF_old_##name}; \
+    return old(__VA_ARGS__);                                                     \
+  }
+
+MW_INTERPOSE(old_pthread_cond_init)(pthread_cond_t* cond, const pthread_condattr_t* attributes) {
+  MW_UNLESS_REPLACED(pthread_cond_init, cond, attributes)
   pthread_cond_t with_flags{};
   glibc::pthread_cond_init(&with_flags, attributes);
-  *condition = {};
-  return flags_of(&with_flags) == 0 ? 0 : EINVAL;
+  condition_in(cond) = {};
+  return is_ours(&with_flags) && !glibc::g_facts.monotonic.is_set_in(&with_flags) ? 0 : EINVAL;
 }
 
-MW_INTERPOSE(old_pthread_cond_destroy)(Condition* condition) {
-  condition->drain();
+MW_INTERPOSE(old_pthread_cond_destroy)(pthread_cond_t* cond) {
+  MW_UNLESS_REPLACED(pthread_cond_destroy, cond)
+  condition_in(cond).drain();
   return 0;
 }
 
-MW_INTERPOSE(old_pthread_cond_signal)(Condition* condition) { return wake(*condition, false); }
+MW_INTERPOSE(old_pthread_cond_signal)(pthread_cond_t* cond) {
+  MW_UNLESS_REPLACED(pthread_cond_signal, cond)
+  return wake(condition_in(cond), false);
+}
 
-MW_INTERPOSE(old_pthread_cond_broadcast)(Condition* condition) { return wake(*condition, true); }
+MW_INTERPOSE(old_pthread_cond_broadcast)(pthread_cond_t* cond) {
+  MW_UNLESS_REPLACED(pthread_cond_broadcast, cond)
+  return wake(condition_in(cond), true);
+}
 
-MW_INTERPOSE(old_pthread_cond_wait)(Condition* condition, pthread_mutex_t* mutex) {
-  return wait_on(*condition, mutex, {});
+MW_INTERPOSE(old_pthread_cond_wait)(pthread_cond_t* cond, pthread_mutex_t* mutex) {
+  MW_UNLESS_REPLACED(pthread_cond_wait, cond, mutex)
+  return wait_on(condition_in(cond), mutex, {});
 }
 
 MW_INTERPOSE(old_pthread_cond_timedwait)
-(Condition* condition, pthread_mutex_t* mutex, const timespec* time) {
-  return wait_on(*condition, mutex, {time, CLOCK_REALTIME});
+(pthread_cond_t* cond, pthread_mutex_t* mutex, const timespec* time) {
+  MW_UNLESS_REPLACED(pthread_cond_timedwait, cond, mutex, time)
+  return wait_on(condition_in(cond), mutex, {time, CLOCK_REALTIME});
 }
 
 #endif

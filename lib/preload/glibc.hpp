@@ -1,61 +1,112 @@
-// glibc's own functions, for the objects that stay glibc's: process-shared, robust and
-// priority-protocol ones.
+// The glibc that the program runs on: its own lock functions, and what has been learnt about it.
+//
+// Process-shared, robust and priority-protocol objects always stay glibc's. So does every object if
+// glibc is not as expected.
 #pragma once
 
 #include <pthread.h>
 
-#include "arch/port.hpp"
-#include "lib/preload/symbol_versions.hpp"
+#include <cerrno>
 
-#define MW_GLIBC_FUNCTIONS(X)     \
-  X(pthread_mutex_init)           \
-  X(pthread_mutex_destroy)        \
-  X(pthread_mutex_lock)           \
-  X(pthread_mutex_trylock)        \
-  X(pthread_mutex_clocklock)      \
-  X(pthread_mutex_unlock)         \
-  X(pthread_mutex_consistent)     \
-  X(pthread_mutex_getprioceiling) \
-  X(pthread_mutex_setprioceiling) \
-  X(pthread_cond_init)            \
-  X(pthread_cond_destroy)         \
-  X(pthread_cond_signal)          \
-  X(pthread_cond_broadcast)       \
-  X(pthread_cond_wait)            \
-  X(pthread_cond_clockwait)       \
-  X(pthread_rwlock_init)          \
-  X(pthread_rwlock_destroy)       \
-  X(pthread_rwlock_rdlock)        \
-  X(pthread_rwlock_tryrdlock)     \
-  X(pthread_rwlock_clockrdlock)   \
-  X(pthread_rwlock_wrlock)        \
-  X(pthread_rwlock_trywrlock)     \
-  X(pthread_rwlock_clockwrlock)   \
-  X(pthread_rwlock_unlock)
+#include "arch/port.hpp"
+
+#define MW_GLIBC_FUNCTIONS(X)      \
+  X(pthread_mutex_init)            \
+  X(pthread_mutex_destroy)         \
+  X(pthread_mutex_lock)            \
+  X(pthread_mutex_trylock)         \
+  X(pthread_mutex_timedlock)       \
+  X(pthread_mutex_clocklock)       \
+  X(pthread_mutex_unlock)          \
+  X(pthread_mutex_consistent)      \
+  X(pthread_mutex_getprioceiling)  \
+  X(pthread_mutex_setprioceiling)  \
+  X(pthread_mutexattr_settype)     \
+  X(pthread_mutexattr_setpshared)  \
+  X(pthread_cond_init)             \
+  X(pthread_cond_destroy)          \
+  X(pthread_cond_signal)           \
+  X(pthread_cond_broadcast)        \
+  X(pthread_cond_wait)             \
+  X(pthread_cond_timedwait)        \
+  X(pthread_cond_clockwait)        \
+  X(pthread_condattr_setclock)     \
+  X(pthread_condattr_setpshared)   \
+  X(pthread_rwlock_init)           \
+  X(pthread_rwlock_destroy)        \
+  X(pthread_rwlock_rdlock)         \
+  X(pthread_rwlock_tryrdlock)      \
+  X(pthread_rwlock_timedrdlock)    \
+  X(pthread_rwlock_clockrdlock)    \
+  X(pthread_rwlock_wrlock)         \
+  X(pthread_rwlock_trywrlock)      \
+  X(pthread_rwlock_timedwrlock)    \
+  X(pthread_rwlock_clockwrlock)    \
+  X(pthread_rwlock_unlock)         \
+  X(pthread_rwlockattr_setkind_np) \
+  X(pthread_rwlockattr_setpshared)
 
 namespace mw::glibc {
 
+// One bit of a pthread_cond_t, which pthread_cond_init sets and nothing clears.
+struct ConditionFlag {
+  uint8_t byte;
+  uint8_t mask;
+
+  [[nodiscard]] bool is_set_in(const pthread_cond_t* cond) const {
+    return (shared(cond->__size[byte]).load(kRelaxed) & mask) != 0;
+  }
+};
+
+struct Facts {
+  ptrdiff_t tid_offset;  // From the thread pointer.
+  ConditionFlag process_shared;
+  ConditionFlag monotonic;
+};
+
+// Who runs the locks. It is settled at start-up, or by an earlier lock call, and never changes.
+enum class Keeper : uint32_t { unknown, being_settled, glibc, markword };
+
+extern Facts g_facts;
+extern Keeper g_keeper;  // Publishes the facts and the functions.
+
+[[gnu::cold]] Keeper settle_keeper();
+
+inline bool is_replaced() {
+  return __builtin_expect(shared(g_keeper).load(kAcquire) == Keeper::markword, true) ||
+         settle_keeper() == Keeper::markword;
+}
+
+// What glibc writes into the mutexes that this thread locks. Read where glibc reads it, it is right
+// after any kind of fork.
+inline pid_t thread_id() {
+  return *reinterpret_cast<const pid_t*>(static_cast<const char*>(__builtin_thread_pointer()) +
+                                         g_facts.tid_offset);
+}
+
+// An empty version stands for the default one.
 void* look_up(const char* name, const char* version);
 
-// The constructor looks each one up, so that no lock call takes the loader's lock. A call can come
-// sooner if another library has claimed to be initialised first.
-template <class Function>
-class Next;
+template <class Signature>
+class Function;
 
+// One that is missing at start-up is looked for again when it is called: before glibc 2.34, the
+// program may load libpthread later.
 template <class... Parameters>
-class Next<int(Parameters...)> {
+class Function<int(Parameters...)> {
  public:
-  constexpr Next(const char* name, const char* version) : name_(name), version_(version) {}
+  constexpr explicit Function(const char* name, const char* version = "")
+      : name_(name), version_(version) {}
 
-  void* address() {
-    if (shared(address_).load(kRelaxed) == nullptr) {  // Every thread finds the same one.
-      shared(address_).store(look_up(name_, version_), kRelaxed);
-    }
-    return shared(address_).load(kRelaxed);
-  }
+  void resolve() { shared(address_).store(look_up(name_, version_), kRelaxed); }
 
   [[gnu::noinline]] int operator()(Parameters... arguments) {
-    return reinterpret_cast<int (*)(Parameters...)>(address())(arguments...);
+    if (shared(address_).load(kRelaxed) == nullptr) [[unlikely]] {
+      resolve();
+    }
+    void* address = shared(address_).load(kRelaxed);
+    return address != nullptr ? reinterpret_cast<int (*)(Parameters...)>(address)(arguments...)
+                              : ENOSYS;
   }
 
  private:
@@ -66,11 +117,10 @@ class Next<int(Parameters...)> {
 
 // The type of a function, less its attributes.
 template <class... Parameters>
-auto plain_type_of(int (*)(Parameters...)) -> Next<int(Parameters...)>;
+auto plain_type_of(int (*)(Parameters...)) -> Function<int(Parameters...)>;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare.
-#define MW_DECLARE(name) \
-  inline constinit decltype(plain_type_of(::name)) name{#name, MW_VERSION_OF_##name};
+#define MW_DECLARE(name) inline constinit decltype(plain_type_of(::name)) name{#name};
 // NOLINTEND(bugprone-macro-parentheses)
 MW_GLIBC_FUNCTIONS(MW_DECLARE)
 #undef MW_DECLARE

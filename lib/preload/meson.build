@@ -6,4 +6,11 @@ symbol_versions = custom_target(
   ],
 )
 
-preload_sources = files('cond.cpp', 'glibc.cpp', 'mutex.cpp', 'rwlock.cpp')
+lock_function_sources = files('cond.cpp', 'mutex.cpp', 'rwlock.cpp')
+preload_sources = lock_function_sources + files(
+  '../base/loaded_object.cpp',
+  'glibc.cpp',
+  'mappings.cpp',
+  'probes.cpp',
+  'redirection.cpp',
+)

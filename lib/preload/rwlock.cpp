@@ -15,9 +15,9 @@ static_assert(static_cast<int>(Preference::writers) == PTHREAD_RWLOCK_PREFER_WRI
               static_cast<int>(Preference::writers_strictly) ==
                   PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
 
-constexpr Deadline kNever{};
-
-bool is_ours(const pthread_rwlock_t* lock) { return lock->__data.__shared == 0; }
+bool is_ours(const pthread_rwlock_t* lock) {
+  return glibc::is_replaced() && lock->__data.__shared == 0;
+}
 RwLock& core(pthread_rwlock_t* lock) { return *reinterpret_cast<RwLock*>(lock); }
 Preference preference_of(const pthread_rwlock_t* lock) { return Preference(lock->__data.__flags); }
 
@@ -36,6 +36,10 @@ Preference preference_of(const pthread_rwlock_t* lock) { return Preference(lock-
 
 // Unlike a mutex, it rejects a bad deadline even when it is free.
 int lock_by(pthread_rwlock_t* lock, bool writing, clockid_t clock, const timespec* time) {
+  if (!is_ours(lock) && clock == CLOCK_REALTIME) {
+    return writing ? glibc::pthread_rwlock_timedwrlock(lock, time)
+                   : glibc::pthread_rwlock_timedrdlock(lock, time);
+  }
   if (!is_ours(lock)) {
     return writing ? glibc::pthread_rwlock_clockwrlock(lock, clock, time)
                    : glibc::pthread_rwlock_clockrdlock(lock, clock, time);
@@ -62,7 +66,7 @@ MW_INTERPOSE(pthread_rwlock_destroy)(pthread_rwlock_t* lock) {
 }
 
 MW_INTERPOSE(pthread_rwlock_rdlock)(pthread_rwlock_t* lock) {
-  return is_ours(lock) ? read_lock(lock, &kNever) : glibc::pthread_rwlock_rdlock(lock);
+  return is_ours(lock) ? read_lock(lock, &kNoDeadline) : glibc::pthread_rwlock_rdlock(lock);
 }
 
 MW_INTERPOSE(pthread_rwlock_tryrdlock)(pthread_rwlock_t* lock) {
@@ -79,7 +83,7 @@ MW_INTERPOSE(pthread_rwlock_clockrdlock)
 }
 
 MW_INTERPOSE(pthread_rwlock_wrlock)(pthread_rwlock_t* lock) {
-  return is_ours(lock) ? write_lock(lock, &kNever) : glibc::pthread_rwlock_wrlock(lock);
+  return is_ours(lock) ? write_lock(lock, &kNoDeadline) : glibc::pthread_rwlock_wrlock(lock);
 }
 
 MW_INTERPOSE(pthread_rwlock_trywrlock)(pthread_rwlock_t* lock) {

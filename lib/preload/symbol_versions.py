@@ -11,8 +11,9 @@ from collections import defaultdict
 from pathlib import Path
 
 INTERPOSED = re.compile(
-    r"(?:__)?(?P<function>(?:pthread_(?:mutex|cond|rwlock)|mtx|cnd)_[a-z]+)(?:_np)?"
-    r"(?P<at>@@?)(?P<version>GLIBC_[\d.]+)"
+    r"(?:(?:__)?(?P<lock>(?:pthread_(?:mutex|cond|rwlock)|mtx|cnd)_[a-z]+)(?:_np)?"
+    r"|(?P<mapping>mmap|mmap64|mremap|shmat|syscall))"
+    r"@@?(?P<version>GLIBC_[\d.]+)"
 )
 
 # Before this version a condition variable was a single word.
@@ -36,13 +37,12 @@ def main() -> None:
     names: dict[str, list[str]] = defaultdict(list)
     lines = ["// Made by symbol_versions.py.", "#pragma once"]
     for match in filter(None, map(INTERPOSED.fullmatch, symbols)):
-        function, version = match["function"], match["version"]
+        function, version = match["lock"] or match["mapping"], match["version"]
         if function.startswith("pthread_cond") and number_of(version) < NEW_CONDITIONS:
             function = f"old_{function}"
+            lines.append(f'#define MW_VERSION_OF_{function} "{version}"')
         directives[function] += f".symver interposed_{function}, {match[0]}\\n"
         names[version].append(match[0].partition("@")[0])
-        if match["at"] == "@@":
-            lines.append(f'#define MW_VERSION_OF_{function} "{version}"')
     lines += [f'#define MW_SYMVERS_{function} "{text}"' for function, text in directives.items()]
     Path(header).write_text("\n".join(lines) + "\n")
 

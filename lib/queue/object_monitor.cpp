@@ -79,12 +79,6 @@ bool ObjectMonitor::close() {
   return is_unwanted() && cas(cxq_, empty, with_head(empty, kClosed));
 }
 
-void ObjectMonitor::stop_relying_on(ThreadId owner) {
-  if (successor_ != nullptr && successor_->thread == owner) {
-    successor_ = nullptr;
-  }
-}
-
 void ObjectMonitor::remove_entrant(ObjectWaiter& waiter) {
   gather();
   WaiterList& other = roused_.front() == &waiter ? roused_ : entry_list_;
@@ -205,6 +199,30 @@ Successor ObjectMonitor::choose_successor(int qmode, bool yielding, Rouser& rous
     unpark(*waiter);
   }
   return {};
+}
+
+void ObjectMonitor::enqueue(ObjectWaiter& waiter) {
+  waiter.ticket = tickets_++;
+  cxq_tail_.push_front(waiter);
+}
+
+// A waiter that does not answer gets one reservation, and no more until it has run.
+WakeAdvice ObjectMonitor::advise_wake(int qmode) {
+  if (!has_entrants()) {
+    turn.reset();
+    return {};
+  }
+  const Nanos now = Port::now();
+  turn.pass(now);
+  ObjectWaiter* waiter = next_to_wake(qmode);
+  if (waiter == nullptr) {
+    return {};
+  }
+  const bool reserve = hand_off_is_due(*waiter, now) && waiter->change(WaiterState::queued, WaiterState::granted);
+  if (reserve) {
+    handed_off_at_ = now;
+  }
+  return {waiter->futex_bit(), reserve};
 }
 
 bool ObjectMonitor::notify(ObjectWaiter& waiter, bool one_of_all) {

@@ -10,10 +10,22 @@
 
 namespace mw {
 
+// The qmode option, or what its `auto` stands for.
+inline int qmode_or(int automatic) {
+  const int32_t chosen = option(Option::qmode);
+  return chosen != kAuto ? chosen : automatic;
+}
+
 // Whom an exit must wake once it has released the lock.
 struct Successor {
   ObjectWaiter* waiter = nullptr;
   bool granted = false;  // Make it the owner instead of releasing.
+};
+
+// The same for a mutex, whose waiters all sleep on its own word.
+struct WakeAdvice {
+  uint32_t sleepers = futex::kAnySleeper;
+  bool reserve = false;  // Keep others from taking the mutex first.
 };
 
 // A monitor is open from inflation until deflation. It cannot be closed while a waiter is in one of
@@ -51,9 +63,9 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   // Marks the next entrant as woken or granted. Nobody, if one is awake already, unless `yielding`.
   Successor choose_successor(int qmode, bool yielding, Rouser& rouser);
 
-  // For a thread whose hold another one releases. It may still be the successor, on its way out of
-  // the queues, and will now make no exit that wakes anyone.
-  void stop_relying_on(ThreadId owner);
+  // For a mutex. Its waiter stays `queued` until it says itself that it has woken.
+  void enqueue(ObjectWaiter& waiter);
+  WakeAdvice advise_wake(int qmode);
 
   void remove_entrant(ObjectWaiter& waiter);
 
@@ -71,9 +83,10 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
 
   WaiterList wait_set;
   NodeTurn turn;
-  const uint64_t* word;  // Whose monitor it is, for a reader outside the process.
-  uint32_t recursions;   // The owner's entries beyond the first. Only the owner uses it.
-  MarkWord header;       // The displaced word.
+  const uint64_t* word;   // Whose monitor it is.
+  Handle next_in_bucket;  // Of a mutex's: see monitor_table.hpp.
+  uint32_t recursions;    // The owner's entries beyond the first. Only the owner uses it.
+  MarkWord header;        // The displaced word.
 
   // The thin word that inflation replaced, for as long as its lock record still holds the depth
   // and perhaps the displaced word; afterwards 0.
@@ -94,6 +107,7 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
 
   uint32_t fork_generation_;
   bool has_abandoned_;
+  uint8_t tickets_;
   Cxq cxq_;
   WaiterList cxq_tail_;  // The older part of cxq, newest first, once it has been linked both ways.
   WaiterList entry_list_;

@@ -9,7 +9,6 @@ constinit Descriptor g_descriptor{
     .header = {.self = &g_descriptor, .layout = descriptor_layout()},
     .threads = &g_threads,
     .monitors = &g_monitors.items(),
-    .waiters = &g_waiters.items(),
     .counters = &g_counters,
     .options = &g_options,
     .startup = &g_startup,

@@ -29,7 +29,6 @@ struct Descriptor {
   DescriptorHeader header;
   const ThreadTable* threads;
   const MonitorPool::Table* monitors;
-  const WaiterPool::Table* waiters;
   const decltype(g_counters)* counters;
   const decltype(g_options)* options;
   const Startup* startup;
@@ -43,7 +42,7 @@ consteval uint32_t descriptor_layout() {
   for (const size_t fact :
        {sizeof(Descriptor), sizeof(ThreadRecord), offsetof(ThreadRecord, safepoint),
         offsetof(ThreadRecord, unrecorded_holds), offsetof(ThreadRecord, blocker),
-        sizeof(ObjectMonitor), offsetof(ObjectMonitor, word), offsetof(ObjectWaiter, thread),
+        sizeof(ObjectMonitor), offsetof(ObjectMonitor, word),
         sizeof(RwLock), sizeof(g_counters), kCounterNames.size(), kOptions.size()}) {
     hash = hash * 65599 + static_cast<uint32_t>(fact);
   }

@@ -4,9 +4,10 @@
 
 #include "futex/fork.hpp"
 #include "futex/numa.hpp"
+#include "lib/api/first_copy.hpp"
 #include "lib/base/options.hpp"
 #include "lib/observe/stats.hpp"
-#include "lib/thread/thread_record.hpp"
+#include "lib/thread/bias.hpp"
 
 namespace mw {
 
@@ -16,12 +17,13 @@ namespace {
 
 void after_fork_in_child() {
   adopt_forking_thread();
+  forget_bias_vetoes();
   reset_counters();
 }
 
 // Constructors run under the loader's lock, so never two at once.
 void start(char** environment) {
-  if (shared(g_startup.done).load()) {
+  if (shared(g_startup.done).load() || !find_first_copy()) {
     return;
   }
   Port::start();
@@ -39,18 +41,21 @@ void start(char** environment) {
 // The priority puts it first where the runtime is linked into a test program.
 [[gnu::constructor(101)]] void on_load(int /*argc*/, char** /*argv*/, char** environment) {
   start(environment);
-  start_numa(option(Option::numa) != 0);  // Not in start(), which may run before libc is ready.
+  if (g_first_copy == nullptr) {
+    start_numa(option(Option::numa) != 0);  // Not in start(), which may run before libc is ready.
+  }
 }
 
 [[gnu::destructor]] void on_exit() {
   if (option(Option::stats) != 0) {
-    print_stats();
+    print_stats(g_startup.obstacle);
   }
 }
 
 }  // namespace
 
-void start_preloaded(char** environment) {
+void start_preloaded(char** environment, const char* obstacle) {
+  g_startup.obstacle = obstacle;
   shared(g_startup.preloaded).store(true);
   start(environment);
 }

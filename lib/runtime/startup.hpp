@@ -10,10 +10,11 @@ struct Startup {
   bool done;
   bool preloaded;
   Nanos at;
+  const char* obstacle;  // Why the interposer leaves every lock to glibc, or null.
 };
 extern Startup g_startup;
 
 // The interposer calls this before any other constructor has run, libc's included.
-void start_preloaded(char** environment) MW_PRIVATE_EXPORT("start");
+void start_preloaded(char** environment, const char* obstacle) MW_PRIVATE_EXPORT("start");
 
 }  // namespace mw

@@ -29,7 +29,7 @@ class RwLock::Call {
     return shared(record().object).load(kRelaxed) == lock_.name();
   }
   [[nodiscard]] bool is_writer() const {
-    return shared(lock_.writer_).load(kRelaxed) == signature(self_);
+    return shared(lock_.writer_).load(kRelaxed) == self_.safepoint.tid();
   }
   [[nodiscard]] const uint32_t* futex_word() const {
     return reinterpret_cast<const uint32_t*>(&lock_.word_) +
@@ -39,7 +39,7 @@ class RwLock::Call {
   // Replaces the word, and wakes whoever can go on. The CAS is the last access.
   bool change(RwWord from, RwWord to) {
     return to.has_sleepers() ? change_and_wake(from, to)
-                             : mw_internal_swap(&lock_.word_, from.bits(), to.bits());
+                             : mw_internal_cas(&lock_.word_, from.bits(), to.bits());
   }
 
   template <class Change>

@@ -1,6 +1,7 @@
 // How a period of read bias begins and ends.
-#include "lib/monitor/bias.hpp"
+#include "lib/base/shared_memory.hpp"
 #include "lib/rwlock/call.hpp"
+#include "lib/thread/bias.hpp"
 
 namespace mw {
 namespace {
@@ -18,7 +19,8 @@ void RwLock::Call::begin_bias() {
   if (word.phase() == ReadBias::draining) {
     finish_draining(word);  // The writer that began it gave up.
   } else if (word.phase() == ReadBias::off && !word.has(RwWord::kWriterWaits) &&
-             bias_is_allowed() && change(word, word.in_period(shared(g_periods).fetch_add(1)))) {
+             bias_is_allowed() && !may_be_shared(&lock_) &&
+             change(word, word.in_period(shared(g_periods).fetch_add(1)))) {
     events::bias(&lock_);
   }
 }
@@ -32,13 +34,11 @@ bool RwLock::Call::is_draining(RwWord word) {
     }
   } else if (word.phase() == ReadBias::revoking) {
     const Nanos start = Port::now();
-    if (__libc_single_threaded == 0) {
-      handshake_with_all();
-    }
+    handshake_with_all();
     update([&](RwWord now) {
       return now.bias() == word.bias() ? now.with_phase(ReadBias::draining) : now;
     });
-    events::revoke(&lock_, Handshake::by_fence);
+    events::revoke(&lock_, LockType::rwlock, Handshake::by_fence);
     charge_handshake(start);
   }
   return word.phase() == ReadBias::draining;

@@ -111,7 +111,7 @@ bool RwLock::Call::release_read() {
 
 void RwLock::Call::unlock() {
   if (load().has(RwWord::kWriter)) {
-    shared(lock_.writer_).store(MarkWord::kNobody, kRelaxed);
+    shared(lock_.writer_).store(0, kRelaxed);
     const uint64_t overruled = preference_ == Preference::readers ? RwWord::kWriterWaits : 0;
     update([=](RwWord word) { return word.without(RwWord::kWriter | overruled); });
     return;

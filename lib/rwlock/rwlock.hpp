@@ -1,6 +1,8 @@
 // A read-write lock whose readers, while writes are rare, write nothing that they share.
 #pragma once
 
+#include "lib/base/address.hpp"
+#include "lib/base/private_export.hpp"
 #include "lib/rwlock/word.hpp"
 #include "lib/thread/thread_record.hpp"
 
@@ -22,33 +24,27 @@ class RwLock {
   int unlock(Preference preference) MW_PRIVATE_EXPORT("rw_unlock");
 
   // For a reader outside the process.
-  [[nodiscard]] ThreadId writer() const { return writer_ & MarkWord::kHashed; }
+  [[nodiscard]] pid_t writer() const { return writer_; }
 
  private:
   class Call;
 
   static constexpr int kMaxPenalty = MW_INTERNAL_PENALTY_MAX;
 
-  [[nodiscard]] uintptr_t name() const { return reinterpret_cast<uintptr_t>(&word_) | kReading; }
+  [[nodiscard]] uintptr_t name() const { return untagged(&word_) | kReading; }
 
   [[nodiscard]] bool earns_bias(const ThreadRecord& self, uint32_t reads) const {
     return reads >= shared(self.bias_after).load(kRelaxed)
                         << (shared(penalty_).load(kRelaxed) & kMaxPenalty);
   }
 
-  // The id alone will not do: a writer can exit, and its record pass to another thread.
-  static uint32_t signature(const ThreadRecord& self) {
-    const uint64_t serial = shared(self.life).load(kRelaxed) >> ThreadRecord::kSerialShift;
-    return static_cast<uint32_t>(serial * (MarkWord::kHashed + 1) + self.id);
-  }
-
   void note_writer(const ThreadRecord& self) {
-    shared(writer_).store(signature(self), kRelaxed);
+    shared(writer_).store(self.safepoint.tid(), kRelaxed);
     shared(reads_in_a_row_).store(0, kRelaxed);
   }
 
   uint64_t word_;
-  uint32_t writer_;  // Only ever compared with the caller's own signature.
+  pid_t writer_;  // The kernel's id, which no thread of another process has either, or 0.
   uint32_t waiting_writers_;
 
   // Hints, as in a mark word, updated without a lock: any value is harmless.
@@ -66,7 +62,7 @@ bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
   if (seen.phase() != ReadBias::on) {
     const uint32_t reads = shared(reads_in_a_row_).load(kRelaxed);
     if (!seen.is_plain() || earns_bias(*self, reads) ||
-        !mw_internal_swap(&word_, seen.bits(), seen.plus_readers(1).bits())) [[unlikely]] {
+        !mw_internal_cas(&word_, seen.bits(), seen.plus_readers(1).bits())) [[unlikely]] {
       return false;
     }
     shared(reads_in_a_row_).store(reads + 1, kRelaxed);
@@ -86,7 +82,7 @@ bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
 }
 
 bool RwLock::fast_write_lock(const ThreadRecord* self) {
-  if (self == nullptr || !mw_internal_swap(&word_, 0, RwWord::kWriter)) [[unlikely]] {
+  if (self == nullptr || !mw_internal_cas(&word_, 0, RwWord::kWriter)) [[unlikely]] {
     return false;
   }
   note_writer(*self);
@@ -100,11 +96,11 @@ bool RwLock::fast_unlock(ThreadRecord* self) {
   }
   LockRecord& record = self->home(&word_);
   if (shared(record.object).load(kRelaxed) != name()) {
-    if (shared(writer_).load(kRelaxed) == MarkWord::kNobody) {
-      return mw_internal_swap(&word_, RwWord(0).plus_readers(1).bits(), 0);
+    if (shared(writer_).load(kRelaxed) == 0) {
+      return mw_internal_cas(&word_, RwWord(0).plus_readers(1).bits(), 0);
     }
-    shared(writer_).store(MarkWord::kNobody, kRelaxed);
-    return mw_internal_swap(&word_, RwWord::kWriter, 0);
+    shared(writer_).store(0, kRelaxed);
+    return mw_internal_cas(&word_, RwWord::kWriter, 0);
   }
   if (record.depth != 0) [[unlikely]] {
     return false;

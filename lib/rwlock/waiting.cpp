@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-#include "futex/spin.hpp"
+#include "lib/policy/spin_debt.hpp"
 #include "lib/rwlock/call.hpp"
 
 namespace mw {
@@ -20,7 +20,7 @@ bool RwLock::Call::change_and_wake(RwWord from, RwWord to) {
   const bool readers = !to.has(RwWord::kWriter) && to.admits_reader(preference_);
   const uint64_t due = to.bits() & ((readers ? RwWord::kReadersSleep : 0) |
                                     (to.interests_writer() ? RwWord::kWritersSleep : 0));
-  const events::Releasing releasing(due != 0 ? &lock_ : nullptr);
+  const events::Releasing releasing(due != 0 ? &lock_ : nullptr, LockType::rwlock);
   if (!mw_internal_cas(&lock_.word_, from.bits(), to.without(due).bits())) {
     return false;
   }
@@ -42,23 +42,17 @@ bool RwLock::Call::spin(Try attempt) {
   if (!may_spin()) {
     return false;
   }
-  const int debt = shared(lock_.spin_debt_).load(kRelaxed) % (MarkWord::kMaxSpinDebt + 1);
+  const SpinDebt debt(lock_.spin_debt_);
   bool done = false;
-  for (Spinner spinner(kLongestRwlockSpin >> debt, kFirstRwlockDelay, kLongestRwlockDelay);
+  for (Spinner spinner(kLongestRwlockSpin >> debt.steps(), kFirstRwlockDelay, kLongestRwlockDelay);
        !done && spinner.pause();) {
     done = attempt();
   }
-  shared(lock_.spin_debt_)
-      .store(std::clamp<int>(debt + (done ? -1 : 1), 0, MarkWord::kMaxSpinDebt), kRelaxed);
-  return done;
+  return debt.ends_with(done);
 }
 
 bool RwLock::Call::sleep(RwWord flagged, uint64_t sleepers, Deadline deadline) {
-  events::park(&lock_);
-  shared(self_.parked).store(true, kRelaxed);
-  const bool in_time = futex::wait(futex_word(), flagged.low_half(), deadline, sleepers);
-  shared(self_.parked).store(false, kRelaxed);
-  return in_time;
+  return park_on(self_, &lock_, futex_word(), flagged.low_half(), deadline, sleepers);
 }
 
 int RwLock::Call::wait_to_read(Deadline deadline) {

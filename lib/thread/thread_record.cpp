@@ -23,7 +23,13 @@ ThreadId g_records_used = 0;
 uint32_t g_cursor = 0;
 uint32_t g_adopted_in_generation = 0;
 
-// A lock that a thread left held stays held, so nobody may inherit that thread's id. The loads
+ThreadId g_by_tid[1024];
+
+ThreadId& last_with(pid_t tid) {
+  return g_by_tid[static_cast<uint32_t>(tid) % std::size(g_by_tid)];
+}
+
+// A monitor that a thread left held stays held, so nobody may inherit that thread's id. The loads
 // also acquire the thread's last exits, for whoever inherits its idle biases.
 bool holds_nothing(const ThreadRecord& record) {
   return std::all_of(std::begin(record.records), std::end(record.records),
@@ -85,6 +91,7 @@ void copy_bias_after(ThreadRecord& record) {
 
 void claim_for_this_process(ThreadRecord& record) {
   record.safepoint.attach();
+  shared(last_with(record.safepoint.tid())).store(record.id, kRelaxed);
   shared(record.fork_generation).store(fork_generation());
 }
 
@@ -110,6 +117,8 @@ ThreadRecord& attach_thread() {
   shared(record->parked).store(false);
   shared(record->node).store(current_node());
   shared(record->patience).store(0);
+  shared(record->window).store(0);
+  record->until_sample = 0;
   record->last_inflated = nullptr;
   record->failed_wait_spins = 0;
   record->blocker = {};
@@ -121,7 +130,10 @@ ThreadRecord& attach_thread() {
   return *record;
 }
 
-uint32_t current_fork_generation() { return fork_generation(); }
+ThreadRecord* thread_with_tid(pid_t tid) {
+  ThreadRecord* record = g_threads.find(shared(last_with(tid)).load(kRelaxed));
+  return record != nullptr && record->safepoint.tid() == tid ? record : nullptr;
+}
 
 void announce_bias_after() {
   for_each_thread([](ThreadRecord& record) {

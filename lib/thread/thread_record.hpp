@@ -27,6 +27,9 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   static constexpr uint64_t kChangingHands = 2;
   static constexpr int kSerialShift = 2;
 
+  uintptr_t window;      // The biased mutex that it is entering or leaving right now, or 0.
+  int32_t until_sample;  // Releases of mutexes until the next one that counts towards a bias.
+
   ThreadId id;
   Epoch fenced;  // Biases of older epochs have had their handshake.
   uint32_t fork_generation;
@@ -88,10 +91,10 @@ extern ThreadTable g_threads;
 // For the interposer, which cannot see t_self.
 inline ThreadRecord* inlined_self() { return static_cast<ThreadRecord*>(mw_internal_thread_v1); }
 
-// Also for the interposer.
-uint32_t current_fork_generation() MW_PRIVATE_EXPORT("fork_generation");
-
 inline ThreadRecord& current_thread() { return t_self != nullptr ? *t_self : attach_thread(); }
+
+// The record of the thread that glibc knows by this id. Only a hint, and null if it is not known.
+ThreadRecord* thread_with_tid(pid_t tid);
 
 // Visits every record that has had a thread, and perhaps some that have not.
 template <class Visit>

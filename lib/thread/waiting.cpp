@@ -16,6 +16,15 @@ constexpr uint32_t kRarestWaitSpin = 256;
 // A partner that is running on another CPU answers sooner than a yield returns.
 constexpr Nanos kQuickAnswer = kMicrosecond;
 
+template <class Sleep>
+bool while_parked(ThreadRecord& self, const void* object, Sleep sleep) {
+  events::park(object);
+  shared(self.parked).store(true, kRelaxed);
+  const bool in_time = sleep();
+  shared(self.parked).store(false, kRelaxed);
+  return in_time;
+}
+
 }  // namespace
 
 // Each thread keeps its last waiter, so that most calls leave the shared pool alone.
@@ -52,11 +61,16 @@ void give_back_waiter(ThreadRecord& self, ObjectWaiter& waiter) {
 }
 
 bool park(ThreadRecord& self, ObjectWaiter& waiter, Deadline deadline, Parker::Sleep sleep) {
-  events::park(shared(waiter.object).load(kRelaxed));
-  shared(self.parked).store(true, kRelaxed);
-  const bool in_time = waiter.park(deadline, sleep);
-  shared(self.parked).store(false, kRelaxed);
-  return in_time;
+  return while_parked(self, shared(waiter.object).load(kRelaxed), [&] {
+    waiter.note_priority();
+    return waiter.parker.park(deadline, sleep);
+  });
+}
+
+bool park_on(ThreadRecord& self, const void* object, const uint32_t* word, uint32_t expected,
+             Deadline deadline, uint32_t sleepers) {
+  return while_parked(self, object,
+                      [&] { return futex::wait(word, expected, deadline, sleepers); });
 }
 
 void unpark(ObjectWaiter& waiter) {
@@ -65,11 +79,6 @@ void unpark(ObjectWaiter& waiter) {
 }
 
 bool may_spin() { return option(Option::spin) != 0 && other_cpus_are_active(); }
-
-bool owner_is_parked(MarkWord mark) {
-  const ThreadRecord* owner = mark.is_unlocked() ? nullptr : g_threads.find(mark.thread());
-  return owner != nullptr && shared(owner->parked).load(kRelaxed);
-}
 
 // After each failure in a row the next try comes twice as many waits later.
 void spin_for_permit(ThreadRecord& self, const ObjectWaiter& waiter, bool first_in_line) {

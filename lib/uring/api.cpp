@@ -2,12 +2,13 @@
 #define MW_NO_INLINE
 #include <cerrno>
 
+#include "lib/api/first_copy.hpp"
 #include "lib/uring/loop.hpp"
 
 namespace mw {
 namespace {
 
-Lock lock_of(mw_monitor_t* monitor) { return {&monitor->mw_internal_word, LockKind::monitor}; }
+Lock lock_of(mw_monitor_t* monitor) { return {&monitor->mw_internal_word}; }
 
 template <class Call>
 int with_loop(mw_uring_t* handle, Call call) {
@@ -23,8 +24,8 @@ bool is_usable(Deadline deadline) {
 int enter_by(mw_uring_t* handle, mw_monitor_t* monitor, Deadline deadline, uint64_t user_data) {
   return with_loop(handle, [&](Loop& loop) {
     const Lock lock = lock_of(monitor);
-    const bool at_once = !loop.has_line(lock) && !owes_courtesy(lock.object()) &&
-                         !mw_holds(monitor) && mw_try_enter(monitor) == 0;
+    const bool at_once = !loop.has_line(lock) && !owes_courtesy(lock.word) && !mw_holds(monitor) &&
+                         mw_try_enter(monitor) == 0;
     return at_once ? 0 : loop.enter(lock, deadline, user_data);
   });
 }
@@ -42,6 +43,7 @@ using namespace mw;
 
 int mw_internal_uring_create_v1(mw_uring_t** loop, io_uring* ring, unsigned flags,
                                 io_uring_sqe* (*get_sqe)(io_uring*)) {
+  MW_PASS_TO_FIRST_COPY(mw_internal_uring_create_v1, loop, ring, flags, get_sqe)
   if (loop == nullptr || (flags & ~MW_URING_EVENTFD) != 0) {
     return EINVAL;
   }
@@ -52,42 +54,51 @@ int mw_internal_uring_create_v1(mw_uring_t** loop, io_uring* ring, unsigned flag
 }
 
 int mw_uring_destroy(mw_uring_t* loop) {
+  MW_PASS_TO_FIRST_COPY(mw_uring_destroy, loop)
   return with_loop(loop, [](Loop& it) { return it.destroy(); });
 }
 
 int mw_uring_enter(mw_uring_t* loop, mw_monitor_t* monitor, uint64_t user_data) {
+  MW_PASS_TO_FIRST_COPY(mw_uring_enter, loop, monitor, user_data)
   return enter_by(loop, monitor, {}, user_data);
 }
 
 int mw_uring_enter_until(mw_uring_t* loop, mw_monitor_t* monitor, clockid_t clock,
                          const timespec* deadline, uint64_t user_data) {
+  MW_PASS_TO_FIRST_COPY(mw_uring_enter_until, loop, monitor, clock, deadline, user_data)
   const Deadline until{deadline, clock};
   return is_usable(until) ? enter_by(loop, monitor, until, user_data) : EINVAL;
 }
 
 int mw_uring_wait(mw_uring_t* loop, mw_monitor_t* monitor, uint64_t user_data) {
+  MW_PASS_TO_FIRST_COPY(mw_uring_wait, loop, monitor, user_data)
   return wait_by(loop, monitor, {}, user_data);
 }
 
 int mw_uring_wait_until(mw_uring_t* loop, mw_monitor_t* monitor, clockid_t clock,
                         const timespec* deadline, uint64_t user_data) {
+  MW_PASS_TO_FIRST_COPY(mw_uring_wait_until, loop, monitor, clock, deadline, user_data)
   const Deadline until{deadline, clock};
   return is_usable(until) ? wait_by(loop, monitor, until, user_data) : EINVAL;
 }
 
 int mw_uring_cancel(mw_uring_t* loop, uint64_t user_data) {
+  MW_PASS_TO_FIRST_COPY(mw_uring_cancel, loop, user_data)
   return with_loop(loop, [=](Loop& it) { return it.cancel(user_data); });
 }
 
 int mw_uring_withdraw(mw_uring_t* loop, uint64_t user_data) {
+  MW_PASS_TO_FIRST_COPY(mw_uring_withdraw, loop, user_data)
   return with_loop(loop, [=](Loop& it) { return it.withdraw(user_data); });
 }
 
 bool mw_uring_claim(mw_uring_t* loop, const io_uring_cqe* cqe) {
+  MW_PASS_TO_FIRST_COPY(mw_uring_claim, loop, cqe)
   return loop != nullptr && cqe != nullptr && reinterpret_cast<Loop*>(loop)->claim(*cqe);
 }
 
 int mw_uring_next(mw_uring_t* loop, mw_uring_completion_t* completion) {
+  MW_PASS_TO_FIRST_COPY(mw_uring_next, loop, completion)
   return with_loop(loop,
                    [=](Loop& it) { return completion != nullptr ? it.next(*completion) : EINVAL; });
 }

@@ -213,7 +213,7 @@ bool Loop::advance(Request& request) {
   lines_.insert(request.in_line, request.lock.name());
   const bool leader = leads(request);
   const bool gives_up = !request.is_wait && request.result != 0;
-  if (leader && !gives_up && owes_courtesy(request.lock.object())) {
+  if (leader && !gives_up && owes_courtesy(request.lock.word)) {
     retry_soon(request);
     return false;
   }

@@ -18,7 +18,7 @@ constexpr Nanos kLongestRetryDelay = 500;
 constinit RequestPool g_requests;
 
 bool Request::begin_wait() {
-  ObjectWaiter* waiter = take_waiter(self, lock.object(), WaiterState::in_wait_set);
+  ObjectWaiter* waiter = take_waiter(self, lock.word, WaiterState::in_wait_set);
   if (waiter == nullptr) {
     return false;
   }

@@ -76,6 +76,6 @@ class CommandTest(unittest.TestCase):
         bindir, libdir = (self.work / prefix / os.environ[f"TEST_{d}DIR"] for d in ("BIN", "LIB"))
         bindir.mkdir(parents=True)
         libdir.mkdir(parents=True)
-        for library in PRELOAD, PRELOAD.with_name("libmarkword.so.1"):
+        for library in PRELOAD, PRELOAD.with_name("libmarkword.so.2"):
             shutil.copy(library, libdir)
         return shutil.copy(MARKWORD, bindir), libdir

@@ -106,7 +106,7 @@ class Prefixes(CommandTest):
                 words = "run", "sh", "-c", "cd / && cat /proc/self/maps"
                 done = markword(*words, command=link, env={"HOME": str(self.work)})
                 self.assertEqual(done.stderr, "")
-                self.assertIn(f"{libdir}/libmarkword.so.1", done.stdout)
+                self.assertIn(f"{libdir}/libmarkword.so.2", done.stdout)
 
     def test_library_path_is_kept(self):
         command, libdir = self.install("my apps")

@@ -7,8 +7,9 @@ explorer_settings = {
 generic_args = runtime_args + ['-DMW_INTERNAL_GENERIC_PORT', '-g1']
 
 # The scenarios, with a copy of the runtime and of the interposer on the generic port.
-scenarios = static_library('scenarios', runtime_sources, preload_sources, symbol_versions[0],
+scenarios = static_library('scenarios', runtime_sources, lock_function_sources, symbol_versions[0],
   'condition_scenarios.cpp',
+  'expected_glibc.cpp',
   'main.cpp',
   'monitor_scenarios.cpp',
   'mutex_scenarios.cpp',
@@ -21,7 +22,7 @@ scenarios = static_library('scenarios', runtime_sources, preload_sources, symbol
 
 simulated = []
 foreach name : [
-  'syscall', 'clock_gettime', 'sched_getcpu', 'getcpu', 'sigaction', '__libc_single_threaded',
+  'syscall', 'clock_gettime', 'sched_getcpu', 'getcpu', 'sigaction',
   'pthread_getcpuclockid', 'pthread_setcanceltype', 'pthread_testcancel',
   '_pthread_cleanup_push', '_pthread_cleanup_pop',
 ]

@@ -5,6 +5,13 @@
 #include <pthread.h>
 
 #include "lib/preload/export.hpp"
+#include "lib/preload/glibc.hpp"
 
 #undef MW_INTERPOSE_AS
 #define MW_INTERPOSE_AS(result, name) extern "C" result interposed_##name
+
+// A simulated thread has no descriptor in glibc.
+namespace mw::glibc {
+pid_t id_from_cpu_clock();
+}
+#define thread_id id_from_cpu_clock

@@ -9,10 +9,6 @@
 #include "tests/explorer/trace.hpp"
 #include "tests/explorer/world.hpp"
 
-extern "C" {
-char __wrap___libc_single_threaded = 1;
-}
-
 namespace mw::world {
 namespace {
 
@@ -29,14 +25,12 @@ void seed(uint64_t seed) {
 }
 
 void play(void (*scenario)()) {
-  __wrap___libc_single_threaded = sim::one_in(4) ? 1 : 0;
   sim::reset_memory();
   sim::clear_trace();
   sim::run_round(scenario);
 }
 
 ThreadName spawn(std::function<void()> body) {
-  __wrap___libc_single_threaded = 0;
   const sim::Thread& thread = sim::start_thread(std::move(body));
   sim::order_threads(*sim::g_running, thread);
   return thread.index;

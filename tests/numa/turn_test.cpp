@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "lib/monitor/entrant.hpp"
 #include "lib/monitor/inflation.hpp"
 #include "tests/numa/machine.hpp"
 #include "tests/support/actor.hpp"
@@ -162,12 +163,15 @@ TEST_F(Turns, AContenderStandsBackOnlyFromALockThatAnotherNodeIsUsing) {
     return static_cast<int>(MarkWord::unlocked(current_thread().id, 0).bits());
   }));
   uint64_t word = left_by_owner.bits();
-  const Lock lock{&word, LockKind::monitor};
-  EXPECT_FALSE(is_in_use_elsewhere(lock, left_by_owner, 1));
+  const auto stands_back_on = [&](Node node) {
+    return is_in_use_elsewhere(Lock{&word}, left_by_owner.bits(), nullptr,
+                               &g_threads[left_by_owner.thread()], node);
+  };
+  EXPECT_FALSE(stands_back_on(1));
 
   word = MarkWord::thin(left_by_owner.thread(), 0).bits();
-  EXPECT_TRUE(is_in_use_elsewhere(lock, left_by_owner, 1));
-  EXPECT_FALSE(is_in_use_elsewhere(lock, left_by_owner, 7));
+  EXPECT_TRUE(stands_back_on(1));
+  EXPECT_FALSE(stands_back_on(7));
 }
 
 // Last, because queues are searched by priority for good once a real-time thread has parked.

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "futex/futex.hpp"
-#include "lib/monitor/bias.hpp"
+#include "lib/monitor/revocation.hpp"
 
 namespace mw {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <gnu/libc-version.h>
 #include <liburing.h>
 #include <markword/markword.h>
 #include <sched.h>
@@ -95,6 +96,19 @@ class Runtime {
   void* handle_;
 };
 
+// The interposer examines glibc when it is loaded, and takes nothing over when it comes this late.
+std::string verdict_on_glibc(const std::filesystem::path& preload) {
+  void* library = dlopen(preload.c_str(), RTLD_NOW);
+  void* ask = library != nullptr ? dlsym(library, "mw_internal_private_glibc_obstacle") : nullptr;
+  if (ask == nullptr) {
+    fail("cannot load the preload: {}", dlerror());
+  }
+  const char* obstacle = reinterpret_cast<const char* (*)()>(ask)();
+  return obstacle == nullptr
+             ? gnu_get_libc_version()
+             : fmt::format("{} (every lock will be left to glibc: {})", gnu_get_libc_version(), obstacle);
+}
+
 void print_options(const Runtime& runtime) {
   fmt::print("\nOptions\n");
   for (size_t i = 0; i < kOptions.size(); ++i) {
@@ -117,6 +131,7 @@ int info(const RuntimeFlags& flags) {
   row("Runtime", runtime.version());
   row("Preload", inert((directory / kPreloadLibrary).native()));
   row("Kernel", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
+  row("glibc", verdict_on_glibc(directory / kPreloadLibrary));
   row("Usable CPUs", usable_cpus());
   print_nodes();
   row("Compare-and-swap", Port::cas_name());

@@ -13,7 +13,7 @@
 
 #include <markword/internal/fast_path.h>
 
-#define MW_VERSION_MAJOR 1
+#define MW_VERSION_MAJOR 2
 #define MW_VERSION_MINOR 0
 #define MW_VERSION_PATCH 0
 

@@ -4,7 +4,7 @@ import ctypes
 import errno
 import threading
 
-library = ctypes.CDLL("libmarkword.so.1")
+library = ctypes.CDLL("libmarkword.so.2")
 word = ctypes.c_uint64()
 monitor = ctypes.byref(word)
 messages = []

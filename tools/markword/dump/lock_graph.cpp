@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <queue>
 
+#include "lib/mutex/mutex.hpp"
+
 namespace mw::dump {
 namespace {
 
@@ -26,11 +28,6 @@ class GraphReader {
         add_unrecorded_hold(word, monitor.recursions);
       }
     });
-    for_each_item(process_, runtime_.waiters, [&](Handle, const ObjectWaiter& waiter) {
-      if (waiter.state == WaiterState::queued && parked_.contains(waiter.thread)) {
-        queued_.insert(tids_[waiter.thread]);
-      }
-    });
     for (const auto& [tid, blocker] : blockers_) {
       graph_.threads[tid].wait = read_wait(tid, blocker);
     }
@@ -49,14 +46,19 @@ class GraphReader {
                             : HoldKind::inflated;
   }
 
-  // False if it is known already, or the thread is not.
-  bool add_hold(uintptr_t word, ThreadId thread, Hold hold) {
-    const auto tid = tids_.find(thread);
-    if (tid == tids_.end() || !graph_.locks[word].holders.emplace(tid->second, hold).second) {
+  // False if it is known already.
+  bool add_hold_by_tid(uintptr_t word, pid_t tid, Hold hold) {
+    if (tid == 0 || !graph_.locks[word].holders.emplace(tid, hold).second) {
       return false;
     }
-    graph_.threads[tid->second].held.push_back(word);
+    graph_.threads[tid].held.push_back(word);
     return true;
+  }
+
+  // Also false if the thread is not known.
+  bool add_hold(uintptr_t word, ThreadId thread, Hold hold) {
+    const auto tid = tids_.find(thread);
+    return tid != tids_.end() && add_hold_by_tid(word, tid->second, hold);
   }
 
   void add_thread(const ThreadRecord& thread, bool is_stopped) {
@@ -70,9 +72,6 @@ class GraphReader {
     }
     if (is_stopped && thread.blocker.kind != BlockKind::none) {
       blockers_[tid] = thread.blocker;
-    }
-    if (std::bit_cast<uint8_t>(thread.parked) != 0) {
-      parked_.insert(thread.id);
     }
   }
 
@@ -98,20 +97,30 @@ class GraphReader {
 
   Wait read_wait(pid_t tid, Blocker blocker) {
     const auto object = reinterpret_cast<uintptr_t>(blocker.object);
-    const bool is_mutex = blocker.kind == BlockKind::enter_mutex;
-    Wait wait{object + (is_mutex ? kWordInMutex : 0), blocker.kind, {}};
+    Wait wait{object, blocker.kind, {}};
     if (wait.kind == BlockKind::read_lock || wait.kind == BlockKind::write_lock) {
       read_rwlock_wait(wait);
+    } else if (wait.kind == BlockKind::enter_mutex) {
+      read_mutex_wait(wait);
     } else if (wait.kind != BlockKind::condition_wait) {
       // A thread in mw_wait also needs its monitor back, whether it is notified or not.
       add_unrecorded_hold(wait.word, 0);
       wait.behind = holders_of(wait.word);
-      // A thread that has only just got the lock has not yet said that its wait is over.
-      if (!is_mutex || !queued_.contains(tid)) {
-        wait.behind.erase(tid);
-      }
+      wait.behind.erase(tid);  // It has only just got the lock, and not yet said so.
     }
     return wait;
+  }
+
+  // A mutex names its owner only once that thread's wait is over.
+  void read_mutex_wait(Wait& wait) {
+    if (const auto mutex = process_.read(reinterpret_cast<const pthread_mutex_t*>(wait.word))) {
+      const auto& fields = mutex->__data;
+      const bool recursive = (fields.__kind & Mutex::kType) == PTHREAD_MUTEX_RECURSIVE;
+      const bool inflated = fields.__lock == MutexWord::kContended;
+      add_hold_by_tid(wait.word, fields.__owner,
+                      {inflated ? HoldKind::inflated : HoldKind::thin, recursive ? fields.__count : 1});
+    }
+    wait.behind = holders_of(wait.word);
   }
 
   void read_rwlock_wait(Wait& wait) {
@@ -120,7 +129,7 @@ class GraphReader {
     if (!word.has(RwWord::kWriter)) {
       graph_.locks[wait.word].unnamed_readers = word.readers();
     } else if (lock) {
-      add_hold(wait.word, lock->writer(), {HoldKind::writing});
+      add_hold_by_tid(wait.word, lock->writer(), {HoldKind::writing});
     }
     if (wait.kind == BlockKind::write_lock || word.has(RwWord::kWriter)) {
       wait.behind = holders_of(wait.word);
@@ -152,8 +161,6 @@ class GraphReader {
   LockGraph graph_;
   std::map<ThreadId, pid_t> tids_;
   std::map<pid_t, Blocker> blockers_;
-  std::set<ThreadId> parked_;
-  std::set<pid_t> queued_;  // Parked, and neither woken nor handed a lock.
 };
 
 // The shortest cycle in which `first` waits behind `second`, or none.

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <pthread.h>
 
 #include <algorithm>
 
@@ -87,20 +86,10 @@ class Printer {
                 : fmt::format("{} {:#x}", type, address);
   }
 
-  // A lock record names only the word. Ours leave glibc's fields of a mutex as they were at first.
-  [[nodiscard]] bool lies_in_mutex(uintptr_t word) const {
-    const auto mutex = process_.read(reinterpret_cast<const pthread_mutex_t*>(word - kWordInMutex));
-    const bool starts_variable =
-        symbols_.object_at(word).value_or("+").find('+') == std::string::npos;
-    return snapshot_.preloaded && mutex && mutex->__data.__count <= 1 &&
-           mutex->__data.__nusers <= 1 && static_cast<unsigned>(mutex->__data.__lock) <= 2 &&
-           !starts_variable;
-  }
-
   [[nodiscard]] std::string lock_label(uintptr_t word, BlockKind wanted_as) const {
     switch (wanted_as) {
       case BlockKind::enter_mutex:
-        return object_label("mutex", word - kWordInMutex);
+        return object_label("mutex", word);
       case BlockKind::read_lock:
       case BlockKind::write_lock:
         return object_label("rwlock", word);
@@ -115,9 +104,7 @@ class Printer {
     if (const auto wanted = wanted_as_.find(word); wanted != wanted_as_.end()) {
       return lock_label(word, wanted->second);
     }
-    return lock_label(word, hold.kind == HoldKind::reading ? BlockKind::read_lock
-                            : lies_in_mutex(word)          ? BlockKind::enter_mutex
-                                                           : BlockKind::enter_monitor);
+    return lock_label(word, hold.kind == HoldKind::reading ? BlockKind::read_lock : BlockKind::enter_monitor);
   }
 
   // "waits for mutex m (0x4040), held by 12 "worker""

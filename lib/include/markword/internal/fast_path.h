@@ -19,7 +19,6 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/single_threaded.h>
 
 #include <markword/internal/cas.h>
 
@@ -105,20 +104,6 @@ MW_INTERNAL_INLINE bool mw_internal_displace(const struct mw_internal_thread* se
   return !__builtin_sub_overflow(mark, one_entry, displaced);
 }
 
-/* The thin CAS, which a process with one thread can do without. */
-MW_INTERNAL_INLINE bool mw_internal_swap(uint64_t* word, uint64_t expected, uint64_t desired) {
-  if (MW_INTERNAL_USUALLY(!__libc_single_threaded)) {
-    return mw_internal_cas(word, expected, desired);
-  }
-  if (!MW_INTERNAL_LIKELY(MW_INTERNAL_LOAD(*word, __ATOMIC_RELAXED) == expected)) {
-    return false;
-  }
-  MW_INTERNAL_COMPILER_BARRIER();
-  MW_INTERNAL_STORE(*word, desired, __ATOMIC_RELAXED);
-  MW_INTERNAL_COMPILER_BARRIER();
-  return true;
-}
-
 /* Whether the thread holds the lock that its home record names. Only it can change the answer. */
 MW_INTERNAL_INLINE bool mw_internal_word_agrees(const struct mw_internal_thread* self,
                                                 const uint64_t* word) {
@@ -170,7 +155,7 @@ MW_INTERNAL_INLINE enum mw_internal_entry mw_internal_fast_enter(struct mw_inter
   }
   const uint64_t thin = mw_internal_thin(mark, token, slot);
   MW_INTERNAL_STORE(record->displaced, displaced, __ATOMIC_RELAXED); /* The CAS publishes it. */
-  if (!MW_INTERNAL_LIKELY(mw_internal_swap(word, mark, thin))) {
+  if (!MW_INTERNAL_LIKELY(mw_internal_cas(word, mark, thin))) {
     return MW_INTERNAL_PUBLISHED;
   }
   record->thin = thin;
@@ -203,7 +188,7 @@ MW_INTERNAL_INLINE bool mw_internal_fast_exit(struct mw_internal_thread* self, u
     }
   } else {
     /* The word is not loaded first: so soon after the entry's CAS, that would stall. */
-    if (!MW_INTERNAL_LIKELY(mw_internal_swap(word, record->thin, record->displaced))) {
+    if (!MW_INTERNAL_LIKELY(mw_internal_cas(word, record->thin, record->displaced))) {
       return false;
     }
     record->thin = 0;

@@ -1,0 +1,96 @@
+// How a mutex's bias is earned, granted and ended.
+#include "lib/base/options.hpp"
+#include "lib/base/shared_memory.hpp"
+#include "lib/mutex/monitor_table.hpp"
+#include "lib/mutex/mutex.hpp"
+
+#include "futex/spin.hpp"
+
+namespace mw {
+namespace {
+
+// To count at every release would make a mutex that moves among threads slower than glibc's. The
+// period is prime, so that a thread which goes round a few mutexes samples them all.
+constexpr int32_t kSamplingPeriod = 61;
+
+constexpr int kMaxMutexPenalty = 7;
+
+// What `bias` holds while it is no token.
+struct Streak {
+  uint64_t is_token : 1;
+  uint64_t thread : 31;
+  uint64_t entries : 32;
+};
+
+}  // namespace
+
+// One sample stands for all the releases since the thread's last.
+bool Mutex::completes_streak(ThreadRecord& self) {
+  const int32_t bias_after = option(Option::bias_after);
+  self.until_sample = std::clamp(bias_after, 1, kSamplingPeriod);
+  const uint64_t bias = shared(bias_).load();
+  if (is_token(bias) || option(Option::bias) == 0 || shared(shared_with_glibc_).load(kRelaxed)) {
+    return false;
+  }
+  const auto streak = std::bit_cast<Streak>(bias);
+  const int penalty = shared(penalty_).load(kRelaxed) & kMaxMutexPenalty;
+  const bool first_use = bias == 0;
+  const uint32_t needed = (bias_after != 0 || first_use ? bias_after : kShortestStreak) << penalty;
+  const uint32_t entries = streak.thread == self.id ? streak.entries + self.until_sample : 0;
+  const bool complete = entries >= needed;
+  const Streak next{.is_token = 0, .thread = self.id, .entries = complete ? 0 : entries};
+  return cas(bias_, bias, std::bit_cast<uint64_t>(next)) && complete &&
+         may_bias(self, this, first_use);
+}
+
+// False, with the mutex still held, unless the caller has earned a bias. A mutex that threads wait
+// for, or will want back after a condition wait, would soon lose it again.
+bool Mutex::release_with_bias(ThreadRecord& self) {
+  if (!completes_streak(self) || shared(users_).load(kRelaxed) != 0 || may_be_inflated(this) ||
+      may_be_shared(this) || shared(self.window).load(kRelaxed) != 0) {
+    return false;
+  }
+  const uint64_t streak = shared(bias_).load();
+  const uint64_t token = token_for(self);
+  if (is_token(streak) || !cas(bias_, streak, token)) {
+    return false;  // A spare unlock has let another thread in.
+  }
+  shared(idle_mark_).store(std::max(idle().count + 2, 2U), kRelaxed);
+  if (!change(held(), idle())) {  // A sleeper that missed the token has set `contended` by now.
+    cas(bias_, token, streak);
+    return false;
+  }
+  events::bias(this);
+  return true;
+}
+
+// True once the mutex has no token. False if the token's thread is in its window: until that
+// closes, the mutex counts as held, and nobody may sleep on it.
+bool Mutex::end_bias(const ThreadRecord& self, BiasVeto& veto) {
+  for (uint64_t bias = 0; is_token(bias = shared(bias_).load());) {
+    veto.raise();
+    const uint64_t token = bias ^ untagged(this);
+    if (ThreadRecord* favoured = favoured_by(token)) {
+      if (favoured != &self && end_biases(*favoured, token, this, LockType::mutex)) {
+        const int penalty = shared(penalty_).load(kRelaxed) + 1;
+        shared(penalty_).store(std::min(penalty, kMaxMutexPenalty), kRelaxed);
+      }
+      if (shared(favoured->window).load() == untagged(this) && !favoured->has_gone()) {
+        return false;
+      }
+    }
+    cas(bias_, bias,
+        std::bit_cast<uint64_t>(Streak{.is_token = 0, .thread = self.id, .entries = 0}));
+  }
+  return true;
+}
+
+void Mutex::share_with_glibc() {
+  shared(shared_with_glibc_).store(true, kRelaxed);  // The next owner sees it.
+  BiasVeto veto(this);
+  for (Nap nap; !end_bias(current_thread(), veto);) {
+    nap.take();
+  }
+}
+
+}  // namespace mw

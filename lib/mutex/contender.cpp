@@ -1,0 +1,265 @@
+// A call that wants a mutex which it could not take at once. mutex.hpp has the rules. All that is
+// about spinning, queues, nodes and reservations here is advice, and cannot break them.
+#include <utility>
+
+#include "futex/escape.hpp"
+#include "futex/fork.hpp"
+#include "lib/mutex/monitor_table.hpp"
+#include "lib/mutex/mutex.hpp"
+#include "lib/policy/spin_debt.hpp"
+#include "lib/thread/waiting.hpp"
+
+namespace mw {
+
+Glimpse glimpse(const Mutex& mutex) {
+  const MutexWord word = mutex.load();
+  return {word.bits(), word.lock == MutexWord::kFree, thread_with_tid(mutex.owner())};
+}
+
+class Contender {
+ public:
+  explicit Contender(Mutex& mutex) : mutex_(mutex) {}
+
+  bool try_lock() { return attempt() == Attempt::taken; }
+
+  // False once the deadline has passed.
+  bool lock(Deadline deadline);
+
+ private:
+  // A reserved mutex is left to its waiter for this long. That one may have been stopped or have
+  // given up, and nobody can tell.
+  static constexpr Nanos kLongestDeference = 10 * kMillisecond;
+
+  enum class Attempt : uint8_t {
+    taken,
+    held,
+    stalled,  // It can neither be taken nor slept on just now.
+  };
+
+  Attempt attempt();
+  bool defers(MutexWord free);
+  bool stands_back(MutexWord free);
+  bool spin(bool may_be_patient);
+  bool ask_to_be_woken();
+  bool sleep(Deadline deadline);
+  bool wait(Deadline deadline);
+  void join_queue();
+  void leave_queue();
+  void pass_wake_up_on() const;
+  static void on_escape_from(void* contender);
+
+  [[nodiscard]] bool is_real_time() const { return waiter_ != nullptr && waiter_->is_real_time(); }
+
+  Mutex& mutex_;
+  ThreadRecord& self_ = current_thread();
+  BiasVeto veto_{&mutex_};
+  events::Blocked* blocked_ = nullptr;
+  ObjectMonitor* monitor_ = nullptr;
+  ObjectWaiter* waiter_ = nullptr;  // Null unless it is in the monitor's queues.
+  const ThreadRecord* last_owner_ = nullptr;
+  Nanos deferring_since_ = 0;
+  bool is_polite_ = false;  // Whether it may leave a free mutex to others.
+  bool answers_for_sleepers_ = false;
+};
+
+Contender::Attempt Contender::attempt() {
+  for (;;) {
+    const MutexWord word = mutex_.load();
+    if (word.lock != MutexWord::kFree) {
+      deferring_since_ = 0;
+      return Attempt::held;
+    }
+    if (!mutex_.end_bias(self_, veto_) || (is_polite_ && defers(word))) {
+      return Attempt::stalled;
+    }
+    if (is_polite_ && stands_back(word)) {
+      return Attempt::held;
+    }
+    const uint32_t lock = answers_for_sleepers_ ? MutexWord::kContended : MutexWord::kHeld;
+    if (mutex_.change(word, {lock, mutex_.held().count})) {
+      return Attempt::taken;
+    }
+  }
+}
+
+bool Contender::defers(MutexWord free) {
+  if (free.count != MutexWord::kReserved ||
+      (waiter_ != nullptr && waiter_->load_state() == WaiterState::granted)) {
+    return false;
+  }
+  const Nanos now = Port::now();
+  deferring_since_ = deferring_since_ != 0 ? deferring_since_ : now;
+  return now - deferring_since_ < kLongestDeference;
+}
+
+bool Contender::stands_back(MutexWord free) {
+  return nodes_take_turns() && free.count == 0 && !is_real_time() &&
+         is_in_use_elsewhere(mutex_, free.bits(), waiter_ != nullptr ? &monitor_->turn : nullptr,
+                             last_owner_, shared(self_.node).load(kRelaxed));
+}
+
+bool Contender::spin(bool may_be_patient) {
+  if (!may_spin()) {
+    return false;
+  }
+  const SpinDebt debt(mutex_.spin_debt_);
+  for (Spinner spinner = entry_spinner(debt.steps()); spinner.pause();) {
+    if (may_be_patient && is_in_a_run(mutex_)) {
+      if (waiter_ == nullptr && may_be_inflated(&mutex_)) {
+        return false;  // Others have waited for longer, and one of them is watching already.
+      }
+      may_be_patient = false;
+      let_run_go_on(self_, mutex_);
+      spinner = entry_spinner(debt.steps());
+    }
+    if (try_lock()) {
+      return debt.ends_with(true);
+    }
+    const Glimpse seen = glimpse(mutex_);
+    last_owner_ = seen.owner != nullptr ? seen.owner : last_owner_;
+    if (seen.owner_is_parked()) {
+      break;
+    }
+  }
+  return debt.ends_with(false);
+}
+
+// True if it may sleep. A grant stores the token and then needs the word to be `held`, so either
+// that fails or the token is seen here.
+bool Contender::ask_to_be_woken() {
+  answers_for_sleepers_ = true;
+  const MutexWord word = mutex_.load();
+  const MutexWord contended{MutexWord::kContended, word.count};
+  return word.lock != MutexWord::kFree && (word == contended || mutex_.change(word, contended)) &&
+         !mutex_.has_token();
+}
+
+bool Contender::sleep(Deadline deadline) {
+  uint32_t sleepers = futex::kAnySleeper;
+  if (waiter_ != nullptr) {
+    waiter_->note_priority();
+    sleepers = waiter_->futex_bit();
+  }
+  const bool in_time =
+      park_on(self_, &mutex_, mutex_.futex_word(), MutexWord::kContended, deadline, sleepers);
+  if (waiter_ != nullptr) {
+    waiter_->change(WaiterState::queued, WaiterState::woken);
+  }
+  return in_time;
+}
+
+bool Contender::wait(Deadline deadline) {
+  const bool untimed = deadline.time == nullptr;
+  if (spin(/*may_be_patient=*/untimed)) {
+    return true;
+  }
+  for (Nap nap; !deadline.has_passed();) {
+    const Attempt outcome = attempt();
+    if (outcome == Attempt::taken) {
+      return true;
+    }
+    if (outcome == Attempt::stalled || !mutex_.end_bias(self_, veto_)) {
+      nap.take();
+      continue;
+    }
+    join_queue();
+    if (!ask_to_be_woken()) {
+      continue;
+    }
+    if (!sleep(deadline)) {
+      break;
+    }
+    if (try_lock() || spin(untimed && !is_real_time())) {
+      return true;
+    }
+  }
+  is_polite_ = false;
+  return try_lock();
+}
+
+// A waiter that is queued already has been woken in vain, and goes back to its place.
+void Contender::join_queue() {
+  if (waiter_ != nullptr) {
+    if (shared(waiter_->state).exchange(WaiterState::queued) != WaiterState::queued) {
+      shared(waiter_->overtaken).store(true, kRelaxed);
+    }
+    return;
+  }
+  ObjectWaiter* waiter = take_waiter(self_, &mutex_, WaiterState::queued);
+  if (waiter == nullptr) {
+    return;
+  }
+  waiter->queued_at = Port::now();
+  MonitorTableGuard guard(&mutex_);
+  monitor_ = guard.find_or_inflate();
+  if (monitor_ != nullptr) {
+    waiter_ = waiter;
+    monitor_->enqueue(*waiter);
+  } else {
+    give_back_waiter(self_, *waiter);
+  }
+}
+
+void Contender::leave_queue() {
+  ObjectWaiter* waiter = std::exchange(waiter_, nullptr);
+  if (waiter == nullptr || waiter->fork_generation != fork_generation()) {
+    return;  // If a signal handler of this thread forked, the queues start empty.
+  }
+  if (const MonitorTableGuard guard(&mutex_); guard) {
+    monitor_->remove_entrant(*waiter);
+    give_back_waiter(self_, *waiter);
+  } else {
+    shared(waiter->state).store(WaiterState::woken);  // Past being granted anything.
+    monitor_->abandon(*waiter);
+  }
+}
+
+void Contender::pass_wake_up_on() const {
+  if (answers_for_sleepers_) {
+    futex::wake(mutex_.futex_word());
+  }
+}
+
+void Contender::on_escape_from(void* contender) {
+  auto& self = *static_cast<Contender*>(contender);
+  shared(self.self_.parked).store(false, kRelaxed);
+  self.leave_queue();
+  self.pass_wake_up_on();
+  self.veto_.withdraw();
+  self.blocked_->ends_with(false);
+  self.blocked_->finish();
+}
+
+bool Contender::lock(Deadline deadline) {
+  events::Blocked blocked(self_, &mutex_, BlockKind::enter_mutex);
+  blocked_ = &blocked;
+  is_polite_ = true;
+  if (nodes_take_turns()) {
+    shared(self_.node).store(current_node(), kRelaxed);
+  }
+  const bool taken = on_escape(on_escape_from, this, [&] { return wait(deadline); });
+  blocked_ = nullptr;
+  leave_queue();
+  if (!taken) {
+    pass_wake_up_on();
+  }
+  return blocked.ends_with(taken);
+}
+
+// A try, like a call whose time is up, takes even a reserved mutex, as it would on glibc.
+int Mutex::acquire(const Deadline* deadline) {
+  Contender contender(*this);
+  const bool reserved = load() == MutexWord{MutexWord::kFree, MutexWord::kReserved};
+  if ((deadline == nullptr || !reserved) && contender.try_lock()) {
+    return 0;
+  }
+  if (deadline == nullptr) {
+    return EBUSY;
+  }
+  if (deadline->is_valid() && !deadline->has_passed()) {
+    return contender.lock(*deadline) ? 0 : ETIMEDOUT;
+  }
+  return contender.try_lock() ? 0 : deadline->is_valid() ? ETIMEDOUT : EINVAL;
+}
+
+}  // namespace mw

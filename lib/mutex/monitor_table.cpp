@@ -1,0 +1,84 @@
+#include "lib/mutex/monitor_table.hpp"
+
+#include "lib/base/address.hpp"
+#include "lib/observe/events.hpp"
+
+namespace mw {
+
+// Its lock stands in for the queue locks of the monitors in its chain.
+struct MonitorTableGuard::Bucket {
+  QueueLock lock;
+  Handle first;
+};
+
+namespace {
+
+constexpr int kBucketBits = 10;
+alignas(kCacheLine) MonitorTableGuard::Bucket g_buckets[1 << kBucketBits];
+
+MonitorTableGuard::Bucket& bucket_of(const void* mutex) {
+  return g_buckets[hash_of_address(mutex, kBucketBits)];
+}
+
+// Each link changes by one store, so a forked child finds every chain whole.
+ObjectMonitor* follow(const Handle& link) {
+  return g_monitors.items().find(shared(link).load(kRelaxed));
+}
+
+}  // namespace
+
+bool may_be_inflated(const void* mutex) {
+  return shared(bucket_of(mutex).first).load(kRelaxed) != 0;
+}
+
+MonitorTableGuard::MonitorTableGuard(const void* mutex)
+    : mutex_(reinterpret_cast<const uint64_t*>(untagged(mutex))), bucket_(&bucket_of(mutex)) {
+  if (!bucket_->lock.try_lock_briefly()) {
+    bucket_ = nullptr;
+    return;
+  }
+  for (ObjectMonitor* monitor = follow(bucket_->first); monitor != nullptr;
+       monitor = follow(monitor->next_in_bucket)) {
+    monitor->forget_parent();
+  }
+}
+
+// Visits the whole chain, since a waiter that could not get the lock has left itself behind.
+MonitorTableGuard::~MonitorTableGuard() {
+  if (bucket_ == nullptr) {
+    return;
+  }
+  for (Handle* link = &bucket_->first; ObjectMonitor* monitor = follow(*link);) {
+    const bool may_go = option(Option::deflate) != 0 || (retiring_ && monitor->word == mutex_);
+    if (may_go && monitor->close()) {
+      shared(*link).store(monitor->next_in_bucket);
+      events::deflate(monitor->word);
+      monitor->free();
+    } else {
+      link = &monitor->next_in_bucket;
+    }
+  }
+  bucket_->lock.unlock();
+}
+
+ObjectMonitor* MonitorTableGuard::find() const {
+  ObjectMonitor* monitor = bucket_ != nullptr ? follow(bucket_->first) : nullptr;
+  while (monitor != nullptr && monitor->word != mutex_) {
+    monitor = follow(monitor->next_in_bucket);
+  }
+  return monitor;
+}
+
+ObjectMonitor* MonitorTableGuard::find_or_inflate() {
+  ObjectMonitor* monitor = find();
+  if (monitor == nullptr && bucket_ != nullptr &&
+      (monitor = ObjectMonitor::allocate()) != nullptr) {
+    monitor->word = mutex_;
+    shared(monitor->next_in_bucket).store(shared(bucket_->first).load(kRelaxed), kRelaxed);
+    shared(bucket_->first).store(monitor->handle);
+    events::inflate(mutex_);
+  }
+  return monitor;
+}
+
+}  // namespace mw

@@ -1,0 +1,221 @@
+// The preloaded mutex. At every moment it is a valid glibc mutex: `lock` has glibc's meaning, and
+// `owner`, `users` and a held mutex's `count` read as they would there. So ownership and depth need
+// no lock record, and glibc's own code may lock a mutex that has no bias.
+//
+//   word (lock, count)   bias      state
+//   free, 0              streak    unlocked
+//   held, depth          streak    thin
+//   contended, depth     streak    inflated: threads may be asleep on `lock`
+//   free, reserved       streak    released for a waiter that has been overtaken
+//   free, idle mark      token     biased and idle
+//   held, depth          token     biased and held
+//
+//   from       to          by
+//   free       held        a CAS; or, from the idle mark, a plain store by the token's thread
+//   free       contended   a CAS by a thread that answers for sleepers
+//   held       contended   a CAS by a thread that is about to sleep
+//   held       free        a CAS; or, to the idle mark, a plain store by the token's thread
+//   contended  free        an exchange, and then a wake-up
+//
+// glibc ignores or overwrites the count of a free mutex. A mark there makes the thin CAS fail, and
+// so sends its caller to a path that looks at the token first. Three rules keep the plain stores
+// safe:
+//
+//   1. They happen in a window that their thread announces, and only if its token is still good.
+//   2. Anyone else loads the word, then ends any bias, and only then takes the word that it loaded.
+//      Each grant has a mark of its own, so a CAS that comes late fails.
+//   3. A thread sets `contended`, and sleeps only if it sees no token after that. From then on it
+//      answers for the sleepers: it sets `contended` again, or wakes one of them.
+#pragma once
+
+#include <pthread.h>
+
+#include <bit>
+#include <cerrno>
+#include <cstddef>
+
+#include "lib/base/address.hpp"
+#include "lib/base/private_export.hpp"
+#include "lib/thread/bias.hpp"
+
+namespace mw {
+
+// glibc's `__lock` and `__count`, as one value.
+struct MutexWord {
+  static constexpr uint32_t kFree = 0;
+  static constexpr uint32_t kHeld = 1;
+  static constexpr uint32_t kContended = 2;
+
+  // Of a free mutex's count. Idle marks are even.
+  static constexpr uint32_t kReserved = 1;
+
+  uint32_t lock;
+  uint32_t count;
+
+  [[nodiscard]] constexpr uint64_t bits() const { return std::bit_cast<uint64_t>(*this); }
+  constexpr bool operator==(const MutexWord&) const = default;
+};
+
+// Lies over a pthread_mutex_t that is private, not robust, has no priority protocol and is aligned
+// to eight bytes. The calls return 0 or an errno value. `tid` is glibc's id for the calling thread,
+// and `self` its record, or null if it has none yet.
+class [[gnu::may_alias]] Mutex {
+ public:
+  static constexpr int kType = 3;  // The part of glibc's `__kind` that is POSIX's type.
+
+  // With no deadline it only tries. `tid` is called again after a wait, which a fork may interrupt.
+  template <class Tid>
+  [[gnu::always_inline]] inline int lock(ThreadRecord* self, Tid tid, const Deadline* deadline);
+  [[gnu::always_inline]] inline int unlock(ThreadRecord* self, pid_t tid);
+
+  // Gives back the ObjectMonitor that deflate=off has kept.
+  void retire() const MW_PRIVATE_EXPORT("mutex_retire");
+
+  // For the owner, before glibc's code gets the mutex: glibc never revokes. There is no bias after.
+  void share_with_glibc() MW_PRIVATE_EXPORT("mutex_share");
+
+  [[nodiscard]] MutexWord load() const { return std::bit_cast<MutexWord>(shared(word_).load()); }
+  [[nodiscard]] pid_t owner() const { return shared(owner_).load(kRelaxed); }
+  [[nodiscard]] bool has_token() const { return is_token(shared(bias_).load()); }
+
+ private:
+  friend class Contender;
+
+  static constexpr bool is_token(uint64_t bias) { return (bias & 1) != 0; }
+
+  [[nodiscard]] int type() const { return kind_ & kType; }
+
+  // The word of a mutex that is held once, with nobody asleep.
+  [[nodiscard]] MutexWord held() const {
+    return {MutexWord::kHeld, type() == PTHREAD_MUTEX_RECURSIVE ? 1U : 0U};
+  }
+  [[nodiscard]] MutexWord idle() const {
+    return {MutexWord::kFree, shared(idle_mark_).load(kRelaxed)};
+  }
+
+  [[nodiscard]] const uint32_t* futex_word() const {
+    return reinterpret_cast<const uint32_t*>(&word_);
+  }
+  [[nodiscard]] std::atomic_ref<uint32_t> depth() const { return shared(futex_word()[1]); }
+
+  [[nodiscard]] bool change(MutexWord from, MutexWord to) {
+    return mw_internal_cas(&word_, from.bits(), to.bits());
+  }
+
+  // Under the lock, which orders these. Other threads only compare `owner` with their own id.
+  void set_owner(pid_t tid, int more_users) {
+    shared(owner_).store(tid, kRelaxed);
+    shared(users_).store(shared(users_).load(kRelaxed) + more_users, kRelaxed);
+  }
+
+  // The address is part of the token, so a copy of a biased mutex has no bias.
+  [[nodiscard]] uint64_t token_for(const ThreadRecord& self) const {
+    return shared(self.token).load(kRelaxed) ^ untagged(this);
+  }
+
+  template <class Move>
+  [[gnu::always_inline]] inline bool in_window(ThreadRecord* self, Move move);
+
+  // In contender.cpp and release.cpp.
+  int acquire(const Deadline* deadline) MW_PRIVATE_EXPORT("mutex_acquire");
+  int release() MW_PRIVATE_EXPORT("mutex_release");
+  void release_to_sleepers();
+
+  // In bias.cpp.
+  bool release_with_bias(ThreadRecord& self);
+  bool completes_streak(ThreadRecord& self);
+  bool end_bias(const ThreadRecord& self, BiasVeto& veto);
+
+  // glibc's static initialisers have fixed these for good.
+  uint64_t word_;
+  pid_t owner_;
+  uint32_t users_;  // The owner, and the condition waits that will want the mutex back.
+  int kind_;
+  [[maybe_unused]] int glibc_spins_;
+
+  // The links of a robust mutex, which no other has a use for.
+  uint64_t bias_;       // A token, or else the streak towards one.
+  uint32_t idle_mark_;  // Of the latest grant.
+  bool shared_with_glibc_;
+
+  // Hints, as in a mark word, updated without a lock: any value is harmless.
+  uint8_t penalty_;
+  uint8_t spin_debt_;
+};
+
+static_assert(sizeof(Mutex) <= sizeof(pthread_mutex_t) &&
+              offsetof(pthread_mutex_t, __data.__count) == 4 &&
+              offsetof(pthread_mutex_t, __data.__owner) == 8 &&
+              offsetof(pthread_mutex_t, __data.__nusers) == 12 &&
+              offsetof(pthread_mutex_t, __data.__kind) == 16 &&
+              offsetof(pthread_mutex_t, __data.__list) == 24);
+
+// Announces the window, and only then loads the token. Nothing but the compiler is kept in order
+// here: a revoker changes the token and then runs the safepoint handshake, so either it sees the
+// window or this load sees its change. A signal handler finds its thread's window open, and has to
+// do without a bias.
+template <class Move>
+bool Mutex::in_window(ThreadRecord* self, Move move) {
+  if (self == nullptr || shared(self->window).load(kRelaxed) != 0) [[unlikely]] {
+    return false;
+  }
+  shared(self->window).store(untagged(this), kRelease);
+  MW_INTERNAL_COMPILER_BARRIER();
+  const bool moved = shared(bias_).load(kRelaxed) == token_for(*self) && move();
+  shared(self->window).store(0, kRelease);  // Either store pairs with the load in end_bias().
+  return moved;
+}
+
+template <class Tid>
+int Mutex::lock(ThreadRecord* self, Tid tid, const Deadline* deadline) {
+  if (type() != PTHREAD_MUTEX_NORMAL && owner() == tid()) {
+    if (type() == PTHREAD_MUTEX_RECURSIVE) {
+      const uint32_t deeper = depth().load(kRelaxed) + 1;
+      return deeper != 0 ? (depth().store(deeper, kRelaxed), 0) : EAGAIN;
+    }
+    if (type() == PTHREAD_MUTEX_ERRORCHECK) {
+      return deadline != nullptr ? EDEADLK : EBUSY;
+    }
+  }
+  const auto take_idle = [&] {
+    const bool is_idle = shared(word_).load(kRelaxed) == idle().bits();
+    if (is_idle) [[likely]] {
+      shared(word_).store(held().bits(), kRelaxed);
+    }
+    return is_idle;
+  };
+  // The thin CAS is one of constants: to load the word so soon after the last exit would stall.
+  const bool taken =
+      is_token(shared(bias_).load(kRelaxed)) ? in_window(self, take_idle) : change({}, held());
+  if (!taken) [[unlikely]] {
+    if (const int error = acquire(deadline); error != 0) {
+      return error;
+    }
+  }
+  set_owner(tid(), 1);
+  return 0;
+}
+
+// As on glibc, any thread may unlock a mutex of a type that does not check.
+int Mutex::unlock(ThreadRecord* self, pid_t tid) {
+  if (type() == PTHREAD_MUTEX_RECURSIVE || type() == PTHREAD_MUTEX_ERRORCHECK) {
+    if (owner() != tid) [[unlikely]] {
+      return EPERM;
+    }
+    if (type() == PTHREAD_MUTEX_RECURSIVE && depth().load(kRelaxed) > 1) {
+      depth().store(depth().load(kRelaxed) - 1, kRelaxed);
+      return 0;
+    }
+  }
+  set_owner(0, -1);
+  const auto make_idle = [&] {
+    shared(word_).store(idle().bits(), kRelease);  // Pairs with load().
+    return true;
+  };
+  const bool released = is_token(shared(bias_).load(kRelaxed))
+                            ? in_window(self, make_idle)
+                            : self != nullptr && --self->until_sample > 0 && change(held(), {});
+  return released ? 0 : release();
+}
+
+}  // namespace mw

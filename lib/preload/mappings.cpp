@@ -1,0 +1,121 @@
+#include "lib/preload/mappings.hpp"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "arch/port.hpp"
+#include "lib/base/loaded_object.hpp"
+#include "lib/base/shared_memory.hpp"
+#include "lib/preload/export.hpp"
+
+namespace mw::glibc {
+namespace {
+
+// Each of these functions takes up to seven integers or pointers, and returns one.
+using Call = long(long, long, long, long, long, long, long);
+
+// Other libraries wrap these functions too. So our exported one calls the next in line, and only
+// the one that stands in libc's own table calls libc's.
+enum Route : uint8_t { next_in_line, straight_to_glibc };
+
+struct Target {
+  const char* name;
+  void* addresses[2];
+
+  void resolve() {
+    void* next = nullptr;
+    bool behind_us = false;
+    for (const link_map* map = first_object(); map != nullptr && next == nullptr;
+         map = map->l_next) {
+      const LoadedObject object(*map);
+      next = behind_us ? object.address_of(object.find(name)) : nullptr;
+      behind_us |= is_own(*map);
+    }
+    shared(addresses[straight_to_glibc]).store(find_in_glibc(name), kRelaxed);
+    shared(addresses[next_in_line]).store(next != nullptr ? next : find_in_glibc(name), kRelaxed);
+  }
+
+  Call* by(Route route) {
+    if (shared(addresses[route]).load(kRelaxed) == nullptr) [[unlikely]] {
+      resolve();  // A constructor has run before ours.
+    }
+    return reinterpret_cast<Call*>(shared(addresses[route]).load(kRelaxed));
+  }
+};
+
+Target g_mmap{"mmap", {}};
+Target g_mmap64{"mmap64", {}};
+Target g_mremap{"mremap", {}};
+Target g_shmat{"shmat", {}};
+Target g_syscall{"syscall", {}};
+
+// Takes the first four arguments of the system call, and returns its result.
+long watch(long number, long a, long b, long c, long d, long result) {
+  const auto* start = reinterpret_cast<const void*>(result);
+  if (result == -1) {
+    return result;
+  }
+  if (number == SYS_mmap && (d & MAP_SHARED) != 0) {
+    note_shared_memory(start, b);
+  } else if (number == SYS_mremap && may_be_shared(reinterpret_cast<const void*>(a))) {
+    note_shared_memory(start, c);
+  } else if (number == SYS_shmat) {
+    note_shared_memory(start, SIZE_MAX);  // To learn its size would take another call.
+  }
+  return result;
+}
+
+template <Target& Function, long Number, Route Way>
+long call(long a, long b, long c, long d, long e, long f) {
+  return watch(Number, a, b, c, d, Function.by(Way)(a, b, c, d, e, f, 0));
+}
+
+// Any other call is a jump, which leaves no frame of ours under a call such as clone.
+template <Route Way>
+long call_by_number(long number, long a, long b, long c, long d, long e, long f) {
+  if (number != SYS_mmap && number != SYS_mremap && number != SYS_shmat) [[likely]] {
+    return g_syscall.by(Way)(number, a, b, c, d, e, f);
+  }
+  return watch(number, a, b, c, d, g_syscall.by(Way)(number, a, b, c, d, e, f));
+}
+
+}  // namespace
+
+void find_mapping_functions() {
+  for (Target* target : {&g_mmap, &g_mmap64, &g_mremap, &g_shmat, &g_syscall}) {
+    target->resolve();
+  }
+}
+
+std::array<MappingFunction, 5> mapping_functions() {
+  const auto address = [](auto* function) { return reinterpret_cast<const void*>(function); };
+  return {{
+      {g_mmap.name, address(call<g_mmap, SYS_mmap, straight_to_glibc>)},
+      {g_mmap64.name, address(call<g_mmap64, SYS_mmap, straight_to_glibc>)},
+      {g_mremap.name, address(call<g_mremap, SYS_mremap, straight_to_glibc>)},
+      {g_shmat.name, address(call<g_shmat, SYS_shmat, straight_to_glibc>)},
+      {g_syscall.name, address(call_by_number<straight_to_glibc>)},
+  }};
+}
+
+MW_INTERPOSE_AS(long, mmap)(long a, long b, long c, long d, long e, long f) {
+  return call<g_mmap, SYS_mmap, next_in_line>(a, b, c, d, e, f);
+}
+
+MW_INTERPOSE_AS(long, mmap64)(long a, long b, long c, long d, long e, long f) {
+  return call<g_mmap64, SYS_mmap, next_in_line>(a, b, c, d, e, f);
+}
+
+MW_INTERPOSE_AS(long, mremap)(long a, long b, long c, long d, long e) {
+  return call<g_mremap, SYS_mremap, next_in_line>(a, b, c, d, e, 0);
+}
+
+MW_INTERPOSE_AS(long, shmat)(long a, long b, long c) {
+  return call<g_shmat, SYS_shmat, next_in_line>(a, b, c, 0, 0, 0);
+}
+
+MW_INTERPOSE_AS(long, syscall)(long number, long a, long b, long c, long d, long e, long f) {
+  return call_by_number<next_in_line>(number, a, b, c, d, e, f);
+}
+
+}  // namespace mw::glibc

@@ -1,0 +1,50 @@
+// What monitors, mutexes and read-write locks share about bias: when one may be granted, and how
+// another thread ends it.
+#pragma once
+
+#include "lib/thread/thread_record.hpp"
+
+namespace mw {
+
+// With bias_after=0, the streak after a bias was revoked or refused.
+inline constexpr uint32_t kShortestStreak = 16;
+
+// Whether the options, the kernel and the time budget allow one more bias.
+bool bias_is_allowed();
+
+// The same for a bias of this lock to the caller, who has earned it. bias_after=0 promises one at
+// a lock's first use, whatever other locks have cost.
+bool may_bias(const ThreadRecord& self, const void* lock, bool first_use);
+
+// Takes the time since `start` out of the budget for handshakes.
+void charge_handshake(Nanos start);
+
+// The thread that a token names. Null if there is none, as when a lock's bytes came from elsewhere.
+ThreadRecord* favoured_by(uint64_t token);
+
+// Ends all the owner's biases that have this token or an older one, so that handing over a million
+// locks costs few handshakes. Afterwards its record tells the truth about each. False if that had
+// been done already.
+bool end_biases(ThreadRecord& owner, uint64_t token, const void* lock, LockType type);
+
+// Once raised, keeps a lock from being biased anew. Without it a busy owner could answer every
+// revocation with another bias. With it, only a grant that has passed its check can still come.
+class BiasVeto {
+ public:
+  explicit BiasVeto(const void* lock) : lock_(lock) {}
+  ~BiasVeto() { withdraw(); }
+  BiasVeto(const BiasVeto&) = delete;
+  BiasVeto& operator=(const BiasVeto&) = delete;
+
+  void raise();
+  void withdraw();
+
+ private:
+  const void* lock_;
+  bool raised_ = false;
+};
+
+// For a forked child, where the threads that raised them are gone.
+void forget_bias_vetoes();
+
+}  // namespace mw
