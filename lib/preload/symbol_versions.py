@@ -16,6 +16,8 @@ INTERPOSED = re.compile(
     r"@@?(?P<version>GLIBC_[\d.]+)"
 )
 
+PRIVATE_NODE = "MARKWORD_PRIVATE { global: mw_internal_private_*; local: *; };"
+
 # Before this version a condition variable was a single word.
 NEW_CONDITIONS = (2, 3, 2)
 
@@ -47,7 +49,7 @@ def main() -> None:
     Path(header).write_text("\n".join(lines) + "\n")
 
     nodes = [f"{version} {{ global: {'; '.join(names[version])}; }};" for version in names]
-    Path(script).write_text("\n".join([*nodes, "MARKWORD_PRIVATE { local: *; };"]) + "\n")
+    Path(script).write_text("\n".join([*nodes, PRIVATE_NODE]) + "\n")
 
 
 if __name__ == "__main__":
