@@ -20,10 +20,8 @@ class Contender {
  public:
   explicit Contender(Mutex& mutex) : mutex_(mutex) {}
 
-  bool try_lock() { return attempt() == Attempt::taken; }
-
-  // False once the deadline has passed.
-  bool lock(Deadline deadline);
+  // As Mutex::lock(), for a caller that is not the owner.
+  int lock(const Deadline* deadline);
 
  private:
   // A reserved mutex is left to its waiter for this long. That one may have been stopped or have
@@ -37,12 +35,14 @@ class Contender {
   };
 
   Attempt attempt();
+  bool try_lock() { return attempt() == Attempt::taken; }
   bool defers(MutexWord free);
   bool stands_back(MutexWord free);
   bool spin(bool may_be_patient);
   bool ask_to_be_woken();
   bool sleep(Deadline deadline);
   bool wait(Deadline deadline);
+  bool block(Deadline deadline);
   void join_queue();
   void leave_queue();
   void pass_wake_up_on() const;
@@ -230,7 +230,7 @@ void Contender::on_escape_from(void* contender) {
   self.blocked_->finish();
 }
 
-bool Contender::lock(Deadline deadline) {
+bool Contender::block(Deadline deadline) {
   events::Blocked blocked(self_, &mutex_, BlockKind::enter_mutex);
   blocked_ = &blocked;
   is_polite_ = true;
@@ -247,19 +247,26 @@ bool Contender::lock(Deadline deadline) {
 }
 
 // A try, like a call whose time is up, takes even a reserved mutex, as it would on glibc.
-int Mutex::acquire(const Deadline* deadline) {
-  Contender contender(*this);
-  const bool reserved = load() == MutexWord{MutexWord::kFree, MutexWord::kReserved};
-  if ((deadline == nullptr || !reserved) && contender.try_lock()) {
+int Contender::lock(const Deadline* deadline) {
+  const bool reserved = mutex_.load() == MutexWord{MutexWord::kFree, MutexWord::kReserved};
+  if ((deadline == nullptr || !reserved) && try_lock()) {
     return 0;
   }
   if (deadline == nullptr) {
     return EBUSY;
   }
   if (deadline->is_valid() && !deadline->has_passed()) {
-    return contender.lock(*deadline) ? 0 : ETIMEDOUT;
+    return block(*deadline) ? 0 : ETIMEDOUT;
   }
-  return contender.try_lock() ? 0 : deadline->is_valid() ? ETIMEDOUT : EINVAL;
+  return try_lock() ? 0 : deadline->is_valid() ? ETIMEDOUT : EINVAL;
+}
+
+int Mutex::acquire(const Deadline* deadline, const pid_t* tid) {
+  const int error = Contender(*this).lock(deadline);
+  if (error == 0) {
+    set_owner(*tid, 1);
+  }
+  return error;
 }
 
 }  // namespace mw

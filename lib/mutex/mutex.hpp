@@ -57,16 +57,21 @@ struct MutexWord {
 };
 
 // Lies over a pthread_mutex_t that is private, not robust, has no priority protocol and is aligned
-// to eight bytes. The calls return 0 or an errno value. `tid` is glibc's id for the calling thread,
-// and `self` its record, or null if it has none yet.
+// to eight bytes. The calls return 0 or an errno value.
 class [[gnu::may_alias]] Mutex {
  public:
   static constexpr int kType = 3;  // The part of glibc's `__kind` that is POSIX's type.
 
-  // With no deadline it only tries. `tid` is called again after a wait, which a fork may interrupt.
-  template <class Tid>
-  [[gnu::always_inline]] inline int lock(ThreadRecord* self, Tid tid, const Deadline* deadline);
-  [[gnu::always_inline]] inline int unlock(ThreadRecord* self, pid_t tid);
+  // What the inlined paths are told, so that a caller which knows it pays nothing to find out.
+  struct Caller {
+    ThreadRecord* self;  // Null if it has no record yet.
+    const pid_t* tid;    // Where glibc keeps its id, which a fork can change even during a wait.
+    int type;            // The mutex's.
+  };
+
+  // With no deadline it only tries.
+  [[gnu::always_inline]] inline int lock(Caller caller, const Deadline* deadline);
+  [[gnu::always_inline]] inline int unlock(Caller caller);
 
   // Gives back the ObjectMonitor that deflate=off has kept.
   void retire() const MW_PRIVATE_EXPORT("mutex_retire");
@@ -83,12 +88,16 @@ class [[gnu::may_alias]] Mutex {
 
   static constexpr bool is_token(uint64_t bias) { return (bias & 1) != 0; }
 
-  [[nodiscard]] int type() const { return kind_ & kType; }
+  // Only chooses the path to try. Neither must be laid out as if it were rare.
+  [[nodiscard]] bool seems_biased() const {
+    return MW_INTERNAL_USUALLY(is_token(shared(bias_).load(kRelaxed)));
+  }
 
   // The word of a mutex that is held once, with nobody asleep.
-  [[nodiscard]] MutexWord held() const {
-    return {MutexWord::kHeld, type() == PTHREAD_MUTEX_RECURSIVE ? 1U : 0U};
+  static constexpr MutexWord held(int type) {
+    return {MutexWord::kHeld, type == PTHREAD_MUTEX_RECURSIVE ? 1U : 0U};
   }
+  [[nodiscard]] MutexWord held() const { return held(kind_ & kType); }
   [[nodiscard]] MutexWord idle() const {
     return {MutexWord::kFree, shared(idle_mark_).load(kRelaxed)};
   }
@@ -117,7 +126,7 @@ class [[gnu::may_alias]] Mutex {
   [[gnu::always_inline]] inline bool in_window(ThreadRecord* self, Move move);
 
   // In contender.cpp and release.cpp.
-  int acquire(const Deadline* deadline) MW_PRIVATE_EXPORT("mutex_acquire");
+  int acquire(const Deadline* deadline, const pid_t* tid) MW_PRIVATE_EXPORT("mutex_acquire");
   int release() MW_PRIVATE_EXPORT("mutex_release");
   void release_to_sleepers();
 
@@ -161,49 +170,45 @@ bool Mutex::in_window(ThreadRecord* self, Move move) {
   }
   shared(self->window).store(untagged(this), kRelease);
   MW_INTERNAL_COMPILER_BARRIER();
-  const bool moved = shared(bias_).load(kRelaxed) == token_for(*self) && move();
+  const bool moved = MW_INTERNAL_LIKELY(shared(bias_).load(kRelaxed) == token_for(*self)) && move();
   shared(self->window).store(0, kRelease);  // Either store pairs with the load in end_bias().
   return moved;
 }
 
-template <class Tid>
-int Mutex::lock(ThreadRecord* self, Tid tid, const Deadline* deadline) {
-  if (type() != PTHREAD_MUTEX_NORMAL && owner() == tid()) {
-    if (type() == PTHREAD_MUTEX_RECURSIVE) {
-      const uint32_t deeper = depth().load(kRelaxed) + 1;
-      return deeper != 0 ? (depth().store(deeper, kRelaxed), 0) : EAGAIN;
-    }
-    if (type() == PTHREAD_MUTEX_ERRORCHECK) {
-      return deadline != nullptr ? EDEADLK : EBUSY;
-    }
+int Mutex::lock(Caller caller, const Deadline* deadline) {
+  if (caller.type == PTHREAD_MUTEX_RECURSIVE && owner() == *caller.tid) {
+    const uint32_t deeper = depth().load(kRelaxed) + 1;
+    return deeper != 0 ? (depth().store(deeper, kRelaxed), 0) : EAGAIN;
+  }
+  if (caller.type == PTHREAD_MUTEX_ERRORCHECK && owner() == *caller.tid) {
+    return deadline != nullptr ? EDEADLK : EBUSY;
   }
   const auto take_idle = [&] {
-    const bool is_idle = shared(word_).load(kRelaxed) == idle().bits();
-    if (is_idle) [[likely]] {
-      shared(word_).store(held().bits(), kRelaxed);
+    if (shared(word_).load(kRelaxed) != idle().bits()) [[unlikely]] {
+      return false;
     }
-    return is_idle;
+    shared(word_).store(held(caller.type).bits(), kRelaxed);
+    return true;
   };
   // The thin CAS is one of constants: to load the word so soon after the last exit would stall.
-  const bool taken =
-      is_token(shared(bias_).load(kRelaxed)) ? in_window(self, take_idle) : change({}, held());
-  if (!taken) [[unlikely]] {
-    if (const int error = acquire(deadline); error != 0) {
-      return error;
-    }
+  if (seems_biased() ? in_window(caller.self, take_idle) : change({}, held(caller.type)))
+      [[likely]] {
+    set_owner(*caller.tid, 1);
+    return 0;
   }
-  set_owner(tid(), 1);
-  return 0;
+  return acquire(deadline, caller.tid);
 }
 
 // As on glibc, any thread may unlock a mutex of a type that does not check.
-int Mutex::unlock(ThreadRecord* self, pid_t tid) {
-  if (type() == PTHREAD_MUTEX_RECURSIVE || type() == PTHREAD_MUTEX_ERRORCHECK) {
-    if (owner() != tid) [[unlikely]] {
-      return EPERM;
-    }
-    if (type() == PTHREAD_MUTEX_RECURSIVE && depth().load(kRelaxed) > 1) {
-      depth().store(depth().load(kRelaxed) - 1, kRelaxed);
+int Mutex::unlock(Caller caller) {
+  const bool checks =
+      caller.type == PTHREAD_MUTEX_RECURSIVE || caller.type == PTHREAD_MUTEX_ERRORCHECK;
+  if (checks && owner() != *caller.tid) [[unlikely]] {
+    return EPERM;
+  }
+  if (caller.type == PTHREAD_MUTEX_RECURSIVE) {
+    if (const uint32_t entries = depth().load(kRelaxed); entries > 1) {
+      depth().store(entries - 1, kRelaxed);
       return 0;
     }
   }
@@ -212,10 +217,13 @@ int Mutex::unlock(ThreadRecord* self, pid_t tid) {
     shared(word_).store(idle().bits(), kRelease);  // Pairs with load().
     return true;
   };
-  const bool released = is_token(shared(bias_).load(kRelaxed))
-                            ? in_window(self, make_idle)
-                            : self != nullptr && --self->until_sample > 0 && change(held(), {});
-  return released ? 0 : release();
+  ThreadRecord* self = caller.self;
+  if (seems_biased() ? in_window(self, make_idle)
+                     : self != nullptr && --self->until_sample > 0 && change(held(caller.type), {}))
+      [[likely]] {
+    return 0;
+  }
+  return release();
 }
 
 }  // namespace mw

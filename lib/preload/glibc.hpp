@@ -67,8 +67,8 @@ struct Facts {
 // Who runs the locks. It is settled at start-up, or by an earlier lock call, and never changes.
 enum class Keeper : uint32_t { unknown, being_settled, glibc, markword };
 
-extern Facts g_facts;
-extern Keeper g_keeper;  // Publishes the facts and the functions.
+[[gnu::visibility("hidden")]] extern Facts g_facts;
+[[gnu::visibility("hidden")]] extern Keeper g_keeper;  // Publishes the facts and the functions.
 
 [[gnu::cold]] Keeper settle_keeper();
 
@@ -79,7 +79,7 @@ inline bool is_replaced() {
 
 // What glibc writes into the mutexes that this thread locks. Read where glibc reads it, it is right
 // after any kind of fork.
-inline pid_t thread_id() {
+inline const pid_t& thread_id() {
   return *reinterpret_cast<const pid_t*>(static_cast<const char*>(__builtin_thread_pointer()) +
                                          g_facts.tid_offset);
 }

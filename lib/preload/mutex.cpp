@@ -7,6 +7,8 @@
 
 namespace mw {
 
+namespace {
+
 int lock_in_glibc(pthread_mutex_t* mutex, const Deadline* deadline) {
   if (deadline == nullptr) {
     return glibc::pthread_mutex_trylock(mutex);
@@ -19,7 +21,9 @@ int lock_in_glibc(pthread_mutex_t* mutex, const Deadline* deadline) {
              : glibc::pthread_mutex_clocklock(mutex, deadline->clock, deadline->time);
 }
 
-namespace {
+Mutex::Caller caller_of(const pthread_mutex_t* mutex) {
+  return {t_ready, &glibc::thread_id(), mutex->__data.__kind & Mutex::kType};
+}
 
 constexpr int kDestroyed = -1;  // glibc's __kind.
 
@@ -53,6 +57,16 @@ int lock_by(pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
 }
 
 }  // namespace
+
+int lock_any_mutex(pthread_mutex_t* mutex, const Deadline* deadline) {
+  return is_plain(mutex) && get_ready() ? as_ours(mutex).lock(caller_of(mutex), deadline)
+                                        : lock_in_glibc(mutex, deadline);
+}
+
+int unlock_any_mutex(pthread_mutex_t* mutex) {
+  return is_plain(mutex) && get_ready() ? as_ours(mutex).unlock(caller_of(mutex))
+                                        : glibc::pthread_mutex_unlock(mutex);
+}
 
 MW_INTERPOSE(pthread_mutex_init)(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) {
   return init_mutex(mutex, attributes);

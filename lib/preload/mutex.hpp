@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/mutex/mutex.hpp"
-#include "lib/preload/glibc.hpp"
+#include "lib/preload/ready.hpp"
 
 namespace mw {
 
@@ -18,22 +18,40 @@ inline bool is_plain(const pthread_mutex_t* mutex) {
 
 inline Mutex& as_ours(pthread_mutex_t* mutex) { return *reinterpret_cast<Mutex*>(mutex); }
 
-// With no deadline it only tries.
-int lock_in_glibc(pthread_mutex_t* mutex, const Deadline* deadline);
+// For any mutex and any thread. With no deadline it only tries.
+[[gnu::noinline]] int lock_any_mutex(pthread_mutex_t* mutex, const Deadline* deadline);
+[[gnu::noinline]] int unlock_any_mutex(pthread_mutex_t* mutex);
+
+// The two common types have paths of their own, in which the type is a constant.
+template <class Ours, class Any>
+[[gnu::always_inline]] inline int by_type(pthread_mutex_t* mutex, Ours ours, Any any) {
+  ThreadRecord* self = t_ready;
+  if (self != nullptr && reinterpret_cast<uintptr_t>(mutex) % alignof(Mutex) == 0) [[likely]] {
+    const int kind = mutex->__data.__kind & ~kElisionBits;
+    if (kind == PTHREAD_MUTEX_NORMAL) [[likely]] {
+      return ours(Mutex::Caller{self, &glibc::thread_id(), PTHREAD_MUTEX_NORMAL});
+    }
+    if (kind == PTHREAD_MUTEX_RECURSIVE) [[likely]] {
+      return ours(Mutex::Caller{self, &glibc::thread_id(), PTHREAD_MUTEX_RECURSIVE});
+    }
+  }
+  return any();
+}
 
 [[gnu::always_inline]] inline int lock_mutex(pthread_mutex_t* mutex, const Deadline* deadline) {
-  if (!glibc::is_replaced() || !is_plain(mutex)) [[unlikely]] {
-    return lock_in_glibc(mutex, deadline);
-  }
-  return as_ours(mutex).lock(
-      inlined_self(), [] { return glibc::thread_id(); }, deadline);
+  return by_type(
+      mutex,
+      [=](Mutex::Caller caller)
+          __attribute__((always_inline)) { return as_ours(mutex).lock(caller, deadline); },
+      [=] { return lock_any_mutex(mutex, deadline); });
 }
 
 [[gnu::always_inline]] inline int unlock_mutex(pthread_mutex_t* mutex) {
-  if (!glibc::is_replaced() || !is_plain(mutex)) [[unlikely]] {
-    return glibc::pthread_mutex_unlock(mutex);
-  }
-  return as_ours(mutex).unlock(inlined_self(), glibc::thread_id());
+  return by_type(
+      mutex,
+      [=](Mutex::Caller caller)
+          __attribute__((always_inline)) { return as_ours(mutex).unlock(caller); },
+      [=] { return unlock_any_mutex(mutex); });
 }
 
 }  // namespace mw

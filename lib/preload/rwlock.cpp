@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "lib/preload/export.hpp"
-#include "lib/preload/glibc.hpp"
+#include "lib/preload/ready.hpp"
 
 namespace mw {
 namespace {
@@ -15,35 +15,59 @@ static_assert(static_cast<int>(Preference::writers) == PTHREAD_RWLOCK_PREFER_WRI
               static_cast<int>(Preference::writers_strictly) ==
                   PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
 
-bool is_ours(const pthread_rwlock_t* lock) {
-  return glibc::is_replaced() && lock->__data.__shared == 0;
-}
+bool is_private(const pthread_rwlock_t* lock) { return lock->__data.__shared == 0; }
+bool is_ours(const pthread_rwlock_t* lock) { return is_private(lock) && get_ready(); }
 RwLock& core(pthread_rwlock_t* lock) { return *reinterpret_cast<RwLock*>(lock); }
 Preference preference_of(const pthread_rwlock_t* lock) { return Preference(lock->__data.__flags); }
 
+// Null if the fast paths do not apply.
+ThreadRecord* ready_for(const pthread_rwlock_t* lock) {
+  return is_private(lock) ? t_ready : nullptr;
+}
+
+int lock_in_glibc(pthread_rwlock_t* lock, bool writing, const Deadline* deadline) {
+  if (deadline == nullptr) {
+    return (writing ? glibc::pthread_rwlock_trywrlock : glibc::pthread_rwlock_tryrdlock)(lock);
+  }
+  if (deadline->time == nullptr) {
+    return (writing ? glibc::pthread_rwlock_wrlock : glibc::pthread_rwlock_rdlock)(lock);
+  }
+  return deadline->clock == CLOCK_REALTIME
+             ? (writing ? glibc::pthread_rwlock_timedwrlock : glibc::pthread_rwlock_timedrdlock)(
+                   lock, deadline->time)
+             : (writing ? glibc::pthread_rwlock_clockwrlock : glibc::pthread_rwlock_clockrdlock)(
+                   lock, deadline->clock, deadline->time);
+}
+
+[[gnu::noinline]] int finish_read_lock(pthread_rwlock_t* lock, bool published,
+                                       const Deadline* deadline) {
+  return is_ours(lock) ? core(lock).read_lock(preference_of(lock), published, deadline)
+                       : lock_in_glibc(lock, /*writing=*/false, deadline);
+}
+
+[[gnu::noinline]] int finish_write_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
+  return is_ours(lock) ? core(lock).write_lock(preference_of(lock), deadline)
+                       : lock_in_glibc(lock, /*writing=*/true, deadline);
+}
+
+[[gnu::noinline]] int finish_unlock(pthread_rwlock_t* lock) {
+  return is_ours(lock) ? core(lock).unlock(preference_of(lock))
+                       : glibc::pthread_rwlock_unlock(lock);
+}
+
 [[gnu::always_inline]] inline int read_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
   bool published = false;
-  return core(lock).fast_read_lock(inlined_self(), published)
+  return core(lock).fast_read_lock(ready_for(lock), published)
              ? 0
-             : core(lock).read_lock(preference_of(lock), published, deadline);
+             : finish_read_lock(lock, published, deadline);
 }
 
 [[gnu::always_inline]] inline int write_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
-  return core(lock).fast_write_lock(inlined_self())
-             ? 0
-             : core(lock).write_lock(preference_of(lock), deadline);
+  return core(lock).fast_write_lock(ready_for(lock)) ? 0 : finish_write_lock(lock, deadline);
 }
 
 // Unlike a mutex, it rejects a bad deadline even when it is free.
 int lock_by(pthread_rwlock_t* lock, bool writing, clockid_t clock, const timespec* time) {
-  if (!is_ours(lock) && clock == CLOCK_REALTIME) {
-    return writing ? glibc::pthread_rwlock_timedwrlock(lock, time)
-                   : glibc::pthread_rwlock_timedrdlock(lock, time);
-  }
-  if (!is_ours(lock)) {
-    return writing ? glibc::pthread_rwlock_clockwrlock(lock, clock, time)
-                   : glibc::pthread_rwlock_clockrdlock(lock, clock, time);
-  }
   const Deadline deadline{time, clock};
   if (!Deadline::supports(clock) || !deadline.is_valid()) {
     return EINVAL;
@@ -66,12 +90,10 @@ MW_INTERPOSE(pthread_rwlock_destroy)(pthread_rwlock_t* lock) {
 }
 
 MW_INTERPOSE(pthread_rwlock_rdlock)(pthread_rwlock_t* lock) {
-  return is_ours(lock) ? read_lock(lock, &kNoDeadline) : glibc::pthread_rwlock_rdlock(lock);
+  return read_lock(lock, &kNoDeadline);
 }
 
-MW_INTERPOSE(pthread_rwlock_tryrdlock)(pthread_rwlock_t* lock) {
-  return is_ours(lock) ? read_lock(lock, nullptr) : glibc::pthread_rwlock_tryrdlock(lock);
-}
+MW_INTERPOSE(pthread_rwlock_tryrdlock)(pthread_rwlock_t* lock) { return read_lock(lock, nullptr); }
 
 MW_INTERPOSE(pthread_rwlock_timedrdlock)(pthread_rwlock_t* lock, const timespec* time) {
   return lock_by(lock, false, CLOCK_REALTIME, time);
@@ -83,12 +105,10 @@ MW_INTERPOSE(pthread_rwlock_clockrdlock)
 }
 
 MW_INTERPOSE(pthread_rwlock_wrlock)(pthread_rwlock_t* lock) {
-  return is_ours(lock) ? write_lock(lock, &kNoDeadline) : glibc::pthread_rwlock_wrlock(lock);
+  return write_lock(lock, &kNoDeadline);
 }
 
-MW_INTERPOSE(pthread_rwlock_trywrlock)(pthread_rwlock_t* lock) {
-  return is_ours(lock) ? write_lock(lock, nullptr) : glibc::pthread_rwlock_trywrlock(lock);
-}
+MW_INTERPOSE(pthread_rwlock_trywrlock)(pthread_rwlock_t* lock) { return write_lock(lock, nullptr); }
 
 MW_INTERPOSE(pthread_rwlock_timedwrlock)(pthread_rwlock_t* lock, const timespec* time) {
   return lock_by(lock, true, CLOCK_REALTIME, time);
@@ -100,10 +120,7 @@ MW_INTERPOSE(pthread_rwlock_clockwrlock)
 }
 
 MW_INTERPOSE(pthread_rwlock_unlock)(pthread_rwlock_t* lock) {
-  if (!is_ours(lock)) [[unlikely]] {
-    return glibc::pthread_rwlock_unlock(lock);
-  }
-  return core(lock).fast_unlock(inlined_self()) ? 0 : core(lock).unlock(preference_of(lock));
+  return core(lock).fast_unlock(ready_for(lock)) ? 0 : finish_unlock(lock);
 }
 
 }  // namespace mw

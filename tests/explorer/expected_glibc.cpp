@@ -13,10 +13,11 @@ void* look_up(const char* name, const char* /*version*/) {
   world::fail(std::string("a call was passed to glibc's ") + name);
 }
 
-pid_t id_from_cpu_clock() {
+const pid_t& id_from_cpu_clock() {
+  static thread_local pid_t id;
   clockid_t clock = 0;
   pthread_getcpuclockid(pthread_self(), &clock);
-  return ~(clock >> 3);
+  return id = ~(clock >> 3);
 }
 
 }  // namespace mw::glibc

@@ -12,6 +12,6 @@
 
 // A simulated thread has no descriptor in glibc.
 namespace mw::glibc {
-pid_t id_from_cpu_clock();
+const pid_t& id_from_cpu_clock();
 }
 #define thread_id id_from_cpu_clock

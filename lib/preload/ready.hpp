@@ -1,0 +1,20 @@
+// Lets a fast path ask two things with one load: whether the locks are ours, and for the record of
+// its thread.
+#pragma once
+
+#include "lib/preload/glibc.hpp"
+#include "lib/thread/thread_record.hpp"
+
+namespace mw {
+
+// Null unless the locks are ours, and until the thread has a record.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadRecord* t_ready = nullptr;
+
+// For a slow path. Whether the locks are ours.
+inline bool get_ready() {
+  const bool replaced = glibc::is_replaced();
+  t_ready = replaced ? inlined_self() : nullptr;
+  return replaced;
+}
+
+}  // namespace mw
