@@ -26,12 +26,16 @@ bool has_sleeper(const uint32_t* word, uint32_t expected) {
   return found != 0 && found != -EAGAIN;
 }
 
-void sleep_for(Nanos duration) {
+void wait_for(const uint32_t* word, uint32_t expected, Nanos duration) {
   constexpr Nanos kSecond = 1000 * kMillisecond;
-  const uint32_t nobody_wakes_this = 0;
   const timespec length{static_cast<time_t>(duration / kSecond),
                         static_cast<long>(duration % kSecond)};
-  system_call(SYS_futex, &nobody_wakes_this, FUTEX_WAIT_PRIVATE, 0, &length);
+  system_call(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, &length);
+}
+
+void sleep_for(Nanos duration) {
+  const uint32_t nobody_wakes_this = 0;
+  wait_for(&nobody_wakes_this, 0, duration);
 }
 
 }  // namespace mw::futex

@@ -16,6 +16,9 @@ inline constexpr int kEveryone = INT_MAX;
 bool wait(const uint32_t* word, uint32_t expected, Deadline deadline = {},
           uint32_t sleepers = kAnySleeper);
 
+// The same, for at most this long.
+void wait_for(const uint32_t* word, uint32_t expected, Nanos duration);
+
 // Uses the address as a name only, so the memory may be gone. True if it found a sleeper.
 bool wake(const uint32_t* word, int count = 1, uint32_t sleepers = kAnySleeper);
 

@@ -19,11 +19,8 @@ class Parker {
     return in_time;
   }
 
-  void unpark() {
-    if (shared(word_).exchange(kPermit) == kSleeping) {
-      futex::wake(&word_);
-    }
-  }
+  // True if it found a sleeper.
+  bool unpark() { return shared(word_).exchange(kPermit) == kSleeping && futex::wake(&word_); }
 
   // True if unpark() is sure to get a response. A thread that is not in the kernel may be about to
   // be, but may as well be stopped in a signal handler, or have left one by longjmp.

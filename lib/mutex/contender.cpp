@@ -24,9 +24,9 @@ class Contender {
   int lock(const Deadline* deadline);
 
  private:
-  // A reserved mutex is left to its waiter for this long. That one may have been stopped or have
-  // given up, and nobody can tell.
-  static constexpr Nanos kLongestDeference = 10 * kMillisecond;
+  // How long a contender holds back for waiters that are ahead of it. They may have been stopped,
+  // and nobody can tell.
+  static constexpr Nanos kLongestCourtesy = 20 * kMillisecond;
 
   enum class Attempt : uint8_t {
     taken,
@@ -43,9 +43,10 @@ class Contender {
   bool sleep(Deadline deadline);
   bool wait(Deadline deadline);
   bool block(Deadline deadline);
-  void join_queue();
-  void leave_queue();
-  void pass_wake_up_on() const;
+  bool join_queue();
+  bool sit_out();
+  bool leave_queue();
+  void finish(bool taken);
   static void on_escape_from(void* contender);
 
   [[nodiscard]] bool is_real_time() const { return waiter_ != nullptr && waiter_->is_real_time(); }
@@ -89,7 +90,7 @@ bool Contender::defers(MutexWord free) {
   }
   const Nanos now = Port::now();
   deferring_since_ = deferring_since_ != 0 ? deferring_since_ : now;
-  return now - deferring_since_ < kLongestDeference;
+  return now - deferring_since_ < kLongestCourtesy;
 }
 
 bool Contender::stands_back(MutexWord free) {
@@ -105,10 +106,10 @@ bool Contender::spin(bool may_be_patient) {
   const SpinDebt debt(mutex_.spin_debt_);
   for (Spinner spinner = entry_spinner(debt.steps()); spinner.pause();) {
     if (may_be_patient && is_in_a_run(mutex_)) {
-      if (waiter_ == nullptr && may_be_inflated(&mutex_)) {
-        return false;  // Others have waited for longer, and one of them is watching already.
-      }
       may_be_patient = false;
+      if (waiter_ == nullptr && join_queue() && sit_out() && try_lock()) {
+        return true;
+      }
       let_run_go_on(self_, mutex_);
       spinner = entry_spinner(debt.steps());
     }
@@ -162,7 +163,11 @@ bool Contender::wait(Deadline deadline) {
       nap.take();
       continue;
     }
-    join_queue();
+    if (waiter_ == nullptr) {
+      join_queue();
+    } else if (shared(waiter_->state).exchange(WaiterState::queued) != WaiterState::queued) {
+      shared(waiter_->overtaken).store(true, kRelaxed);  // It was woken in vain.
+    }
     if (!ask_to_be_woken()) {
       continue;
     }
@@ -177,56 +182,71 @@ bool Contender::wait(Deadline deadline) {
   return try_lock();
 }
 
-// A waiter that is queued already has been woken in vain, and goes back to its place.
-void Contender::join_queue() {
-  if (waiter_ != nullptr) {
-    if (shared(waiter_->state).exchange(WaiterState::queued) != WaiterState::queued) {
-      shared(waiter_->overtaken).store(true, kRelaxed);
-    }
-    return;
-  }
+// True if it is behind others.
+bool Contender::join_queue() {
   ObjectWaiter* waiter = take_waiter(self_, &mutex_, WaiterState::queued);
   if (waiter == nullptr) {
-    return;
+    return false;
   }
   waiter->queued_at = Port::now();
   MonitorTableGuard guard(&mutex_);
   monitor_ = guard.find_or_inflate();
-  if (monitor_ != nullptr) {
-    waiter_ = waiter;
-    monitor_->enqueue(*waiter);
-  } else {
+  if (monitor_ == nullptr) {
     give_back_waiter(self_, *waiter);
+    return false;
   }
+  const bool behind_others = monitor_->has_entrants();
+  waiter_ = waiter;
+  monitor_->enqueue(*waiter);
+  return behind_others;
 }
 
-void Contender::leave_queue() {
+// A mutex in a run is free too often for anyone to fall asleep on it, and one waiter is enough to
+// watch it. So the others keep off it until a release calls them up. False in a real-time thread.
+bool Contender::sit_out() {
+  waiter_->note_priority();
+  if (is_real_time()) {
+    return false;
+  }
+  park(self_, *waiter_, {}, [](const uint32_t* word, uint32_t expected, Deadline, uint32_t) {
+    return futex::wait_for(word, expected, kLongestCourtesy), true;
+  });
+  waiter_->change(WaiterState::queued, WaiterState::woken);
+  return true;
+}
+
+// True if others may be left in the queues.
+bool Contender::leave_queue() {
   ObjectWaiter* waiter = std::exchange(waiter_, nullptr);
   if (waiter == nullptr || waiter->fork_generation != fork_generation()) {
-    return;  // If a signal handler of this thread forked, the queues start empty.
+    return false;  // If a signal handler of this thread forked, the queues start empty.
   }
-  if (const MonitorTableGuard guard(&mutex_); guard) {
-    monitor_->remove_entrant(*waiter);
-    give_back_waiter(self_, *waiter);
-  } else {
+  const MonitorTableGuard guard(&mutex_);
+  if (!guard) {
     shared(waiter->state).store(WaiterState::woken);  // Past being granted anything.
-    monitor_->abandon(*waiter);
+    return monitor_->abandon(*waiter);
   }
+  monitor_->remove_entrant(*waiter);
+  give_back_waiter(self_, *waiter);
+  return monitor_->has_entrants();
 }
 
-void Contender::pass_wake_up_on() const {
-  if (answers_for_sleepers_) {
-    futex::wake(mutex_.futex_word());
+// The next waiter is called up by this thread's release, or else here.
+void Contender::finish(bool taken) {
+  const bool others = leave_queue();
+  if (taken && others) {
+    static_cast<void>(mutex_.change(mutex_.held(), {MutexWord::kContended, mutex_.held().count}));
+  } else if (!taken && (others || answers_for_sleepers_)) {
+    mutex_.wake(others ? mutex_.advice() : WakeAdvice{});
   }
+  blocked_->ends_with(taken);
 }
 
 void Contender::on_escape_from(void* contender) {
   auto& self = *static_cast<Contender*>(contender);
   shared(self.self_.parked).store(false, kRelaxed);
-  self.leave_queue();
-  self.pass_wake_up_on();
+  self.finish(/*taken=*/false);
   self.veto_.withdraw();
-  self.blocked_->ends_with(false);
   self.blocked_->finish();
 }
 
@@ -238,12 +258,9 @@ bool Contender::block(Deadline deadline) {
     shared(self_.node).store(current_node(), kRelaxed);
   }
   const bool taken = on_escape(on_escape_from, this, [&] { return wait(deadline); });
+  finish(taken);
   blocked_ = nullptr;
-  leave_queue();
-  if (!taken) {
-    pass_wake_up_on();
-  }
-  return blocked.ends_with(taken);
+  return taken;
 }
 
 // A try, like a call whose time is up, takes even a reserved mutex, as it would on glibc.

@@ -40,6 +40,8 @@
 
 namespace mw {
 
+struct WakeAdvice;
+
 // glibc's `__lock` and `__count`, as one value.
 struct MutexWord {
   static constexpr uint32_t kFree = 0;
@@ -129,6 +131,8 @@ class [[gnu::may_alias]] Mutex {
   int acquire(const Deadline* deadline, const pid_t* tid) MW_PRIVATE_EXPORT("mutex_acquire");
   int release() MW_PRIVATE_EXPORT("mutex_release");
   void release_to_sleepers();
+  [[nodiscard]] WakeAdvice advice() const;
+  void wake(WakeAdvice advice) const;
 
   // In bias.cpp.
   bool release_with_bias(ThreadRecord& self);
@@ -219,8 +223,8 @@ int Mutex::unlock(Caller caller) {
   };
   ThreadRecord* self = caller.self;
   if (seems_biased() ? in_window(self, make_idle)
-                     : self != nullptr && --self->until_sample > 0 && change(held(caller.type), {}))
-      [[likely]] {
+                     : self != nullptr && MW_INTERNAL_LIKELY(--self->until_sample > 0) &&
+                           change(held(caller.type), {})) [[likely]] {
     return 0;
   }
   return release();

@@ -4,21 +4,6 @@
 #include "lib/mutex/mutex.hpp"
 
 namespace mw {
-namespace {
-
-// glibc wakes a mutex's waiters in the order of their arrival.
-constexpr int kFirstComeFirst = 1;
-
-WakeAdvice advice_for(const Mutex* mutex) {
-  if (!may_be_inflated(mutex)) {
-    return {};
-  }
-  const MonitorTableGuard guard(mutex);
-  ObjectMonitor* monitor = guard.find();
-  return monitor != nullptr ? monitor->advise_wake(qmode_or(kFirstComeFirst)) : WakeAdvice{};
-}
-
-}  // namespace
 
 // A thread that unlocks another's biased hold leaves the token alone: only the idle mark would let
 // that thread back in, and it is not put back.
@@ -40,20 +25,36 @@ int Mutex::release() {
   return 0;
 }
 
-// The advice can be wrong in two ways. Its waiter may not be in the kernel, and then any other is
-// woken. Or another sleeper has the same bit, so all of those are woken for a reserved mutex.
+WakeAdvice Mutex::advice() const {
+  constexpr int kFirstComeFirst = 1;  // As glibc wakes a mutex's waiters.
+  if (!may_be_inflated(this)) {
+    return {};
+  }
+  const MonitorTableGuard guard(this);
+  ObjectMonitor* monitor = guard.find();
+  return monitor != nullptr ? monitor->advise_wake(qmode_or(kFirstComeFirst)) : WakeAdvice{};
+}
+
 void Mutex::release_to_sleepers() {
   const events::Releasing releasing(this, LockType::mutex);
-  const WakeAdvice advice = advice_for(this);
-  const MutexWord free{MutexWord::kFree, advice.reserve ? MutexWord::kReserved : 0};
+  const WakeAdvice next = advice();
+  const MutexWord free{MutexWord::kFree, next.reserve ? MutexWord::kReserved : 0};
   shared(word_).exchange(free.bits());  // The last access.
-  const bool woke =
-      futex::wake(futex_word(), advice.reserve ? futex::kEveryone : 1, advice.sleepers) ||
-      (advice.sleepers != futex::kAnySleeper && futex::wake(futex_word()));
-  if (advice.reserve) {
+  if (next.reserve) {
     events::hand_off(this);
   }
-  if (woke) {
+  wake(next);
+}
+
+// Whatever the advice, this wakes a thread that sleeps on the mutex if there is one. The chosen
+// waiter may be sitting out, or not in the kernel at all. And another sleeper may have the same
+// bit, so all of those are woken for a reserved mutex. It never touches the mutex.
+void Mutex::wake(WakeAdvice advice) const {
+  const bool called_up = advice.waiter != nullptr && advice.waiter->parker.unpark();
+  const bool steered =
+      advice.waiter != nullptr && !called_up &&
+      futex::wake(futex_word(), advice.reserve ? futex::kEveryone : 1, advice.sleepers);
+  if (steered || futex::wake(futex_word()) || called_up) {
     other_cpus_are_active();  // Tells spinners of this CPU, even if its thread never has to wait.
     events::unpark(this);
   }

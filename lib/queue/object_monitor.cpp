@@ -218,11 +218,12 @@ WakeAdvice ObjectMonitor::advise_wake(int qmode) {
   if (waiter == nullptr) {
     return {};
   }
-  const bool reserve = hand_off_is_due(*waiter, now) && waiter->change(WaiterState::queued, WaiterState::granted);
+  const bool reserve =
+      hand_off_is_due(*waiter, now) && waiter->change(WaiterState::queued, WaiterState::granted);
   if (reserve) {
     handed_off_at_ = now;
   }
-  return {waiter->futex_bit(), reserve};
+  return {waiter, waiter->futex_bit(), reserve};
 }
 
 bool ObjectMonitor::notify(ObjectWaiter& waiter, bool one_of_all) {

@@ -24,8 +24,9 @@ struct Successor {
 
 // The same for a mutex, whose waiters all sleep on its own word.
 struct WakeAdvice {
-  uint32_t sleepers = futex::kAnySleeper;
-  bool reserve = false;  // Keep others from taking the mutex first.
+  ObjectWaiter* waiter = nullptr;  // It may have gone, and then gets a spare permit.
+  uint32_t sleepers = 0;           // Its bit.
+  bool reserve = false;            // Keep others from taking the mutex first.
 };
 
 // A monitor is open from inflation until deflation. It cannot be closed while a waiter is in one of
