@@ -1,11 +1,13 @@
-/* Biased and thin locking: fast_path.h, lib/monitor/lock.cpp and lib/monitor/bias.cpp.
+/* Biased and thin locking: fast_path.h, lib/monitor/lock.cpp, lib/monitor/revocation.cpp and
+ * lib/thread/bias.cpp.
  *
  * Threads enter and exit one lock, which starts biased to the first. Their stores to their lock
  * records wait in store buffers, as on x86. Meanwhile a revoker of some other lock ends the first
  * thread's epoch. A lock that is left held by nobody shows as an invalid end state.
+ * Revocation is bounded if no thread gets more than one bias past a veto.
  *
- * Left out: inflation, nesting, slot collisions, unlock by another thread, and any ordering weaker
- * than x86's. Both kinds of handshake are one step that empties the owner's buffer. */
+ * Left out: inflation, nesting, slot collisions, and any ordering weaker than x86's. Both kinds of
+ * handshake are one step that empties the owner's buffer. */
 
 #ifndef THREADS
 #define THREADS 2
@@ -36,6 +38,14 @@ byte epoch[THREADS];
 byte fenced[THREADS];
 #define TOKEN BIASED(me, epoch[me])
 
+byte vetoes, biased_past_veto; /* Sets of threads. */
+#define BIT(thread) (1 << (thread))
+#ifdef MUTANT_IGNORES_VETO
+#define MAY_BIAS true
+#else
+#define MAY_BIAS (vetoes == 0)
+#endif
+
 /* Only inside a d_step. */
 inline drain(thread) {
   do
@@ -55,6 +65,23 @@ inline load_word() {
 
 #define cas_word(expected, desired) \
   d_step { TOUCH; drain(me); changed = (word == expected); word = (changed -> desired : word) }
+
+/* Leaves the token or the thin word in `token`. */
+inline take_word(expected, thin_word) {
+  if
+  :: d_step { MAY_BIAS -> token = TOKEN }
+  :: token = thin_word
+  fi;
+  atomic {
+    cas_word(expected, token);
+    if
+    :: changed && IS_BIASED(token) && vetoes != 0 ->
+       assert(!(biased_past_veto & BIT(me)));
+       biased_past_veto = biased_past_veto | BIT(me)
+    :: else
+    fi
+  }
+}
 
 inline publish(value) {
 #ifdef MUTANT_LOADS_TOKEN_BEFORE_PUBLISHING
@@ -84,7 +111,7 @@ inline fence_epoch() {
 #endif
 
 inline revoke() {
-  owner = THREAD_OF(mark);
+  d_step { drain(me); vetoes = vetoes | BIT(me); owner = THREAD_OF(mark) };
   if
   :: owner != me && NEEDS_HANDSHAKE -> ended = EPOCH_OF(mark); fence_epoch()
   :: else
@@ -103,11 +130,7 @@ inline keep_published() {
   :: load_word();
      if
      :: IS_BIASED(mark) && THREAD_OF(mark) == me ->
-        if
-        :: token = TOKEN
-        :: token = CONVERTED(me)
-        fi;
-        cas_word(mark, token);
+        take_word(mark, CONVERTED(me));
         if
         :: changed -> break
         :: else
@@ -122,11 +145,7 @@ inline keep_published() {
 
 inline take_unlocked() {
   store_record(NAMES_LOCK);
-  if
-  :: token = TOKEN
-  :: token = THIN(me)
-  fi;
-  cas_word(UNLOCKED, token);
+  take_word(UNLOCKED, THIN(me));
   if
   :: changed -> thin = (token == THIN(me))
   :: else -> store_record(FREE)
@@ -151,14 +170,15 @@ inline enter() {
      :: mark == UNLOCKED -> take_unlocked()
      :: else -> revoke()
      fi
-  od
+  od;
+  atomic { vetoes = vetoes & ~BIT(me); biased_past_veto = (vetoes == 0 -> 0 : biased_past_veto) }
 }
 
 inline exit_slowly() {
   do
   :: load_word();
      if
-     :: IS_BIASED(mark) -> revoke()
+     :: IS_BIASED(mark) -> assert(THREAD_OF(mark) == me); cas_word(mark, CONVERTED(me))
      :: else -> assert(mark == CONVERTED(me)); cas_word(mark, UNLOCKED); break
      fi
   od

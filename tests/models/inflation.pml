@@ -1,4 +1,5 @@
-/* Thin and inflated locking: lib/monitor/entrant.cpp, lib/monitor/inflation.cpp and lib/queue/object_monitor.cpp.
+/* Thin and inflated locking: lib/monitor/entrant.cpp, lib/monitor/inflation.cpp and
+ * lib/queue/object_monitor.cpp.
  *
  * Threads contend for one lock, inflate it, park, time out, hand it over and deflate it. A lost
  * wake-up shows as an invalid end state, and at the end the monitor must be back in its pool.
@@ -7,8 +8,8 @@
  * on a clock may go either way. A load with a CAS that is simply retried is one step. The pool has
  * one monitor, which another lock may reopen whenever it is free.
  *
- * Left out: bias, the WaitSet, yield, event loops' requests, unlock by another thread, fork, and
- * any ordering weaker than sequential consistency. */
+ * Left out: bias, the WaitSet, yield, event loops' requests, fork, and any ordering weaker than
+ * sequential consistency. */
 
 #ifndef THREADS
 #define THREADS 3
