@@ -29,9 +29,10 @@ alignas(kCacheLine) Nanos g_no_yield_until = 0;  // Relaxed, as a hint.
 constexpr Nanos kPolicyMemory = kMillisecond;
 [[gnu::tls_model("initial-exec")]] constinit thread_local Nanos t_ordinary_at = 0;
 
-// A real-time waiter has its rank only once it parks, and under SCHED_DEADLINE a yield forfeits the
-// rest of the period.
-bool has_real_time_policy(Nanos now) {
+}  // namespace
+
+bool has_real_time_policy() {
+  const Nanos now = Port::now();
   if (now - t_ordinary_at < kPolicyMemory && !priorities_matter()) {
     return false;
   }
@@ -41,12 +42,12 @@ bool has_real_time_policy(Nanos now) {
   return real_time;
 }
 
-}  // namespace
-
+// A real-time waiter has its rank only once it parks, and under SCHED_DEADLINE a yield forfeits the
+// rest of the period.
 bool try_to_yield() {
   const Nanos start = Port::now();
   const Nanos until = shared(g_no_yield_until).load(kRelaxed);
-  if (start < until || has_real_time_policy(start)) {
+  if (start < until || has_real_time_policy()) {
     return false;
   }
   system_call(SYS_sched_yield);

@@ -12,6 +12,9 @@ namespace mw {
 // the thread that a spinner waits for cannot be running.
 bool other_cpus_are_active();
 
+// Of the caller.
+bool has_real_time_policy();
+
 // Lets the threads that are waiting for this CPU run, which is several times cheaper than parking
 // and being woken. False, with nothing done, in a real-time thread, or if yields have lately gone
 // to threads that keep the CPU.

@@ -36,11 +36,12 @@ class Contender {
 
   Attempt attempt();
   bool try_lock() { return attempt() == Attempt::taken; }
-  bool defers(MutexWord free);
+  [[nodiscard]] bool defers(MutexWord free) const;
   bool stands_back(MutexWord free);
   bool spin(bool may_be_patient);
   bool ask_to_be_woken();
   bool sleep(Deadline deadline);
+  void note_waking();
   bool wait(Deadline deadline);
   bool block(Deadline deadline);
   bool join_queue();
@@ -58,7 +59,6 @@ class Contender {
   ObjectMonitor* monitor_ = nullptr;
   ObjectWaiter* waiter_ = nullptr;  // Null unless it is in the monitor's queues.
   const ThreadRecord* last_owner_ = nullptr;
-  Nanos deferring_since_ = 0;
   bool is_polite_ = false;  // Whether it may leave a free mutex to others.
   bool answers_for_sleepers_ = false;
 };
@@ -67,7 +67,6 @@ Contender::Attempt Contender::attempt() {
   for (;;) {
     const MutexWord word = mutex_.load();
     if (word.lock != MutexWord::kFree) {
-      deferring_since_ = 0;
       return Attempt::held;
     }
     if (!mutex_.end_bias(self_, veto_) || (is_polite_ && defers(word))) {
@@ -83,14 +82,12 @@ Contender::Attempt Contender::attempt() {
   }
 }
 
-bool Contender::defers(MutexWord free) {
-  if (free.count != MutexWord::kReserved ||
-      (waiter_ != nullptr && waiter_->load_state() == WaiterState::granted)) {
-    return false;
-  }
-  const Nanos now = Port::now();
-  deferring_since_ = deferring_since_ != 0 ? deferring_since_ : now;
-  return now - deferring_since_ < kLongestCourtesy;
+// A waiter that has been overtaken may be the one that it is reserved for.
+bool Contender::defers(MutexWord free) const {
+  const bool is_owed = waiter_ != nullptr && (shared(waiter_->overtaken).load(kRelaxed) ||
+                                              waiter_->load_state() == WaiterState::granted);
+  return free.is_reserved() && !is_owed && free.reserved_for(Port::now()) < kLongestCourtesy &&
+         !has_real_time_policy();
 }
 
 bool Contender::stands_back(MutexWord free) {
@@ -107,7 +104,7 @@ bool Contender::spin(bool may_be_patient) {
   for (Spinner spinner = entry_spinner(debt.steps()); spinner.pause();) {
     if (may_be_patient && is_in_a_run(mutex_)) {
       may_be_patient = false;
-      if (waiter_ == nullptr && join_queue() && sit_out() && try_lock()) {
+      if (waiter_ == nullptr && has_had_a_turn(self_) && join_queue() && sit_out() && try_lock()) {
         return true;
       }
       let_run_go_on(self_, mutex_);
@@ -143,10 +140,15 @@ bool Contender::sleep(Deadline deadline) {
   }
   const bool in_time =
       park_on(self_, &mutex_, mutex_.futex_word(), MutexWord::kContended, deadline, sleepers);
-  if (waiter_ != nullptr) {
-    waiter_->change(WaiterState::queued, WaiterState::woken);
-  }
+  note_waking();
   return in_time;
+}
+
+void Contender::note_waking() {
+  if (waiter_ != nullptr &&
+      shared(waiter_->state).exchange(WaiterState::woken) == WaiterState::granted) {
+    shared(waiter_->overtaken).store(true, kRelaxed);  // Keeps its claim on the reservation.
+  }
 }
 
 bool Contender::wait(Deadline deadline) {
@@ -165,7 +167,7 @@ bool Contender::wait(Deadline deadline) {
     }
     if (waiter_ == nullptr) {
       join_queue();
-    } else if (shared(waiter_->state).exchange(WaiterState::queued) != WaiterState::queued) {
+    } else if (waiter_->change(WaiterState::woken, WaiterState::queued)) {
       shared(waiter_->overtaken).store(true, kRelaxed);  // It was woken in vain.
     }
     if (!ask_to_be_woken()) {
@@ -211,7 +213,7 @@ bool Contender::sit_out() {
   park(self_, *waiter_, {}, [](const uint32_t* word, uint32_t expected, Deadline, uint32_t) {
     return futex::wait_for(word, expected, kLongestCourtesy), true;
   });
-  waiter_->change(WaiterState::queued, WaiterState::woken);
+  note_waking();
   return true;
 }
 
@@ -237,6 +239,10 @@ void Contender::finish(bool taken) {
   if (taken && others) {
     static_cast<void>(mutex_.change(mutex_.held(), {MutexWord::kContended, mutex_.held().count}));
   } else if (!taken && (others || answers_for_sleepers_)) {
+    for (MutexWord word{}; (word = mutex_.load()).lock == MutexWord::kContended &&
+                           mutex_.has_token() &&
+                           !mutex_.change(word, {MutexWord::kHeld, word.count});) {
+    }
     mutex_.wake(others ? mutex_.advice() : WakeAdvice{});
   }
   blocked_->ends_with(taken);
@@ -265,8 +271,7 @@ bool Contender::block(Deadline deadline) {
 
 // A try, like a call whose time is up, takes even a reserved mutex, as it would on glibc.
 int Contender::lock(const Deadline* deadline) {
-  const bool reserved = mutex_.load() == MutexWord{MutexWord::kFree, MutexWord::kReserved};
-  if ((deadline == nullptr || !reserved) && try_lock()) {
+  if ((deadline == nullptr || !mutex_.load().is_reserved()) && try_lock()) {
     return 0;
   }
   if (deadline == nullptr) {

@@ -6,7 +6,7 @@
 //   free, 0              streak    unlocked
 //   held, depth          streak    thin
 //   contended, depth     streak    inflated: threads may be asleep on `lock`
-//   free, reserved       streak    released for a waiter that has been overtaken
+//   free, reservation    streak    released for a waiter that has been overtaken
 //   free, idle mark      token     biased and idle
 //   held, depth          token     biased and held
 //
@@ -14,6 +14,7 @@
 //   free       held        a CAS; or, from the idle mark, a plain store by the token's thread
 //   free       contended   a CAS by a thread that answers for sleepers
 //   held       contended   a CAS by a thread that is about to sleep
+//   contended  held        a CAS by a thread that gives up, and finds a token
 //   held       free        a CAS; or, to the idle mark, a plain store by the token's thread
 //   contended  free        an exchange, and then a wake-up
 //
@@ -21,11 +22,13 @@
 // so sends its caller to a path that looks at the token first. Three rules keep the plain stores
 // safe:
 //
-//   1. They happen in a window that their thread announces, and only if its token is still good.
+//   1. They happen in a window that their thread announces, and only if its token is still good. It
+//   releases only its own hold in that way.
 //   2. Anyone else loads the word, then ends any bias, and only then takes the word that it loaded.
 //      Each grant has a mark of its own, so a CAS that comes late fails.
 //   3. A thread sets `contended`, and sleeps only if it sees no token after that. From then on it
-//      answers for the sleepers: it sets `contended` again, or wakes one of them.
+//      answers for the sleepers: it sets `contended` again, or wakes one of them. It never leaves
+//      `contended` under a token, where a plain store would wipe it out.
 #pragma once
 
 #include <pthread.h>
@@ -47,14 +50,23 @@ struct MutexWord {
   static constexpr uint32_t kFree = 0;
   static constexpr uint32_t kHeld = 1;
   static constexpr uint32_t kContended = 2;
-
-  // Of a free mutex's count. Idle marks are even.
-  static constexpr uint32_t kReserved = 1;
+  static constexpr int kTimeShift = 19;
 
   uint32_t lock;
   uint32_t count;
 
   [[nodiscard]] constexpr uint64_t bits() const { return std::bit_cast<uint64_t>(*this); }
+
+  // A reservation is the time at which it was made, in units of about a millisecond. It is odd,
+  // and idle marks are even.
+  static constexpr MutexWord reserved_at(Nanos now) {
+    return {kFree, static_cast<uint32_t>(now >> kTimeShift) | 1};
+  }
+  [[nodiscard]] constexpr bool is_reserved() const { return lock == kFree && count % 2 != 0; }
+  [[nodiscard]] constexpr Nanos reserved_for(Nanos now) const {
+    return Nanos{reserved_at(now).count - count} << kTimeShift;
+  }
+
   constexpr bool operator==(const MutexWord&) const = default;
 };
 
@@ -207,8 +219,8 @@ int Mutex::lock(Caller caller, const Deadline* deadline) {
 int Mutex::unlock(Caller caller) {
   const bool checks =
       caller.type == PTHREAD_MUTEX_RECURSIVE || caller.type == PTHREAD_MUTEX_ERRORCHECK;
-  if (checks && owner() != *caller.tid) [[unlikely]] {
-    return EPERM;
+  if (owner() != *caller.tid) [[unlikely]] {
+    return checks ? EPERM : (set_owner(0, -1), release());
   }
   if (caller.type == PTHREAD_MUTEX_RECURSIVE) {
     if (const uint32_t entries = depth().load(kRelaxed); entries > 1) {

@@ -5,8 +5,8 @@
 
 namespace mw {
 
-// A thread that unlocks another's biased hold leaves the token alone: only the idle mark would let
-// that thread back in, and it is not put back.
+// A thread that unlocks another's biased hold leaves the token alone. Without the idle mark it lets
+// nobody in, and the next contender ends it.
 int Mutex::release() {
   ThreadRecord& self = current_thread();
   self.safepoint.poll();
@@ -38,7 +38,7 @@ WakeAdvice Mutex::advice() const {
 void Mutex::release_to_sleepers() {
   const events::Releasing releasing(this, LockType::mutex);
   const WakeAdvice next = advice();
-  const MutexWord free{MutexWord::kFree, next.reserve ? MutexWord::kReserved : 0};
+  const MutexWord free = next.reserve ? MutexWord::reserved_at(Port::now()) : MutexWord{};
   shared(word_).exchange(free.bits());  // The last access.
   if (next.reserve) {
     events::hand_off(this);

@@ -47,6 +47,11 @@ bool is_in_a_run(const Watchable auto& lock) {
   return seen.free && changes_within(kGapInRun, lock, seen.trace);
 }
 
+// Whether the thread comes from a run of its own that was long enough to be worth a park.
+inline bool has_had_a_turn(const ThreadRecord& self) {
+  return shared(self.patience).load(kRelaxed) >= 32 * kMicrosecond;
+}
+
 // Spins until the run ends, or the caller's patience does. Patience is a hint, so relaxed: a stale
 // one makes one turn too long or too short.
 void let_run_go_on(ThreadRecord& self, const Watchable auto& lock) {

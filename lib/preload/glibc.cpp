@@ -7,9 +7,9 @@
 #include <climits>
 
 #include "lib/base/loaded_object.hpp"
-#include "lib/preload/mappings.hpp"
 #include "lib/preload/probes.hpp"
 #include "lib/preload/redirection.hpp"
+#include "lib/preload/sharing.hpp"
 #include "lib/runtime/startup.hpp"
 
 namespace mw::glibc {
@@ -39,7 +39,7 @@ Keeper choose_keeper() {
 #define MW_RESOLVE(name) name.resolve();
   MW_GLIBC_FUNCTIONS(MW_RESOLVE)
 #undef MW_RESOLVE
-  find_mapping_functions();
+  find_watched_functions();
   if (glibc_is_redirected()) {
     return Keeper::glibc;
   }

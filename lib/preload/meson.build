@@ -10,7 +10,7 @@ lock_function_sources = files('cond.cpp', 'mutex.cpp', 'rwlock.cpp')
 preload_sources = lock_function_sources + files(
   '../base/loaded_object.cpp',
   'glibc.cpp',
-  'mappings.cpp',
   'probes.cpp',
   'redirection.cpp',
+  'sharing.cpp',
 )

@@ -10,10 +10,18 @@ namespace mw {
 // Null unless the locks are ours, and until the thread has a record.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadRecord* t_ready = nullptr;
 
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local bool t_never_ready = false;
+
+// Keeps the thread off the fast paths for good, and so from using any bias.
+inline void never_be_ready() {
+  t_never_ready = true;
+  t_ready = nullptr;
+}
+
 // For a slow path. Whether the locks are ours.
 inline bool get_ready() {
   const bool replaced = glibc::is_replaced();
-  t_ready = replaced ? inlined_self() : nullptr;
+  t_ready = replaced && !t_never_ready ? inlined_self() : nullptr;
   return replaced;
 }
 

@@ -10,7 +10,8 @@
 
 #include "lib/base/line.hpp"
 #include "lib/base/loaded_object.hpp"
-#include "lib/preload/mappings.hpp"
+#include "lib/base/shared_memory.hpp"
+#include "lib/preload/sharing.hpp"
 
 namespace mw::glibc {
 namespace {
@@ -105,16 +106,16 @@ class WritableSymbols {
 };
 
 // Doing it twice does no harm.
-bool redirect(const LoadedObject& library) {
+bool redirect(const LoadedObject& library, std::span<const WatchedFunction> watched) {
   const WritableSymbols symbols(library);
   bool complete = static_cast<bool>(symbols);
   if (complete) {
     for_each_lock_function(library, [&](Symbol& symbol, const void* ours) {
       ours != nullptr ? symbols.point(symbol, ours) : void(complete = false);
     });
-    for (const auto& [name, ours] : mapping_functions()) {
+    for (const auto& [name, watcher] : watched) {
       if (Symbol* symbol = library.find(name)) {
-        symbols.point(*symbol, ours);
+        symbols.point(*symbol, watcher);
       }
     }
   }
@@ -136,7 +137,9 @@ bool all_of_glibc(const link_map* head, Check check) {
 void* on_tripwire() {
   const Namespaces namespaces;
   for (size_t i = g_older_namespaces; i < namespaces.count; ++i) {
-    if (!all_of_glibc(namespaces.heads[i], redirect)) {
+    note_shared_memory(nullptr,
+                       SIZE_MAX);  // Its calls go unwatched, as it has an errno of its own.
+    if (!all_of_glibc(namespaces.heads[i], [](auto& library) { return redirect(library, {}); })) {
       (Line() << "markword: cannot take over the locks of the libc that dlmopen has loaded for "
               << namespaces.heads[i]->l_name << ", so they would not exclude the program's")
           .write_to(STDERR_FILENO);
@@ -172,7 +175,9 @@ const char* check_redirection() {
 const char* redirect_glibc() {
   const LoadedObject ld = loader();
   const WritableSymbols symbols(ld);
-  if (!symbols || !all_of_glibc(first_object(), redirect)) {
+  if (!symbols || !all_of_glibc(first_object(), [](auto& library) {
+        return redirect(library, watched_functions());
+      })) {
     return "its symbols cannot be made writable";
   }
   Symbol& tripwire = *ld.find(kTripwire);

@@ -12,7 +12,7 @@ from pathlib import Path
 
 INTERPOSED = re.compile(
     r"(?:(?:__)?(?P<lock>(?:pthread_(?:mutex|cond|rwlock)|mtx|cnd)_[a-z]+)(?:_np)?"
-    r"|(?P<mapping>mmap|mmap64|mremap|shmat|syscall))"
+    r"|(?P<watched>clone|mmap|mmap64|mremap|shmat|syscall))"
     r"@@?(?P<version>GLIBC_[\d.]+)"
 )
 
@@ -39,7 +39,7 @@ def main() -> None:
     names: dict[str, list[str]] = defaultdict(list)
     lines = ["// Made by symbol_versions.py.", "#pragma once"]
     for match in filter(None, map(INTERPOSED.fullmatch, symbols)):
-        function, version = match["lock"] or match["mapping"], match["version"]
+        function, version = match["lock"] or match["watched"], match["version"]
         if function.startswith("pthread_cond") and number_of(version) < NEW_CONDITIONS:
             function = f"old_{function}"
             lines.append(f'#define MW_VERSION_OF_{function} "{version}"')

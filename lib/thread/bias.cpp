@@ -42,6 +42,11 @@ int revocation_signal() {
   return by_signal ? option(Option::signal) : 0;
 }
 
+void withdraw_token(ThreadRecord& owner, Epoch epoch) {
+  cas(owner.token, MarkWord::biased(owner.id, epoch).bits(),
+      MarkWord::biased(owner.id, epoch + 1).bits());
+}
+
 }  // namespace
 
 bool bias_is_allowed() {
@@ -73,8 +78,7 @@ bool end_biases(ThreadRecord& owner, uint64_t token, const void* lock, LockType 
     return false;
   }
   const Nanos start = Port::now();
-  cas(owner.token, MarkWord::biased(owner.id, epoch).bits(),
-      MarkWord::biased(owner.id, epoch + 1).bits());
+  withdraw_token(owner, epoch);
   const Epoch current = owner.bias().epoch();
   events::revoke(lock, type, owner.safepoint.handshake(revocation_signal()));
   for (Epoch fenced = 0; (fenced = shared(owner.fenced).load()) < current;) {
@@ -82,6 +86,15 @@ bool end_biases(ThreadRecord& owner, uint64_t token, const void* lock, LockType 
   }
   charge_handshake(start);
   return true;
+}
+
+void withdraw_all_tokens() {
+  for_each_thread([](ThreadRecord& thread) {
+    if (const Epoch epoch = thread.bias().epoch();
+        shared(thread.life).load() != 0 && epoch < kLastEpoch) {
+      withdraw_token(thread, epoch);
+    }
+  });
 }
 
 void BiasVeto::raise() {

@@ -2,6 +2,7 @@
 // another thread ends it.
 #pragma once
 
+#include "lib/base/private_export.hpp"
 #include "lib/thread/thread_record.hpp"
 
 namespace mw {
@@ -26,6 +27,9 @@ ThreadRecord* favoured_by(uint64_t token);
 // locks costs few handshakes. Afterwards its record tells the truth about each. False if that had
 // been done already.
 bool end_biases(ThreadRecord& owner, uint64_t token, const void* lock, LockType type);
+
+// Keeps every thread from entering by a bias that it has now. It does not wait for any to notice.
+void withdraw_all_tokens() MW_PRIVATE_EXPORT("withdraw_all_tokens");
 
 // Once raised, keeps a lock from being biased anew. Without it a busy owner could answer every
 // revocation with another bias. With it, only a grant that has passed its check can still come.

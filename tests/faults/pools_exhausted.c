@@ -110,15 +110,16 @@ int main(void) {
   const uint64_t inflations = count_of("inflations");
   use_locks();
   CHECK_EQ(count_of("inflations"), inflations);
-  CHECK_EQ(count_of("parks"), 0);
+  CHECK(count_of("parks") > 0); /* A mutex needs no memory to be slept on. */
   CHECK_EQ(waits_ended, 0);
 
   memory_is_back = true;
   limit_address_space(false);
   join(hoarder);
   join(waiter);
+  const uint64_t parks = count_of("parks");
   use_locks();
-  CHECK(count_of("parks") > 0);
+  CHECK(count_of("parks") > parks);
   CHECK_EQ(count_of("deflations"), count_of("inflations"));
   return 0;
 }

@@ -29,11 +29,12 @@ class Symbols(unittest.TestCase):
         self.assertGreater(len(wanted), 60)
         self.assertEqual(wanted - lock_functions(PRELOAD), set())
 
-    def test_preload_replaces_nothing_else(self):
+    def test_preload_otherwise_only_watches_what_is_shared(self):
         def names(library):
             return {symbol.split("@")[0] for symbol in exports(library) - lock_functions(library)}
 
-        self.assertEqual(names(PRELOAD) & names(LIBC), set())
+        watched = {"clone", "mmap", "mmap64", "mremap", "shmat", "syscall"}
+        self.assertEqual(names(PRELOAD) & names(LIBC), watched)
 
     def test_runtime_alone_replaces_no_pthread_function(self):
         self.assertTrue(any(symbol.startswith("mw_enter") for symbol in exports(RUNTIME)))

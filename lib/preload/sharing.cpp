@@ -1,12 +1,16 @@
-#include "lib/preload/mappings.hpp"
+#include "lib/preload/sharing.hpp"
 
+#include <sched.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/syscall.h>
 
 #include "arch/port.hpp"
 #include "lib/base/loaded_object.hpp"
 #include "lib/base/shared_memory.hpp"
 #include "lib/preload/export.hpp"
+#include "lib/preload/ready.hpp"
+#include "lib/thread/bias.hpp"
 
 namespace mw::glibc {
 namespace {
@@ -43,24 +47,32 @@ struct Target {
   }
 };
 
+Target g_clone{"clone", {}};
 Target g_mmap{"mmap", {}};
 Target g_mmap64{"mmap64", {}};
 Target g_mremap{"mremap", {}};
 Target g_shmat{"shmat", {}};
 Target g_syscall{"syscall", {}};
 
+// A mapping at a chosen address can replace a biased mutex by a shared copy of it.
+void note(long start, long length, bool replaces) {
+  note_shared_memory(reinterpret_cast<const void*>(start), length);
+  if (replaces) {
+    withdraw_all_tokens();
+  }
+}
+
 // Takes the first four arguments of the system call, and returns its result.
 long watch(long number, long a, long b, long c, long d, long result) {
-  const auto* start = reinterpret_cast<const void*>(result);
   if (result == -1) {
     return result;
   }
   if (number == SYS_mmap && (d & MAP_SHARED) != 0) {
-    note_shared_memory(start, b);
+    note(result, b, (d & MAP_FIXED) != 0);
   } else if (number == SYS_mremap && may_be_shared(reinterpret_cast<const void*>(a))) {
-    note_shared_memory(start, c);
+    note(result, c, (d & MREMAP_FIXED) != 0);
   } else if (number == SYS_shmat) {
-    note_shared_memory(start, SIZE_MAX);  // To learn its size would take another call.
+    note(result, -1, (c & SHM_REMAP) != 0);  // To learn its size would take another call.
   }
   return result;
 }
@@ -79,23 +91,37 @@ long call_by_number(long number, long a, long b, long c, long d, long e, long f)
   return watch(number, a, b, c, d, g_syscall.by(Way)(number, a, b, c, d, e, f));
 }
 
+// A task that runs beside its creator on the same thread pointer would share its token as well.
+template <Route Way>
+long call_clone(long a, long b, long flags, long d, long e, long f, long g) {
+  if ((flags & (CLONE_VM | CLONE_SETTLS | CLONE_VFORK)) == CLONE_VM) {
+    never_be_ready();
+  }
+  return g_clone.by(Way)(a, b, flags, d, e, f, g);
+}
+
 }  // namespace
 
-void find_mapping_functions() {
-  for (Target* target : {&g_mmap, &g_mmap64, &g_mremap, &g_shmat, &g_syscall}) {
+void find_watched_functions() {
+  for (Target* target : {&g_clone, &g_mmap, &g_mmap64, &g_mremap, &g_shmat, &g_syscall}) {
     target->resolve();
   }
 }
 
-std::array<MappingFunction, 5> mapping_functions() {
+std::array<WatchedFunction, 6> watched_functions() {
   const auto address = [](auto* function) { return reinterpret_cast<const void*>(function); };
   return {{
+      {g_clone.name, address(call_clone<straight_to_glibc>)},
       {g_mmap.name, address(call<g_mmap, SYS_mmap, straight_to_glibc>)},
       {g_mmap64.name, address(call<g_mmap64, SYS_mmap, straight_to_glibc>)},
       {g_mremap.name, address(call<g_mremap, SYS_mremap, straight_to_glibc>)},
       {g_shmat.name, address(call<g_shmat, SYS_shmat, straight_to_glibc>)},
       {g_syscall.name, address(call_by_number<straight_to_glibc>)},
   }};
+}
+
+MW_INTERPOSE_AS(long, clone)(long a, long b, long flags, long d, long e, long f, long g) {
+  return call_clone<next_in_line>(a, b, flags, d, e, f, g);
 }
 
 MW_INTERPOSE_AS(long, mmap)(long a, long b, long c, long d, long e, long f) {

@@ -1,0 +1,20 @@
+// The calls by which a program shares memory, or a thread's own variables, with others. They pass
+// through unchanged, and are watched only to learn where a bias would not be safe.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace mw::glibc {
+
+// For start-up, while glibc's names are still its own.
+void find_watched_functions();
+
+// What those names should then lead to.
+struct WatchedFunction {
+  std::string_view name;
+  const void* watcher;
+};
+std::array<WatchedFunction, 6> watched_functions();
+
+}  // namespace mw::glibc
