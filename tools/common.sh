@@ -6,8 +6,8 @@ set -euo pipefail
 root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 build=$(realpath -m "${BUILD_DIR:-$root/build}")
 export BUILD_DIR=$build
-ruff_prefix=${XDG_CACHE_HOME:-$HOME/.cache}/markword/ruff
-PATH=$PATH:$ruff_prefix/bin
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/markword
+PATH=$PATH:$cache/ruff/bin
 
 die() {
   echo "${0##*/}: $*" >&2

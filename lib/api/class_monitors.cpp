@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "arch/port.hpp"
+#include "lib/api/first_copy.hpp"
 
 namespace mw {
 namespace {

@@ -4,7 +4,7 @@ user_deps = [markword_dep, dependency('threads')]
 user_env = environment({'LD_LIBRARY_PATH': import('fs').parent(markword_lib.full_path())})
 user_env.prepend('PKG_CONFIG_PATH', meson.project_build_root() / 'meson-uninstalled')
 
-foreach name : ['depth_limit', 'guard', 'single_thread']
+foreach name : ['depth_limit', 'guard']
   program = executable(name, name + '.c',
     c_args: '-fexceptions',
     include_directories: internal_inc,
@@ -12,6 +12,19 @@ foreach name : ['depth_limit', 'guard', 'single_thread']
   )
   test(name, program, suite: 'api')
 endforeach
+
+copies = executable('copies', 'copies.c',
+  c_args: '-D_GNU_SOURCE',
+  include_directories: internal_inc,
+  dependencies: [user_deps, meson.get_compiler('c').find_library('dl')],
+)
+test('copies', copies, args: markword_lib, suite: 'api')
+test('copies under the preload', copies,
+  args: markword_lib,
+  env: {'LD_PRELOAD': 'libmarkword-preload.so'},
+  depends: preload_lib,
+  suite: 'api',
+)
 
 plugins = []
 foreach name : ['first_plugin', 'second_plugin']

@@ -103,6 +103,16 @@ void write(const Access& access, uint64_t value) {
 
 static_assert(std::endian::native == std::endian::little);
 
+// What a load gets from a store that is still in its own thread's buffer, and may differ in size.
+uint64_t with_bytes_of(const Store& store, const Access& load, uint64_t value) {
+  const auto offset = static_cast<char*>(store.access.address) - static_cast<char*>(load.address);
+  std::array<char, 3 * sizeof value> bytes{};
+  std::memcpy(&bytes[sizeof value], &value, load.size);
+  std::memcpy(&bytes[sizeof value + offset], &store.value, store.access.size);
+  std::memcpy(&value, &bytes[sizeof value], load.size);
+  return value;
+}
+
 VectorClock& own_clock() { return g_memory.clocks[g_running->index]; }
 std::vector<Store>& own_buffer() { return g_memory.buffers[g_running->index]; }
 
@@ -199,9 +209,9 @@ uint64_t atomic_load(const Access& access) {
   uint64_t value = read(access);
   bool forwarded = false;
   for (const Store& store : own_buffer()) {
-    if (store.access.address == access.address) {
-      value = store.value;
-      forwarded = true;
+    if (overlap(store.access, access)) {
+      value = with_bytes_of(store, access, value);
+      forwarded |= store.access.address == access.address;
     }
   }
   if (!forwarded) {

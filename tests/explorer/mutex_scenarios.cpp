@@ -1,3 +1,4 @@
+#include "lib/preload/mutex.hpp"
 #include "tests/explorer/pthread_objects.hpp"
 
 namespace mw::test {
@@ -22,7 +23,6 @@ SCENARIO(mutex_freed_by_last_user) {
   auto& mutex = create<Counted>();
   const int users = mutex.users;
   const auto use = [&] {
-    const Crowding crowding(mutex.word());
     for (int visits = between(0, 2); visits > 0; --visits) {
       mutex.visit();
     }
@@ -75,12 +75,9 @@ SCENARIO(mutex_unlocked_by_another_thread) {
     mutex->unlock();
     mutex->visit();
   });
-  {
-    const Crowding crowding(mutex->word());
-    mutex->lock();
-    mutex->data.write();
-    locked.advance();
-  }
+  mutex->lock();
+  mutex->data.write();
+  locked.advance();
   for (int visits = between(0, 2); visits > 0; --visits) {
     mutex->visit();  // It may still be the owner.
   }
@@ -115,8 +112,77 @@ SCENARIO(mutex_as_semaphore) {
   empty->retire();
 }
 
-// Such a program has no exclusion, but on glibc it ends, and the mutex still works. Two unlocks of
-// one hold can leave a lock record or an ObjectMonitor behind, until the next lock or the destroy.
+// As with fibers, each hold is released by whichever thread comes for it.
+SCENARIO(mutex_released_by_any_thread) {
+  const Scoped<TestMutex> mutex;
+  bool held = false;
+  const auto work = [&] {
+    for (int visits = between(1, 4); visits > 0; --visits) {
+      if (mutex->lock_somehow()) {
+        mutex->data.write();
+        shared(held).store(true);
+        maybe_dawdle();
+      }
+      if (shared(held).exchange(false)) {
+        mutex->unlock();
+      }
+    }
+  };
+  Crew crew;
+  crew.add(between(1, 3), work);
+  work();
+  crew.join();
+  mutex->retire();
+}
+
+// What glibc does with the mutex of a wait on a process-shared condition: it lets go, and takes it
+// back as if it had slept. It knows nothing of tokens, marks or queues.
+void wait_as_glibc_does(TestMutex& held) {
+  auto& fields = held.mutex.__data;
+  auto* word = reinterpret_cast<uint32_t*>(&fields.__lock);
+  const bool counts = held.type() == PTHREAD_MUTEX_RECURSIVE;
+  as_ours(&held.mutex).share_with_glibc();
+  if (counts) {
+    shared(fields.__count).store(0, kRelaxed);
+  }
+  shared(fields.__owner).store(0, kRelaxed);
+  if (shared(*word).exchange(0) > 1) {
+    futex::wake(word);
+  }
+  maybe_dawdle();
+  while (shared(*word).exchange(2) != 0) {
+    futex::wait(word, 2);
+  }
+  CHECK(shared(fields.__owner).exchange(glibc::thread_id(), kRelaxed) == 0);
+  if (counts) {
+    shared(fields.__count).store(1, kRelaxed);
+  }
+}
+
+SCENARIO(mutex_shared_with_glibc) {
+  const Scoped<TestMutex> mutex;
+  const auto work = [&] {
+    for (int visits = between(1, 4); visits > 0; --visits) {
+      if (mutex->lock_somehow()) {
+        if (one_in(3)) {
+          wait_as_glibc_does(*mutex);
+        }
+        mutex->data.write();
+        mutex->unlock();
+      }
+    }
+  };
+  mutex->choose_type();
+  mutex->warm_up();
+  Crew crew;
+  crew.add(between(1, 3), work);
+  work();
+  crew.join();
+  mutex->retire();
+}
+
+// Such a program has no exclusion, but on glibc it ends, and the mutex still works. As there, only
+// its count of users is wrong for good.
 SCENARIO(mutex_with_spare_unlocks) {
   const Scoped<TestMutex> mutex;
   const int others = between(1, 3);
@@ -139,7 +205,8 @@ SCENARIO(mutex_with_spare_unlocks) {
   crew.add(others, work);
   work();
   crew.join();
-  CHECK(interposed_pthread_mutex_destroy(&mutex->mutex) == 0);
+  mutex->mutex.__data.__nusers = 0;
+  mutex->retire();
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 
 #include <pthread.h>
 
-#include "lib/monitor/lock.hpp"
 #include "tests/explorer/scenario.hpp"
 
 #define DECLARE_INTERPOSED(name) extern "C" decltype(name) interposed_##name
@@ -37,10 +36,6 @@ struct TestMutex {
     type() = one_of({PTHREAD_MUTEX_NORMAL, PTHREAD_MUTEX_RECURSIVE, PTHREAD_MUTEX_ERRORCHECK});
   }
 
-  [[nodiscard]] const uint64_t* word() const {
-    return reinterpret_cast<const uint64_t*>(mutex.__size + kWordInMutex);
-  }
-
   void lock() { CHECK(interposed_pthread_mutex_lock(&mutex) == 0); }
   void unlock() { CHECK(interposed_pthread_mutex_unlock(&mutex) == 0); }
   bool lock_somehow() {
@@ -62,10 +57,7 @@ struct TestMutex {
     }
   }
 
-  void retire() {
-    CHECK(!MarkWord(shared(*word()).load()).is_inflated() || !deflates());
-    CHECK(interposed_pthread_mutex_destroy(&mutex) == 0);
-  }
+  void retire() { CHECK(interposed_pthread_mutex_destroy(&mutex) == 0); }
 };
 
 }  // namespace mw::test

@@ -4,6 +4,8 @@ case_dep = declare_dependency(
   link_whole: static_library('provider', 'support/provider.c', c_args: '-D_GNU_SOURCE'),
   dependencies: [dependency('threads'), meson.get_compiler('c').find_library('dl')],
 )
+lock_plugin = shared_module('lock_plugin', 'support/lock_plugin.c',
+  name_prefix: '', c_args: '-D_GNU_SOURCE', dependencies: dependency('threads'))
 subdir('cases')
 
 option_matrix = {

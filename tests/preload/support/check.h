@@ -11,6 +11,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#if !__GLIBC_PREREQ(2, 30)
+#include <sys/syscall.h>
+#define gettid() ((pid_t)syscall(SYS_gettid))
+#endif
+
 enum { WATCHDOG_SECONDS = 20, NOT_APPLICABLE = 77 };
 
 /* Set under an emulator or a sanitizer, it buys more patience and fewer repetitions. */
