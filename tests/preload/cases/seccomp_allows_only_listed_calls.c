@@ -27,6 +27,7 @@ static void allow_only_listed_calls(void) {
       /* For the case itself. */
       ALLOW(clock_nanosleep),
       ALLOW(exit_group),
+      ALLOW(nanosleep),
       ALLOW(write),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
   };
