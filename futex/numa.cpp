@@ -85,6 +85,18 @@ void reserve_on(Node node, const Libnuma& libnuma) {
   }
 }
 
+// Before glibc 2.31, a call that goes through the vDSO crashes until libc's constructor has run.
+bool libc_may_be_unready() { return shared(g_topology).load(kRelaxed) == Topology::unknown; }
+
+auto ask_kernel_for_place() {
+  struct {
+    unsigned cpu = 0;
+    unsigned node = 0;
+  } place;
+  system_call(SYS_getcpu, &place.cpu, &place.node);
+  return place;
+}
+
 }  // namespace
 
 constinit Topology g_topology = Topology::unknown;
@@ -107,6 +119,9 @@ void start_numa(bool bind, NumaFiles files) {
 }
 
 int current_cpu() {
+  if (libc_may_be_unready()) {
+    return static_cast<int>(ask_kernel_for_place().cpu);
+  }
   const int saved = errno;
   const int cpu = sched_getcpu();
   errno = saved;
@@ -117,10 +132,14 @@ Node current_node() {
   if (shared(g_topology).load(kRelaxed) == Topology::one_node) {
     return 0;
   }
-  const int saved = errno;
   unsigned node = 0;
-  getcpu(nullptr, &node);
-  errno = saved;
+  if (libc_may_be_unready()) {
+    node = ask_kernel_for_place().node;
+  } else {
+    const int saved = errno;
+    getcpu(nullptr, &node);
+    errno = saved;
+  }
   return static_cast<Node>(node % kMaxNodes);
 }
 

@@ -58,7 +58,8 @@ static void race(int round) {
   }
   join(threads[victim]);
   AWAIT(tokens == 0);
-  OK(pthread_cancel(threads[!victim]));
+  const int result = pthread_cancel(threads[!victim]);
+  CHECK(result == 0 || result == ESRCH); /* Before glibc 2.34, if the thread has ended. */
   join(threads[!victim]);
 }
 
