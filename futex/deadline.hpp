@@ -3,11 +3,26 @@
 
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <ctime>
 
 #include "arch/port.hpp"
 
 namespace mw {
+
+// Saturates at the epoch, and where the kernel's own clocks end.
+inline Nanos to_nanos(const timespec& time) {
+  constexpr time_t kSecond = 1000 * kMillisecond;
+  return time.tv_sec < 0 ? 0
+                         : std::min(time.tv_sec, INT64_MAX / kSecond - 1) * kSecond + time.tv_nsec;
+}
+
+// Asks the kernel, as a futex call will: a program may have replaced clock_gettime.
+inline Nanos read_clock(clockid_t clock) {
+  timespec now{};
+  system_call(SYS_clock_gettime, clock, &now);
+  return to_nanos(now);
+}
 
 struct Deadline {
   const timespec* time = nullptr;  // The caller's own, which outlives the call. Null is never.
@@ -21,14 +36,8 @@ struct Deadline {
     return time == nullptr || (time->tv_nsec >= 0 && time->tv_nsec < 1'000'000'000);
   }
 
-  // Asks the kernel, as the futex call will: a program may have replaced clock_gettime.
   [[nodiscard]] bool has_passed() const {
-    if (time == nullptr) {
-      return false;
-    }
-    timespec now{};
-    system_call(SYS_clock_gettime, clock, &now);
-    return now.tv_sec != time->tv_sec ? now.tv_sec > time->tv_sec : now.tv_nsec >= time->tv_nsec;
+    return time != nullptr && read_clock(clock) >= to_nanos(*time);
   }
 };
 

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "arch/port.hpp"
+#include "futex/memory.hpp"
 
 namespace mw {
 namespace {
@@ -39,9 +40,7 @@ uint32_t fork_generation() {
 bool forks_can_be_missed() { return !shared(g_kernel_wipes).load(); }
 
 void watch_forks(void (*in_child)()) {
-  const long page = system_call(SYS_mmap, 0, sizeof(uint32_t), PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (page > 0) {
+  if (char* page = map_memory(sizeof(uint32_t))) {
     shared(g_kernel_wipes)
         .store(system_call(SYS_madvise, page, sizeof(uint32_t), MADV_WIPEONFORK) == 0);
     auto* wiped = reinterpret_cast<uint32_t*>(page);

@@ -19,13 +19,6 @@ bool wake(const uint32_t* word, int count, uint32_t sleepers) {
   return system_call(SYS_futex, word, FUTEX_WAKE_BITSET_PRIVATE, count, 0, 0, sleepers) > 0;
 }
 
-// Requeueing a word onto itself moves nobody, but counts the sleepers. A kernel that refuses is
-// taken to have one, which is nearly always so.
-bool has_sleeper(const uint32_t* word, uint32_t expected) {
-  const long found = system_call(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 1, word, expected);
-  return found != 0 && found != -EAGAIN;
-}
-
 void wait_for(const uint32_t* word, uint32_t expected, Nanos duration) {
   constexpr Nanos kSecond = 1000 * kMillisecond;
   const timespec length{static_cast<time_t>(duration / kSecond),

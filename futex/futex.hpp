@@ -22,9 +22,6 @@ void wait_for(const uint32_t* word, uint32_t expected, Nanos duration);
 // Uses the address as a name only, so the memory may be gone. True if it found a sleeper.
 bool wake(const uint32_t* word, int count = 1, uint32_t sleepers = kAnySleeper);
 
-// Whether a thread sleeps on the word right now. One that is running a signal handler does not.
-bool has_sleeper(const uint32_t* word, uint32_t expected);
-
 // Sleeps for at most this long.
 void sleep_for(Nanos duration);
 

@@ -4,8 +4,8 @@ futex_sources = files(
   'libnuma.cpp',
   'numa.cpp',
   'object_waiter.cpp',
+  'priority.cpp',
   'queue_lock.cpp',
   'ring_parker.cpp',
   'safepoint.cpp',
-  'spin.cpp',
 )

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "futex/libnuma.hpp"
+#include "futex/memory.hpp"
 
 namespace mw {
 namespace {
@@ -35,12 +36,6 @@ Reserve g_bound[kMaxNodes];
 constexpr size_t kSpareChunks = 32;
 alignas(kCacheLine) char g_spare_memory[kSpareChunks * kChunkSize];
 constinit Reserve g_spare{g_spare_memory, 0};
-
-char* map_memory(size_t size) {
-  const long address =
-      system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return address > 0 ? reinterpret_cast<char*>(address) : nullptr;
-}
 
 // The start of a file, as a string. Empty if it cannot be read.
 std::array<char, 4096> read_text(const char* path) {
@@ -81,7 +76,7 @@ void reserve_on(Node node, const Libnuma& libnuma) {
     system_call(SYS_madvise, memory, kSize, MADV_NOHUGEPAGE);  // Or one waiter would cost 2 MiB.
     shared(g_bound[node].memory).store(memory);
   } else {
-    system_call(SYS_munmap, memory, kSize);
+    unmap_memory(memory, kSize);
   }
 }
 
@@ -145,10 +140,6 @@ Node current_node() {
 
 void* take_bound_chunk(Node node) { return g_bound[node].take(kBoundChunks); }
 
-void* map_chunk() { return map_memory(kChunkSize); }
-
 void* take_spare_chunk() { return g_spare.take(kSpareChunks); }
-
-void unmap_chunk(void* chunk) { system_call(SYS_munmap, chunk, kChunkSize); }
 
 }  // namespace mw

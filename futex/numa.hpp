@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "arch/port.hpp"
+#include "futex/memory.hpp"
 
 namespace mw {
 
@@ -35,12 +36,10 @@ int current_cpu();
 // The kernel's number for the caller's node, or 0 on a machine with only one.
 Node current_node();
 
-// Where chunks come from, best first. Each may return null.
+// Chunks that were set aside on a node, and for a process that can map no more. Each may return
+// null.
 void* take_bound_chunk(Node node);
-void* map_chunk();
 void* take_spare_chunk();
-
-void unmap_chunk(void* chunk);
 
 // kChunkSize zero bytes that are never unmapped, or null. The caller touches them first.
 //
@@ -51,12 +50,12 @@ void* allocate_chunk(Node node, Needed still_needed = {}) {
   if (void* bound = take_bound_chunk(node)) {
     return bound;
   }
-  void* fresh = map_chunk();
+  void* fresh = map_memory(kChunkSize);
   if (still_needed()) {
     return fresh != nullptr ? fresh : take_spare_chunk();
   }
   if (fresh != nullptr) {
-    unmap_chunk(fresh);
+    unmap_memory(fresh, kChunkSize);
   }
   return nullptr;
 }

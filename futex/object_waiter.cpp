@@ -1,30 +1,10 @@
 #include "futex/object_waiter.hpp"
 
-#include <sched.h>
-
 #include <utility>
 
 namespace mw {
-namespace {
-
-bool g_priorities_matter = false;
-
-}  // namespace
 
 constinit WaiterPool g_waiters;
-
-// Priorities are relaxed throughout: one that is read too early belongs to a thread that is not
-// asleep yet, and so has no place in the order.
-bool priorities_matter() { return shared(g_priorities_matter).load(kRelaxed); }
-
-void ObjectWaiter::note_priority() {
-  sched_param scheduling{};
-  system_call(SYS_sched_getparam, 0, &scheduling);
-  shared(priority).store(static_cast<uint8_t>(scheduling.sched_priority), kRelaxed);
-  if (scheduling.sched_priority > 0 && !priorities_matter()) {
-    shared(g_priorities_matter).store(true, kRelaxed);
-  }
-}
 
 void WaiterList::append(WaiterList& other) {
   ObjectWaiter* first = std::exchange(other.head_, nullptr);

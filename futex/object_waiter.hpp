@@ -1,8 +1,10 @@
 // One blocked call, as it stands in a queue.
 #pragma once
 
+#include "futex/check_move.hpp"
 #include "futex/parker.hpp"
 #include "futex/pool.hpp"
+#include "futex/priority.hpp"
 
 namespace mw {
 
@@ -15,7 +17,7 @@ enum class WaiterState : uint8_t {
   woken,      // Will try for the lock, and ask to be woken again if it fails.
   granted,    // The monitor was handed to it, or the mutex is reserved for it.
   abandoned,  // Its call is over; whoever finds it there frees it.
-  roused,     // An event loop's request, set aside until its loop looks at it.
+  posted,     // An event loop's request, set aside until its loop looks at it.
 
   in_wait_set,   // A monitor's. A notify makes it `queued`.
   on_condition,  // In a condition variable's WaitSet.
@@ -23,6 +25,31 @@ enum class WaiterState : uint8_t {
   signalled,
   leaving,  // Still in either WaitSet, but past being notified. It unlinks itself.
 };
+
+constexpr bool is_legal_move(WaiterState from, WaiterState to) {
+  using enum WaiterState;
+  const auto is = [to](auto... states) { return ((to == states) || ...); };
+  switch (from) {
+    case unused:
+      return is(queued, in_wait_set, on_condition);
+    case queued:
+      return is(woken, granted, posted, abandoned, unused);
+    case woken:
+      return is(queued, granted, abandoned, unused);
+    case granted:
+      return is(woken, unused);
+    case posted:
+      return is(queued, unused);
+    case in_wait_set:
+      return is(queued, leaving);
+    case on_condition:
+      return is(chosen, leaving);
+    case chosen:
+      return is(signalled);
+    default:
+      return is(unused);
+  }
+}
 
 struct alignas(kCacheLine) ObjectWaiter : Pooled {
   uint8_t priority;  // Real-time priority, or 0.
@@ -40,22 +67,30 @@ struct alignas(kCacheLine) ObjectWaiter : Pooled {
 
   [[nodiscard]] WaiterState load_state() const { return shared(state).load(); }
   [[nodiscard]] bool is_real_time() const { return shared(priority).load(kRelaxed) > 0; }
-  bool change(WaiterState from, WaiterState to) { return cas(state, from, to); }
+  bool change(WaiterState from, WaiterState to) {
+    check_move(from, to);
+    return cas(state, from, to);
+  }
+
+  // For a move that no other thread can race with.
+  void become(WaiterState to, std::memory_order order = std::memory_order_seq_cst) {
+    if constexpr (kChecksMoves) {
+      check_move(shared(state).load(kRelaxed), to);
+    }
+    shared(state).store(to, order);
+  }
 
   // Tells it from most others that sleep on the same word.
   [[nodiscard]] uint32_t futex_bit() const { return 1U << ticket % 32; }
 
   // Before the caller sleeps: records its priority, as the kernel would at this point.
-  void note_priority();
+  void note_priority() { shared(priority).store(read_priority(), kRelaxed); }
 };
 
 static_assert(sizeof(ObjectWaiter) == kCacheLine);
 
 using WaiterPool = Pool<ObjectWaiter, Handle{1} << 22>;
 extern WaiterPool g_waiters;
-
-// False until a real-time thread has parked. Until then no queue is searched by priority.
-bool priorities_matter();
 
 // A circular list, guarded by its owner's queue lock.
 class WaiterList {

@@ -19,14 +19,10 @@ class Parker {
     return in_time;
   }
 
-  // True if it found a sleeper.
+  // True if it found the thread asleep, which is then sure to respond. One that is not in the
+  // kernel may be about to be, but may as well be stopped in a signal handler, or have left one by
+  // longjmp.
   bool unpark() { return shared(word_).exchange(kPermit) == kSleeping && futex::wake(&word_); }
-
-  // True if unpark() is sure to get a response. A thread that is not in the kernel may be about to
-  // be, but may as well be stopped in a signal handler, or have left one by longjmp.
-  [[nodiscard]] bool is_asleep() const {
-    return shared(word_).load() == kSleeping && futex::has_sleeper(&word_, kSleeping);
-  }
 
   [[nodiscard]] bool has_permit() const { return shared(word_).load(kRelaxed) == kPermit; }
 

@@ -56,7 +56,7 @@ pid_t own_process() {
 }
 
 // Nanoseconds, or -errno.
-long read_clock(clockid_t clock) {
+long read_cpu_clock(clockid_t clock) {
   timespec time{};
   const long error = system_call(SYS_clock_gettime, clock, &time);
   return error != 0 ? error : time.tv_sec * 1'000'000'000 + time.tv_nsec;
@@ -80,7 +80,7 @@ void handshake_with_all() {
 
 void Safepoint::attach() {
   shared(cpu_clock_).store(own_cpu_clock());
-  shared(clock_was_readable_).store(read_clock(own_cpu_clock()) >= 0);
+  shared(clock_was_readable_).store(read_cpu_clock(own_cpu_clock()) >= 0);
   shared(process_).store(own_process());
   shared(signal_in_flight_).store(false);
   t_safepoint = this;
@@ -88,14 +88,15 @@ void Safepoint::attach() {
 
 // The second reading shows that the caller can read such clocks at all.
 bool Safepoint::has_exited() const {
-  return shared(clock_was_readable_).load() && read_clock(shared(cpu_clock_).load()) == -EINVAL &&
-         read_clock(own_cpu_clock()) >= 0 && shared(process_).load() == own_process();
+  return shared(clock_was_readable_).load() &&
+         read_cpu_clock(shared(cpu_clock_).load()) == -EINVAL &&
+         read_cpu_clock(own_cpu_clock()) >= 0 && shared(process_).load() == own_process();
 }
 
 bool Safepoint::is_running() const {
   const clockid_t clock = shared(cpu_clock_).load();
-  const long before = read_clock(clock);
-  return before >= 0 && read_clock(clock) > before;
+  const long before = read_cpu_clock(clock);
+  return before >= 0 && read_cpu_clock(clock) > before;
 }
 
 // The load pairs with the increment in handshake(), and the CAS with has_answered(). If the CAS

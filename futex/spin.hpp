@@ -8,18 +8,6 @@
 
 namespace mw {
 
-// Notes the caller's CPU, and tells whether any slow path ran on another one lately. If none did,
-// the thread that a spinner waits for cannot be running.
-bool other_cpus_are_active();
-
-// Of the caller.
-bool has_real_time_policy();
-
-// Lets the threads that are waiting for this CPU run, which is several times cheaper than parking
-// and being woken. False, with nothing done, in a real-time thread, or if yields have lately gone
-// to threads that keep the CPU.
-bool try_to_yield();
-
 class Spinner {
  public:
   Spinner(Nanos budget, Nanos first_delay, Nanos longest_delay)

@@ -1,13 +1,16 @@
 public_inc = [include_directories('include'), arch_inc]
 internal_inc = [include_directories('..'), public_inc]
 
-runtime_sources = arch_sources + futex_sources + files(
-  'api/api.cpp',
+policy_sources = files('policy/bias.cpp', 'policy/spinning.cpp', 'policy/succession.cpp')
+sources_but_policy = arch_sources + futex_sources + files(
   'api/class_monitors.cpp',
   'api/first_copy.cpp',
+  'api/monitor.cpp',
+  'api/settings.cpp',
+  'api/uring.cpp',
   'base/loaded_object.cpp',
-  'base/options.cpp',
-  'base/shared_memory.cpp',
+  'bias/bias.cpp',
+  'bias/shared_memory.cpp',
   'condition/condition.cpp',
   'monitor/entrant.cpp',
   'monitor/identity.cpp',
@@ -26,29 +29,27 @@ runtime_sources = arch_sources + futex_sources + files(
   'observe/profile/recorder.cpp',
   'observe/profile/thread_log.cpp',
   'observe/stats.cpp',
-  'policy/node_turn.cpp',
+  'queue/node_turn.cpp',
   'queue/object_monitor.cpp',
+  'queue/parking.cpp',
   'runtime/descriptor.cpp',
   'runtime/startup.cpp',
   'rwlock/read_bias.cpp',
   'rwlock/rwlock.cpp',
   'rwlock/waiting.cpp',
-  'thread/bias.cpp',
   'thread/thread_record.cpp',
-  'thread/waiting.cpp',
-  'uring/api.cpp',
   'uring/loop.cpp',
   'uring/request.cpp',
   'uring/request_index.cpp',
-  'uring/rouser.cpp',
 )
+runtime_sources = sources_but_policy + policy_sources
 
 subdir('preload')
 
 # The runtime needs only libc. Cancellation unwinds through it, so it keeps its unwind tables.
 runtime_args = [
   '-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics', '-fasynchronous-unwind-tables',
-  '-fno-plt', '-U_GLIBCXX_ASSERTIONS',
+  '-fno-plt', '-U_GLIBCXX_ASSERTIONS', '-DMW_NO_INLINE',
 ]
 # Intel's Skylake family decodes a jump slowly if it crosses a 32-byte boundary. On one, this is
 # worth 10 to 45% of a fast path. Each compiler has its own spelling.
@@ -68,28 +69,34 @@ newer_libc = static_library('newer-libc', 'runtime/newer_libc.cpp',
   override_options: ['b_lto=false'],  # The unwinder's calls are not seen until after that.
 )
 
+runtime_settings = {
+  'version': meson.project_version(),
+  'include_directories': internal_inc,
+  'gnu_symbol_visibility': 'inlineshidden',
+  'link_args': runtime_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'markword.map'],
+  'link_depends': files('markword.map'),
+  'link_whole': newer_libc,
+  'override_options': ['unity=on'],
+}
 markword_lib = shared_library('markword', runtime_sources,
-  version: meson.project_version(),
-  include_directories: internal_inc,
   cpp_args: runtime_args,
-  gnu_symbol_visibility: 'inlineshidden',
-  link_args: runtime_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'markword.map'],
-  link_depends: 'markword.map',
-  link_whole: newer_libc,
-  override_options: ['unity=on'],
   install: true,
+  kwargs: runtime_settings,
 )
 
+preload_settings = {
+  'include_directories': internal_inc,
+  'gnu_symbol_visibility': 'inlineshidden',
+  'link_args': runtime_link_args + ['-Wl,-z,initfirst', '-Wl,--version-script=' + symbol_versions[1].full_path()],
+  'link_depends': symbol_versions[1],
+  'override_options': ['b_lto=false'],  # It would part each function from its .symver directives.
+}
 preload_lib = shared_library('markword-preload', preload_sources, symbol_versions[0],
-  include_directories: internal_inc,
   cpp_args: runtime_args,
-  gnu_symbol_visibility: 'inlineshidden',
   link_with: markword_lib,
-  link_args: runtime_link_args + ['-Wl,-z,initfirst', '-Wl,--version-script=' + symbol_versions[1].full_path()],
-  link_depends: symbol_versions[1],
-  override_options: ['b_lto=false'],  # It would part each function from its .symver directives.
   install_rpath: '$ORIGIN',
   install: true,
+  kwargs: preload_settings,
 )
 
 markword_dep = declare_dependency(include_directories: public_inc, link_with: markword_lib)

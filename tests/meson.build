@@ -5,6 +5,7 @@ add_test_setup('default', exclude_suites: lanes, is_default: true)
 # GoogleTest's macros take several times as long to optimise as the tests take to run.
 quick_to_build = ['debug=false', 'optimization=0', 'unity=on']
 
+subdir('checked')
 subdir('packaging')
 subdir('preload')
 subdir('abi')

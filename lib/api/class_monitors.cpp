@@ -2,12 +2,11 @@
 //
 // Entries are only ever added, so a lookup needs no lock and a fork finds nothing half done. libc
 // never touches one, since a ThreadSanitizer would watch it do so and not see what orders that.
-#include <sys/mman.h>
 #include <markword/internal/class_monitor.hpp>
 
 #include <cstring>
 
-#include "arch/port.hpp"
+#include "futex/memory.hpp"
 #include "lib/api/first_copy.hpp"
 
 namespace mw {
@@ -38,12 +37,10 @@ ClassEntry* find(ClassEntry* entry, const char* name) {
 }
 
 ClassEntry* map_entry(const char* name, size_t size) {
-  const long address =
-      system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (address < 0) {
+  auto* entry = reinterpret_cast<ClassEntry*>(map_memory(size));
+  if (entry == nullptr) {
     return nullptr;
   }
-  auto* entry = reinterpret_cast<ClassEntry*>(address);
   for (char* copy = entry->name(); *name != '\0';) {
     *copy++ = *name++;
   }
@@ -65,7 +62,7 @@ ClassEntry* find_or_add(const char* name) {
     if (cas(g_newest, newest, entry)) {
       return entry;
     }
-    system_call(SYS_munmap, entry, size);
+    unmap_memory(entry, size);
   }
 }
 

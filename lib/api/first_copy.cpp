@@ -5,8 +5,8 @@
 
 #include <cstdlib>
 
-#include "lib/base/line.hpp"
 #include "lib/base/private_export.hpp"
+#include "lib/base/text_line.hpp"
 
 namespace mw {
 
@@ -47,8 +47,8 @@ void* find_in_first_copy(const char* name) {
   const LoadedObject copy(*g_first_copy);
   const Symbol* function = copy.find(name);
   if (function == nullptr) {
-    (Line() << "markword: " << g_first_copy->l_name << " was loaded first, and is too old to have "
-            << name)
+    (TextLine() << "markword: " << g_first_copy->l_name
+                << " was loaded first, and is too old to have " << name)
         .write_to(STDERR_FILENO);
     std::abort();
   }

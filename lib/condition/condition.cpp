@@ -4,10 +4,10 @@
 
 #include <cerrno>
 
-#include "futex/escape.hpp"
+#include "futex/cleanup.hpp"
 #include "futex/fork.hpp"
 #include "futex/spin.hpp"
-#include "lib/thread/waiting.hpp"
+#include "lib/queue/parking.hpp"
 
 namespace mw {
 namespace {
@@ -104,7 +104,7 @@ class Condition::Wait {
 
  private:
   bool spin_and_sleep(Deadline deadline) {
-    return on_escape(on_cancel, this, [&] {
+    return with_cleanup(on_cancel, this, [&] {
       spin_for_permit(self_, waiter_, alone_);
       bool in_time = true;
       while (in_time && waiter_.load_state() == WaiterState::on_condition) {
@@ -193,7 +193,7 @@ void Condition::wake(bool all) {
   }
   for (ObjectWaiter* waiter = chosen.front(); waiter != nullptr;) {
     ObjectWaiter* next = chosen.after(*waiter);
-    shared(waiter->state).store(WaiterState::signalled, kRelease);  // Pairs with load_state().
+    waiter->become(WaiterState::signalled, kRelease);  // Pairs with load_state().
     unpark(*waiter);
     waiter = next;
   }

@@ -6,8 +6,8 @@
 #include "futex/fork.hpp"
 #include "lib/monitor/inflated_path.hpp"
 #include "lib/monitor/revocation.hpp"
-#include "lib/policy/spin_debt.hpp"
-#include "lib/thread/waiting.hpp"
+#include "lib/queue/parking.hpp"
+#include "lib/queue/runs.hpp"
 
 namespace mw {
 namespace {
@@ -24,8 +24,6 @@ uint32_t free_slot(const ThreadRecord& self, uint32_t home) {
   }
   return MarkWord::kNoSlot;
 }
-
-Spinner spinner_for(Lock lock) { return entry_spinner(static_cast<int>(lock.load().spin_debt())); }
 
 // A thread that a signal handler stops must not keep a lock's owner waiting for the queue lock.
 class SignalsBlocked {
@@ -56,13 +54,8 @@ Glimpse glimpse(Lock lock) {
   if (!mark.is_biased() || owner == nullptr) {
     return {mark.bits(), owner == nullptr, owner};
   }
-  const uintptr_t recorded = shared(owner->home(lock.word).object).load(kRelaxed);
-  return {recorded, (recorded & ~MW_INTERNAL_LEAVING) != lock.name(), owner};
-}
-
-MarkWord Entrant::with_lesson(MarkWord mark) const {
-  const int debt = static_cast<int>(mark.spin_debt()) + spin_lesson_;
-  return mark.with_spin_debt(std::clamp<int>(debt, 0, kMaxSpinDebt));
+  const uintptr_t noted = read_note(owner->home(lock.word)).lock;
+  return {noted, noted != lock.name(), owner};
 }
 
 bool Entrant::take_unlocked(MarkWord mark) {
@@ -71,13 +64,13 @@ bool Entrant::take_unlocked(MarkWord mark) {
   MarkWord next = MarkWord::thin(self_.id, slot);
   if (slot == MarkWord::kNoSlot) {
     if (mark.is_hashed()) {
-      const Inflation outcome = inflate(self_, lock_, mark, with_lesson(mark));
+      const Inflation outcome = inflate(self_, lock_, mark);
       if (outcome == Inflation::no_memory) {
         futex::sleep_for(kMillisecond);  // The lock is free, so even a try has to go on.
       }
       return outcome == Inflation::done;
     }
-    const bool taken = lock_.change(mark, with_lesson(mark).become(next));
+    const bool taken = lock_.change(mark, mark.become(next));
     self_.count_unrecorded(self_, taken ? 1 : 0);
     return taken;
   }
@@ -86,13 +79,12 @@ bool Entrant::take_unlocked(MarkWord mark) {
   LockRecord& record = self_.records[slot];
   uint64_t token = 0;
   mw_internal_publish(&self_, &record, lock_.name(), lock_.word, &token);
-  const MarkWord taught = with_lesson(mark);
   uint64_t displaced = 0;
-  if (!mw_internal_displace(&self_, taught.bits(), token, &displaced)) {
-    displaced = new_streak(self_, self_.id, taught).bits();
+  if (!mw_internal_displace(&self_, mark.bits(), token, &displaced)) {
+    displaced = new_streak(self_.id, mark).bits();
     next = slot == home && may_bias(self_, lock_, mark) ? MarkWord(token) : next;
   }
-  next = taught.become(next);
+  next = mark.become(next);
   shared(record.displaced).store(displaced, kRelaxed);  // The CAS publishes it.
   if (!lock_.change(mark, next)) {
     free_record(record);
@@ -108,7 +100,7 @@ bool Entrant::take_unlocked(MarkWord mark) {
 // One that comes from the queues has to pass the wake-up on, or to deflate, when it exits.
 bool Entrant::take_vacant(MarkWord mark) {
   const bool attention = mark.needs_attention() || waiter_ != nullptr;
-  const MarkWord owned = with_lesson(mark).with_owner(self_.id).with_attention(attention);
+  const MarkWord owned = mark.with_owner(self_.id).with_attention(attention);
   if (!lock_.change(mark, owned)) {
     return false;
   }
@@ -122,13 +114,25 @@ bool Entrant::take(MarkWord mark) {
   return mark.is_unlocked() ? take_unlocked(mark) : mark.is_vacant() && take_vacant(mark);
 }
 
-bool Entrant::stands_back(MarkWord free) const {
-  if (!minds_nodes_ || free.is_biased() || (waiter_ != nullptr && waiter_->is_real_time())) {
+// A queued request may be the one that the lock is reserved for.
+bool Entrant::defers(MarkWord mark) const {
+  return mark.is_vacant() && mark.needs_attention() && (request_ == 0 || waiter_ == nullptr) &&
+         policy::honours_request_reservation(
+             Port::now() - shared(g_monitors.items()[mark.monitor()].reserved_at).load(kRelaxed));
+}
+
+bool Entrant::stands_back(MarkWord mark) const {
+  if (!minds_nodes_ || !mark.is_free() || (waiter_ != nullptr && waiter_->is_real_time())) {
     return false;
   }
-  const NodeTurn* turn = free.is_inflated() ? &g_monitors.items()[free.monitor()].turn : nullptr;
-  return is_in_use_elsewhere(lock_, free.bits(), turn, g_threads.find(free.thread()),
+  const NodeTurn* turn = mark.is_inflated() ? &g_monitors.items()[mark.monitor()].turn : nullptr;
+  return is_in_use_elsewhere(lock_, mark.bits(), turn, g_threads.find(mark.thread()),
                              shared(self_.node).load(kRelaxed));
+}
+
+bool Entrant::try_enter_politely() {
+  const MarkWord mark = lock_.load();
+  return !defers(mark) && !stands_back(mark) && try_enter();
 }
 
 bool Entrant::try_enter() {
@@ -141,9 +145,6 @@ bool Entrant::try_enter() {
     if (mark.is_biased() ? !revoke(self_, lock_, mark, veto_) : !mark.is_free()) {
       return false;
     }
-    if (stands_back(mark)) {
-      return false;
-    }
     if (take(mark)) {
       return true;
     }
@@ -154,9 +155,7 @@ bool Entrant::try_enter() {
 bool Entrant::join_queue() {
   const MarkWord mark = lock_.load();
   if (mark.is_thin()) {
-    const Inflation outcome = inflate(self_, lock_, mark, with_lesson(mark));
-    spin_lesson_ = outcome == Inflation::done ? 0 : spin_lesson_;
-    return outcome != Inflation::no_memory;
+    return inflate(self_, lock_, mark) != Inflation::no_memory;
   }
   if (!mark.is_inflated()) {
     return mark.is_unlocked();
@@ -189,16 +188,18 @@ bool Entrant::ask_to_be_woken() {
     shared(waiter_->overtaken).store(true, kRelaxed);
   }
   const MarkWord mark = lock_.load();
-  const MarkWord asking = with_lesson(mark).with_attention(true);
+  const MarkWord asking = mark.with_attention(true);
   if (!mark.is_inflated() || mark.is_vacant() || (asking != mark && !lock_.change(mark, asking))) {
     return false;
   }
-  spin_lesson_ = 0;
   return true;
 }
 
 Entrant::Step Entrant::enter_or_queue() {
-  while (!try_enter()) {
+  while (!try_enter_politely()) {
+    if (defers(lock_.load())) {
+      return Step::stalled;
+    }
     if (waiter_ == nullptr) {
       if (!join_queue()) {
         return Step::stalled;
@@ -263,39 +264,28 @@ bool Entrant::give_up() {
   return false;
 }
 
-bool Entrant::spin(bool may_be_patient) {
-  if (!may_spin()) {
-    return false;
+bool Entrant::spin(bool patient) {
+  // If the lock is inflated, others have waited for longer, and one of them is watching already.
+  const SpinResult result = spin_to_enter(
+      self_, lock_, lock_.load().spin_debt(), patient,
+      [this] { return waiter_ != nullptr || !lock_.load().is_inflated(); },
+      [this] { return try_enter_politely(); });
+  const MarkWord mark = lock_.load();
+  const int debt = policy::next_spin_debt(mark.spin_debt(), result == SpinResult::taken);
+  if (result != SpinResult::not_tried && debt != mark.spin_debt()) {
+    static_cast<void>(lock_.change(mark, mark.with_spin_debt(debt)));
   }
-  spin_lesson_ = -1;
-  for (Spinner spinner = spinner_for(lock_); spinner.pause();) {
-    if (may_be_patient && is_in_a_run(lock_)) {
-      if (waiter_ == nullptr && lock_.load().is_inflated()) {
-        return false;  // Others have waited for longer, and one of them is watching already.
-      }
-      may_be_patient = false;
-      let_run_go_on(self_, lock_);
-      spinner = spinner_for(lock_);
-    }
-    if (try_enter()) {
-      return true;
-    }
-    if (glimpse(lock_).owner_is_parked()) {
-      break;
-    }
-  }
-  spin_lesson_ = 1;
-  return false;
+  return result == SpinResult::taken;
 }
 
 bool Entrant::enter(Deadline deadline) {
   events::Blocked blocked(self_, lock_.word, BlockKind::enter_monitor);
-  minds_nodes_ = nodes_take_turns();
+  minds_nodes_ = policy::nodes_take_turns();
   if (minds_nodes_) {
     shared(self_.node).store(current_node(), kRelaxed);
   }
   const bool untimed = deadline.time == nullptr;
-  if (waiter_ == nullptr && spin(/*may_be_patient=*/untimed)) {
+  if (waiter_ == nullptr && spin(/*patient=*/untimed)) {
     return true;
   }
   for (Nap nap;;) {
@@ -305,13 +295,13 @@ bool Entrant::enter(Deadline deadline) {
     }
     if (step == Step::stalled) {
       if (deadline.has_passed()) {
-        return blocked.ends_with(false);
+        return blocked.ends_with(try_enter() || give_up());
       }
       nap.take();
       continue;
     }
     const bool in_time = park(self_, *waiter_, deadline);
-    if (in_time && (try_enter() || spin(untimed && !waiter_->is_real_time()))) {
+    if (in_time && (try_enter_politely() || spin(untimed && !waiter_->is_real_time()))) {
       return true;
     }
     if (!in_time || deadline.has_passed()) {

@@ -1,9 +1,9 @@
 // A call that wants a lock which it does not hold.
 #pragma once
 
+#include "lib/bias/bias.hpp"
 #include "lib/monitor/inflation.hpp"
-#include "lib/policy/runs.hpp"
-#include "lib/thread/bias.hpp"
+#include "lib/queue/runs.hpp"
 
 namespace mw {
 
@@ -22,10 +22,13 @@ class Entrant {
   // Takes the lock if it is free, or was handed over.
   bool try_enter();
 
+  // The same, unless policy would leave the lock to another.
+  bool try_enter_politely();
+
   enum class Step : uint8_t {
     entered,
     queued,   // waiter() will get a permit when there is a reason to call again.
-    stalled,  // It cannot be queued just now: call again after a nap.
+    stalled,  // It can neither enter nor be queued just now: call again after a nap.
   };
   Step enter_or_queue();
 
@@ -44,12 +47,12 @@ class Entrant {
   bool take(MarkWord mark);
   bool take_unlocked(MarkWord mark);
   bool take_vacant(MarkWord mark);
-  bool spin(bool may_be_patient);
-  [[nodiscard]] bool stands_back(MarkWord free) const;
+  bool spin(bool patient);
+  [[nodiscard]] bool defers(MarkWord mark) const;
+  [[nodiscard]] bool stands_back(MarkWord mark) const;
   bool join_queue();
   bool ask_to_be_woken();
   bool leave_queue_unless_granted();
-  [[nodiscard]] MarkWord with_lesson(MarkWord mark) const;
 
   ThreadRecord& self_;
   const Lock lock_;
@@ -57,7 +60,6 @@ class Entrant {
   const Handle request_;  // What a waiter that it makes is marked with.
   ObjectMonitor* monitor_ = nullptr;
   ObjectWaiter* waiter_ = nullptr;  // Null until it is in the monitor's queues.
-  int spin_lesson_ = 0;             // The change to the lock's spin debt that is yet to be made.
   bool minds_nodes_ = false;
 };
 

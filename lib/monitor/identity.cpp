@@ -23,11 +23,11 @@ uint32_t hash_in_monitor(ThreadRecord& self, Lock lock, MarkWord mark) {
   if (!monitor) {
     return 0;
   }
-  copy_displaced(self, lock, *monitor);
-  if (!monitor->header.is_hashed()) {
-    monitor->header = MarkWord::hashed(new_hash(self));
+  copy_displaced(lock, *monitor);
+  if (!MarkWord(monitor->header).is_hashed()) {
+    monitor->header = MarkWord::hashed(new_hash(self)).bits();
   }
-  return monitor->header.hash();
+  return MarkWord(monitor->header).hash();
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ uint32_t identity_hash(ThreadRecord& self, Lock lock) {
   for (Nap nap;;) {
     const MarkWord mark = lock.load();
     const bool own = mark.is_thin() && mark.thread() == self.id;
-    if (const MarkWord header = own ? displaced_by(self, lock, mark) : mark; header.is_hashed()) {
+    if (const MarkWord header = own ? displaced_by(lock, mark) : mark; header.is_hashed()) {
       return header.hash();
     }
     bool stalled = true;
@@ -48,7 +48,7 @@ uint32_t identity_hash(ThreadRecord& self, Lock lock) {
     } else if (mark.is_biased()) {
       stalled = !revoke(self, lock, mark, veto);
     } else if (mark.is_thin()) {
-      stalled = inflate(self, lock, mark, mark) == Inflation::no_memory;
+      stalled = inflate(self, lock, mark) == Inflation::no_memory;
     } else if (const uint32_t hash = hash_in_monitor(self, lock, mark); hash != 0) {
       return hash;
     }

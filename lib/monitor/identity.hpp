@@ -1,7 +1,7 @@
 // What a lock word carries for its object: the identity hash and the age.
 #pragma once
 
-#include "lib/thread/thread_record.hpp"
+#include "lib/monitor/lock.hpp"
 
 namespace mw {
 

@@ -1,25 +1,24 @@
-// An inflated lock's common case: one CAS each way, and no visit to the monitor. The interposer
-// inlines this, but programs do not.
+// An inflated lock's common case: one CAS each way, and no visit to the monitor.
 #pragma once
 
-#include "lib/thread/thread_record.hpp"
+#include "lib/monitor/lock.hpp"
 
 namespace mw {
 
 // Tells exit_unattended() which word to expect.
 inline void note_inflated_hold(ThreadRecord& self, const uint64_t* word, MarkWord owned) {
   self.last_inflated = word;
-  self.last_inflated_as = owned.with_attention(false);
+  self.last_inflated_as = owned.with_attention(false).bits();
 }
 
 // For a caller whose home record mw_internal_fast_enter has published.
 [[gnu::always_inline]] inline bool enter_vacant(ThreadRecord& self, uint64_t* word) {
   const MarkWord mark(shared(*word).load(kRelaxed));  // The CAS acquires.
   const MarkWord owned = mark.with_owner(self.id);
-  if (!mark.is_vacant() || !mw_internal_cas(word, mark.bits(), owned.bits())) {
+  if (!mark.is_vacant() || mark.needs_attention() || !Lock{word}.change(mark, owned)) {
     return false;
   }
-  shared(self.home(word).object).store(0, kRelease);  // Pairs with a revoker's load.
+  free_record(self.home(word));
   self.count_unrecorded(self, 1);
   note_inflated_hold(self, word, owned);
   return true;
@@ -30,8 +29,8 @@ inline void note_inflated_hold(ThreadRecord& self, const uint64_t* word, MarkWor
   if (self == nullptr || self->last_inflated != word) {
     return false;
   }
-  const MarkWord owned = self->last_inflated_as;
-  if (!mw_internal_cas(word, owned.bits(), owned.with_owner(MarkWord::kNobody).bits())) {
+  const MarkWord owned(self->last_inflated_as);
+  if (!Lock{word}.change(owned, owned.with_owner(MarkWord::kNobody))) {
     self->last_inflated = nullptr;
     return false;
   }

@@ -1,11 +1,9 @@
 #include "lib/monitor/inflation.hpp"
 
-#include <utility>
-
 #include "futex/spin.hpp"
 #include "lib/base/options.hpp"
 #include "lib/monitor/revocation.hpp"
-#include "lib/thread/waiting.hpp"
+#include "lib/queue/parking.hpp"
 
 namespace mw {
 namespace {
@@ -15,19 +13,17 @@ bool release(ThreadRecord& self, Lock lock, MarkWord from, MarkWord to) {
   if (!lock.change(from, to)) {
     return false;
   }
-  if (from.thread() != MarkWord::kNobody) {
-    g_threads[from.thread()].count_unrecorded(self, -1);
-  }
+  self.count_unrecorded(self, -1);
   return true;
 }
 
 // The monitor is closed, so nobody else can deflate the lock. The word can change even so: by its
-// age, a request for attention, or another thread's spare unlock.
+// sticky bits, or a request for attention.
 void deflate(ThreadRecord& self, Lock lock, ObjectMonitor& monitor) {
   MarkWord mark;
   do {
     mark = lock.load();
-  } while (!release(self, lock, mark, mark.become(monitor.header)));
+  } while (!release(self, lock, mark, mark.become(MarkWord(monitor.header))));
   monitor.free();
   events::deflate(lock.word);
 }
@@ -40,6 +36,20 @@ void hand_off(ThreadRecord& self, Lock lock, ThreadId to) {
   } while (!release(self, lock, mark, mark.with_owner(to).with_attention(true)));
   g_threads[to].count_unrecorded(self, 1);
   events::hand_off(lock.word);
+}
+
+// The lock may be gone by now, and its monitor another's.
+void wake_until_one_responds(ObjectMonitor& monitor, ObjectMonitor::Cxq opening, Successor next) {
+  while (!next.wake()) {
+    monitor.forget_parent();
+    const QueueLock::Guard guard(monitor.queue_lock);
+    const ObjectMonitor::Cxq cxq = monitor.load_cxq();
+    if (ObjectMonitor::is_closed(cxq) || !ObjectMonitor::is_same_opening(cxq, opening)) {
+      return;
+    }
+    monitor.stop_relying_on(next.waiter);
+    next = monitor.choose_another(policy::monitor_qmode());
+  }
 }
 
 }  // namespace
@@ -63,31 +73,31 @@ LockRecord* record_of(Lock lock, MarkWord thin) {
     return nullptr;
   }
   LockRecord& record = g_threads[thin.thread()].records[thin.slot()];
-  // A spare unlock by another thread can clear the record just as its thread is entering.
-  const bool intact = (shared(record.object).load() & ~MW_INTERNAL_LEAVING) == lock.name();
+  // The lock's bytes may have been copied from elsewhere while it was held.
+  const bool intact = read_note(record).lock == lock.name();
   return intact ? &record : nullptr;
 }
 
-MarkWord displaced_by(const ThreadRecord& self, Lock lock, MarkWord thin) {
+MarkWord displaced_by(Lock lock, MarkWord thin) {
   const LockRecord* record = thin.is_converted() ? nullptr : record_of(lock, thin);
   return record != nullptr ? thin.become(MarkWord(shared(record->displaced).load(kRelaxed)))
-                           : new_streak(self, thin.thread(), thin);
+                           : new_streak(thin.thread(), thin);
 }
 
 // Thin words recur, so nothing is read from the lock record before the CAS. After it the record
-// cannot be freed except by settle().
-Inflation inflate(ThreadRecord& self, Lock lock, MarkWord mark, MarkWord like) {
+// cannot be freed except by take_over_record().
+Inflation inflate(ThreadRecord& self, Lock lock, MarkWord mark) {
   ObjectMonitor* monitor = ObjectMonitor::allocate();
   if (monitor == nullptr) {
     return Inflation::no_memory;
   }
   monitor->word = lock.word;
-  monitor->header = mark;
+  monitor->header = mark.bits();
   monitor->recursions = mark.depth();
   shared(monitor->replaced).store(mark.is_thin() ? mark.bits() : 0);
   const ThreadId owner = mark.is_thin() ? mark.thread() : self.id;
   if (!lock.change(mark,
-                   like.become(MarkWord::inflated(owner, monitor->handle)).with_attention(true))) {
+                   mark.become(MarkWord::inflated(owner, monitor->handle)).with_attention(true))) {
     monitor->free();
     return Inflation::word_changed;
   }
@@ -106,34 +116,31 @@ MarkWord inflate_held(ThreadRecord& self, Lock lock) {
     }
     if (mark.is_biased()) {
       give_up_bias(self, lock, mark);
-    } else if (inflate(self, lock, mark, mark) == Inflation::no_memory) {
+    } else if (inflate(self, lock, mark) == Inflation::no_memory) {
       nap.take();
     }
   }
 }
 
-void copy_displaced(const ThreadRecord& self, Lock lock, ObjectMonitor& monitor) {
-  if (monitor.header.is_thin()) {
-    monitor.header = displaced_by(self, lock, monitor.header);
+void copy_displaced(Lock lock, ObjectMonitor& monitor) {
+  if (const MarkWord header(monitor.header); header.is_thin()) {
+    monitor.header = displaced_by(lock, header).bits();
   }
 }
 
-void settle(ThreadRecord& self, Lock lock, ObjectMonitor& monitor) {
+void take_over_record(ThreadRecord& self, Lock lock, ObjectMonitor& monitor) {
   const MarkWord thin(shared(monitor.replaced).load());
   if (!thin.is_thin()) {
     return;
   }
-  copy_displaced(self, lock, monitor);
+  copy_displaced(lock, monitor);
   if (!thin.is_unrecorded()) {
-    g_threads[thin.thread()].count_unrecorded(self, 1);
+    self.count_unrecorded(self, 1);
   }
   shared(monitor.replaced).store(0);
   if (LockRecord* record = record_of(lock, thin)) {
-    if (thin.thread() == self.id) {
-      monitor.recursions = std::exchange(record->depth, 0);
-      record->thin = 0;
-    }
-    cas(record->object, lock.name(), 0);  // Fails if its own thread is unlocking too.
+    monitor.recursions = record->depth;
+    free_record(*record);
   }
 }
 
@@ -149,41 +156,47 @@ bool ask_for_attention(Lock lock) {
 // No wake-up is lost, because an entrant first makes itself `queued` and then asks for attention,
 // whereas this clears the request, then looks at the queues, and releases only if the request is
 // still clear.
-bool release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yielding) {
+//
+// A lock is granted only to a thread that will respond. So an heir is woken while the lock is still
+// held, and granted it on the next round if it was asleep.
+void release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yielding) {
   const events::Releasing releasing(lock.word, LockType::monitor);
-  Successor successor;
-  Rouser rouser(self.id);
-  ObjectMonitor* closed = nullptr;
-  {
-    const MonitorGuard monitor(lock, mark);
-    if (!monitor) {
-      return false;
+  ObjectMonitor& monitor = monitor_of(mark);
+  const ObjectWaiter* not_asleep = nullptr;
+  for (bool grant = yielding, released = false; !released;) {
+    Successor next;
+    bool closed = false;
+    const ObjectMonitor::Cxq opening = monitor.load_cxq();
+    {
+      const MonitorGuard guard(lock, mark);  // Attached, since the caller is the owner.
+      take_over_record(self, lock, monitor);
+      do {
+        mark = lock.load();
+      } while (!lock.change(mark, mark.with_attention(false)));
+      mark = mark.with_attention(false);
+      monitor.stop_relying_on(not_asleep);
+      next = monitor.choose_successor(policy::monitor_qmode(), self.id, grant);
+      if (next.kind == Successor::Kind::owner) {
+        hand_off(self, lock, next.waiter->thread);
+      } else {
+        closed = option(Option::deflate) != 0 && monitor.close();
+      }
     }
-    settle(self, lock, *monitor);
-    mark = lock.load();
-    if (mark.is_vacant() || !lock.change(mark, mark.with_attention(false))) {
-      return false;
+    if (closed) {
+      deflate(self, lock, monitor);
+      return;
     }
-    mark = mark.with_attention(false);
-    successor = monitor->choose_successor(qmode_or(0), yielding, rouser);
-    if (successor.granted) {
-      hand_off(self, lock, successor.waiter->thread);
-    } else if (option(Option::deflate) != 0 && monitor->close()) {
-      closed = &*monitor;
+    if (next.kind == Successor::Kind::heir) {
+      grant = next.wake();
+      not_asleep = grant ? nullptr : next.waiter;
+      continue;
     }
+    released =
+        next.kind == Successor::Kind::owner ||
+        release(self, lock, mark, mark.with_owner(MarkWord::kNobody).with_attention(next.reserves));
+    wake_until_one_responds(monitor, opening, next);
+    grant = yielding;
   }
-  if (closed != nullptr) {
-    deflate(self, lock, *closed);
-    return true;
-  }
-  const bool released =
-      successor.granted || release(self, lock, mark, mark.with_owner(MarkWord::kNobody));
-  rouser.finish(released && !successor.granted);
-  if (successor.waiter != nullptr) {
-    other_cpus_are_active();  // Tells spinners of this CPU, even if its thread never has to wait.
-    unpark(*successor.waiter);
-  }
-  return released;
 }
 
 }  // namespace mw

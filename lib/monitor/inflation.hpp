@@ -2,8 +2,8 @@
 // deflation.
 #pragma once
 
+#include "lib/monitor/lock.hpp"
 #include "lib/queue/object_monitor.hpp"
-#include "lib/thread/thread_record.hpp"
 
 namespace mw {
 
@@ -30,29 +30,29 @@ class MonitorGuard {
 LockRecord* record_of(Lock lock, MarkWord thin);
 
 // The unlocked word that a thin word stands for.
-MarkWord displaced_by(const ThreadRecord& self, Lock lock, MarkWord thin);
+MarkWord displaced_by(Lock lock, MarkWord thin);
 
-// Tries to give a lock whose word is `mark` a monitor, and the word `like`'s sticky bits. A thin
-// lock keeps its owner, and the caller becomes the owner of an unlocked one.
+// Tries to give a lock whose word is `mark` a monitor. A thin lock keeps its owner, and the caller
+// becomes the owner of an unlocked one.
 enum class Inflation : uint8_t { done, word_changed, no_memory };
-Inflation inflate(ThreadRecord& self, Lock lock, MarkWord mark, MarkWord like);
+Inflation inflate(ThreadRecord& self, Lock lock, MarkWord mark);
 
 // Returns the word of a lock that the caller holds, once it is inflated. Waits for memory.
 MarkWord inflate_held(ThreadRecord& self, Lock lock);
 
 // Makes the monitor's header valid. Any thread may, under a guard.
-void copy_displaced(const ThreadRecord& self, Lock lock, ObjectMonitor& monitor);
+void copy_displaced(Lock lock, ObjectMonitor& monitor);
 
-// Also moves the depth out of the owner's lock record, and frees that. For the owner, or a thread
-// that releases the lock in its place, under a guard.
-void settle(ThreadRecord& self, Lock lock, ObjectMonitor& monitor);
+// Also moves the depth out of the owner's lock record, and frees that. For the owner, under a
+// guard.
+void take_over_record(ThreadRecord& self, Lock lock, ObjectMonitor& monitor);
 
 // Sends the owner's exit to the monitor. False, with nothing done, unless the lock is inflated and
 // has an owner.
 bool ask_for_attention(Lock lock);
 
 // Releases an inflated lock at depth 1 by way of its monitor: wakes a successor, hands the lock
-// over or deflates it. False if the word changed first, and the caller has to try again.
-bool release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yielding = false);
+// over or deflates it.
+void release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yielding = false);
 
 }  // namespace mw

@@ -5,12 +5,13 @@
 #include "lib/monitor/entrant.hpp"
 #include "lib/monitor/inflated_path.hpp"
 #include "lib/monitor/revocation.hpp"
+#include "lib/observe/events.hpp"
 
 namespace mw {
 namespace {
 
 bool is_recorded_at_home(const ThreadRecord& thread, Lock lock) {
-  return (shared(thread.home(lock.word).object).load() & ~MW_INTERNAL_LEAVING) == lock.name();
+  return read_note(thread.home(lock.word)).lock == lock.name();
 }
 
 bool holds(const ThreadRecord& self, Lock lock, MarkWord mark) {
@@ -32,7 +33,7 @@ bool was_granted(const ThreadRecord& self, MarkWord mark) {
 bool keep_published(ThreadRecord& self, Lock lock) {
   MarkWord mark;
   while ((mark = lock.load()).is_biased() && mark.thread() == self.id) {
-    if (may_bias(self, lock, mark) ? lock.change(mark, mark.become(self.bias()))
+    if (may_bias(self, lock, mark) ? lock.change(mark, mark.become(MarkWord::biased(self.bias())))
                                    : give_up_bias(self, lock, mark)) {
       return true;
     }
@@ -75,8 +76,8 @@ bool change_depth(ThreadRecord& self, Lock lock, int change) {
   return true;
 }
 
-// 0, an error, or EBUSY if the caller would have to wait.
-int enter_at_once(ThreadRecord& self, Lock lock, bool published) {
+// Finishes what the fast path began, or enters again. EBUSY if the caller does not hold the lock.
+int enter_if_own(ThreadRecord& self, Lock lock, bool published) {
   self.safepoint.poll();
   if (published && keep_published(self, lock)) {
     return 0;
@@ -87,12 +88,12 @@ int enter_at_once(ThreadRecord& self, Lock lock, bool published) {
   if (is_recorded_at_home(self, lock)) {
     free_record(self.home(lock.word));  // The lock's memory was abandoned, and has been reused.
   }
-  return Entrant(self, lock).try_enter() ? 0 : EBUSY;
+  return EBUSY;
 }
 
 bool release_thin(ThreadRecord& self, Lock lock, MarkWord mark) {
   LockRecord* record = record_of(lock, mark);
-  if (!lock.change(mark, displaced_by(self, lock, mark))) {
+  if (!lock.change(mark, displaced_by(lock, mark))) {
     return false;
   }
   if (record != nullptr) {
@@ -114,7 +115,8 @@ bool try_release(ThreadRecord& self, Lock lock) {
     return release_thin(self, lock, mark);
   }
   if (mark.needs_attention()) {
-    return release_inflated(self, lock, mark);
+    release_inflated(self, lock, mark);
+    return true;
   }
   note_inflated_hold(self, lock.word, mark);
   return exit_unattended(&self, lock.word);
@@ -130,13 +132,17 @@ bool is_held(Lock lock, MarkWord mark) {
 
 [[gnu::noinline]] int enter_in_full(Lock lock, bool published, Deadline deadline) {
   ThreadRecord& self = current_thread();
-  if (const int outcome = enter_at_once(self, lock, published); outcome != EBUSY) {
+  if (const int outcome = enter_if_own(self, lock, published); outcome != EBUSY) {
     return outcome;
   }
-  if (!deadline.is_valid()) {
-    return EINVAL;
+  Entrant entrant(self, lock);
+  if (entrant.try_enter_politely()) {
+    return 0;
   }
-  return !deadline.has_passed() && Entrant(self, lock).enter(deadline) ? 0 : ETIMEDOUT;
+  if (deadline.is_valid() && !deadline.has_passed()) {
+    return entrant.enter(deadline) ? 0 : ETIMEDOUT;
+  }
+  return entrant.try_enter() ? 0 : deadline.is_valid() ? ETIMEDOUT : EINVAL;
 }
 
 [[gnu::noinline]] int exit_in_full(Lock lock) {
@@ -163,7 +169,9 @@ int try_enter_slow(Lock lock, bool published) {
   if (published && enter_vacant(*t_self, lock.word)) {
     return 0;
   }
-  return enter_at_once(current_thread(), lock, published);
+  ThreadRecord& self = current_thread();
+  const int outcome = enter_if_own(self, lock, published);
+  return outcome == EBUSY && Entrant(self, lock).try_enter() ? 0 : outcome;
 }
 
 int exit_slow(Lock lock) { return exit_unattended(t_self, lock.word) ? 0 : exit_in_full(lock); }

@@ -3,10 +3,9 @@
 
 #include "futex/deadline.hpp"
 #include "lib/monitor/mark_word.hpp"
+#include "lib/thread/thread_record.hpp"
 
 namespace mw {
-
-struct ThreadRecord;
 
 // A lock that the calling thread was given the address of.
 struct Lock {
@@ -14,6 +13,7 @@ struct Lock {
 
   [[nodiscard]] MarkWord load() const { return MarkWord(shared(*word).load()); }
   [[nodiscard]] bool change(MarkWord from, MarkWord to) const {
+    check_move(from, to);
     return mw_internal_cas(word, from.bits(), to.bits());
   }
 

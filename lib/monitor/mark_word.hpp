@@ -16,21 +16,16 @@
 
 #include <markword/internal/fast_path.h>
 
-#include <algorithm>
-
-#include "futex/pool.hpp"
+#include "lib/thread/token.hpp"
 
 namespace mw {
-
-using ThreadId = Handle;
-using Epoch = uint32_t;
 
 class MarkWord {
  public:
   enum class Tag : uint8_t { unlocked, biased, thin, inflated };
 
   static constexpr ThreadId kNobody = 0;
-  static constexpr ThreadId kHashed = MW_INTERNAL_THREAD >> 12;  // No thread has this id.
+  static constexpr ThreadId kHashed = kLastThreadId + 1;  // No thread has this id.
   static constexpr uint32_t kSlots = 1U << MW_INTERNAL_SLOT_BITS;
   static constexpr uint32_t kNoSlot = kSlots;  // Held thin, with no lock record to spare.
   static constexpr uint32_t kMaxDepth = (1U << 24) - 1;
@@ -42,9 +37,7 @@ class MarkWord {
     return make(Tag::unlocked, last, streak);
   }
   static constexpr MarkWord hashed(uint32_t hash) { return make(Tag::unlocked, kHashed, hash); }
-  static constexpr MarkWord biased(ThreadId to, Epoch epoch) {
-    return make(Tag::biased, to, epoch);
-  }
+  static constexpr MarkWord biased(Token token) { return MarkWord(token.bits()); }
   static constexpr MarkWord thin(ThreadId owner, uint32_t slot) {
     return make(Tag::thin, owner, slot);
   }
@@ -66,7 +59,7 @@ class MarkWord {
 
   [[nodiscard]] constexpr bool is_hashed() const { return is_unlocked() && thread() == kHashed; }
   [[nodiscard]] constexpr uint32_t hash() const { return get(kPayload); }
-  [[nodiscard]] constexpr Epoch epoch() const { return get(kPayload); }
+  [[nodiscard]] constexpr Token token() const { return Token(bits_); }
   [[nodiscard]] constexpr uint32_t slot() const { return get(kSlot); }
   [[nodiscard]] constexpr bool is_converted() const {
     return is_thin() && (get(kPayload) & kConverted) != 0;
@@ -87,24 +80,24 @@ class MarkWord {
   [[nodiscard]] constexpr bool is_free() const { return is_unlocked() || is_vacant(); }
 
   // Of an inflated lock: the exit cannot just clear the owner, and must visit the ObjectMonitor.
-  // Set needlessly, it costs that visit and nothing else.
+  // Set needlessly, it costs that visit and nothing else. While the lock is vacant, it asks
+  // contenders to leave the lock to a starved request.
   [[nodiscard]] constexpr bool needs_attention() const { return get(kAttention) != 0; }
 
   [[nodiscard]] constexpr unsigned age() const { return get(kAge); }
 
   // Hints, for which any value is harmless. Each step of debt halves a contender's spin, and each
   // step of penalty doubles the streak that earns a bias.
-  [[nodiscard]] constexpr unsigned spin_debt() const { return get(kSpinDebt); }
-  [[nodiscard]] constexpr MarkWord penalised() const {
-    return with(kPenalty, std::min<uint32_t>(get(kPenalty) + 1, MW_INTERNAL_PENALTY_MAX));
-  }
+  [[nodiscard]] constexpr int spin_debt() const { return static_cast<int>(get(kSpinDebt)); }
+  [[nodiscard]] constexpr int penalty() const { return static_cast<int>(get(kPenalty)); }
 
   [[nodiscard]] constexpr MarkWord with_owner(ThreadId owner) const { return with(kThread, owner); }
   [[nodiscard]] constexpr MarkWord with_attention(bool on) const { return with(kAttention, on); }
   [[nodiscard]] constexpr MarkWord with_age(unsigned age) const { return with(kAge, age); }
-  [[nodiscard]] constexpr MarkWord with_spin_debt(unsigned debt) const {
-    return with(kSpinDebt, debt);
+  [[nodiscard]] constexpr MarkWord with_penalty(int penalty) const {
+    return with(kPenalty, penalty);
   }
+  [[nodiscard]] constexpr MarkWord with_spin_debt(int debt) const { return with(kSpinDebt, debt); }
 
   // The other word's state, with this one's sticky bits.
   [[nodiscard]] constexpr MarkWord become(MarkWord state) const {
@@ -147,9 +140,26 @@ class MarkWord {
   uint64_t bits_ = 0;
 };
 
+// The table at the top of this file. Any thread may change the sticky bits in any state.
+constexpr bool is_legal_move(MarkWord from, MarkWord to) {
+  const bool same_thread = from.thread() == to.thread();
+  switch (from.tag()) {
+    case MarkWord::Tag::unlocked:
+      return !to.is_vacant();
+    case MarkWord::Tag::biased:
+      return to.is_unlocked() || (same_thread && (to.is_biased() || to.is_converted()));
+    case MarkWord::Tag::thin:
+      return to.is_unlocked() || (same_thread && !to.is_biased());
+    default:
+      return to.is_unlocked() || to.names_monitor(from.monitor());
+  }
+}
+
 // The inlined paths spell the same layout.
 static_assert(MarkWord::thin(MarkWord::kHashed, 0).bits() ==
               (MW_INTERNAL_THREAD | MW_INTERNAL_TAG_THIN));
+static_assert(MarkWord::biased(Token(1, 0)).is_biased() &&
+              MarkWord::biased(Token(1, 0)).thread() == 1);
 static_assert(MarkWord(MW_INTERNAL_STICKY).with_age(0).with_spin_debt(0).bits() ==
               MW_INTERNAL_PENALTY_MAX << MW_INTERNAL_PENALTY_SHIFT);
 

@@ -1,30 +1,32 @@
 #include "lib/monitor/revocation.hpp"
 
+#include "lib/policy/bias.hpp"
+
 namespace mw {
 
-MarkWord new_streak(const ThreadRecord& self, ThreadId thread, MarkWord mark) {
-  const auto streak = static_cast<uint32_t>(mw_internal_full_streak(&self, mark.bits()));
-  return mark.become(MarkWord::unlocked(thread, streak != 0 ? streak : kShortestStreak));
+MarkWord new_streak(ThreadId thread, MarkWord mark) {
+  return mark.become(
+      MarkWord::unlocked(thread, policy::streak_for_bias(mark.penalty(), /*first_use=*/false)));
 }
 
 bool revoke(ThreadRecord& self, Lock lock, MarkWord mark, BiasVeto& veto) {
   veto.raise();
-  ThreadRecord* owner = favoured_by(mark.bits());
+  ThreadRecord* owner = favoured_by(mark.token());
   MarkWord next = mark;
-  uintptr_t recorded = 0;
+  Note note{};
   if (owner != nullptr) {
-    if (owner != &self && end_biases(*owner, mark.bits(), lock.word, LockType::monitor)) {
-      next = next.penalised();
+    if (owner != &self && end_biases(*owner, mark.token(), lock.word, LockType::monitor)) {
+      next = next.with_penalty(policy::raised_penalty(next.penalty()));
     }
-    recorded = shared(owner->home(lock.word).object).load();  // Acquires the owner's last exit.
+    note = read_note(owner->home(lock.word));
   }
+  const bool held = note.lock == lock.name();
   // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): only an owner records anything.
-  if (recorded == (lock.name() | MW_INTERNAL_LEAVING) && !owner->has_vanished()) {
+  if (held && note.leaving && !owner->has_vanished()) {
     return false;
   }
-  const bool held = (recorded & ~MW_INTERNAL_LEAVING) == lock.name();
   next = held ? next.become(MarkWord::converted(mark.thread(), mw_internal_home_slot(lock.word)))
-              : new_streak(self, self.id, next);
+              : new_streak(self.id, next);
   static_cast<void>(lock.change(mark, next));
   return true;
 }

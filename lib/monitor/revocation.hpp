@@ -1,7 +1,8 @@
 // How a monitor's bias is earned and revoked.
 #pragma once
 
-#include "lib/thread/bias.hpp"
+#include "lib/bias/bias.hpp"
+#include "lib/monitor/lock.hpp"
 
 namespace mw {
 
@@ -11,7 +12,7 @@ inline bool may_bias(const ThreadRecord& self, Lock lock, MarkWord mark) {
 }
 
 // The unlocked word with which `thread` begins a new streak on this lock.
-MarkWord new_streak(const ThreadRecord& self, ThreadId thread, MarkWord mark);
+MarkWord new_streak(ThreadId thread, MarkWord mark);
 
 // Makes a lock thin that is biased to the caller, who holds it. False if the word has changed.
 inline bool give_up_bias(const ThreadRecord& self, Lock lock, MarkWord mark) {

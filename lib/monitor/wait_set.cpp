@@ -1,6 +1,5 @@
 #include "lib/monitor/wait_set.hpp"
 
-#include <bit>
 #include <cerrno>
 #include <utility>
 
@@ -8,12 +7,10 @@
 #include "futex/spin.hpp"
 #include "lib/monitor/entrant.hpp"
 #include "lib/observe/sanitizer.hpp"
-#include "lib/thread/waiting.hpp"
+#include "lib/queue/parking.hpp"
 
 namespace mw {
 namespace {
-
-constexpr int kThreadIdBits = std::bit_width(MarkWord::kHashed);
 
 bool is_interrupted(const ThreadRecord& thread) {
   return (shared(thread.life).load() & ThreadRecord::kInterrupted) != 0;
@@ -50,21 +47,20 @@ uint32_t release_fully(ThreadRecord& self, Lock lock, MarkWord mark, ObjectWaite
   uint32_t recursions = 0;
   {
     const MonitorGuard monitor(lock, mark);  // Attached, since the caller is the owner.
-    settle(self, lock, *monitor);
+    take_over_record(self, lock, *monitor);
     recursions = std::exchange(monitor->recursions, 0);
     if (waiter != nullptr) {
       monitor->wait_set.push_back(*waiter);
     }
   }
-  while (!release_inflated(self, lock, mark, /*yielding=*/waiter == nullptr)) {
-  }
+  release_inflated(self, lock, mark, /*yielding=*/waiter == nullptr);
   return recursions;
 }
 
 void restore_depth(ThreadRecord& self, Lock lock, uint32_t recursions) {
   if (recursions > 0) {
     const MonitorGuard monitor(lock, inflate_held(self, lock));
-    settle(self, lock, *monitor);
+    take_over_record(self, lock, *monitor);
     monitor->recursions = recursions;
     ask_for_attention(lock);
   }

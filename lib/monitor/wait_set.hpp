@@ -3,7 +3,7 @@
 
 #include <markword/markword.h>
 
-#include "lib/thread/thread_record.hpp"
+#include "lib/monitor/lock.hpp"
 
 namespace mw {
 

@@ -1,6 +1,6 @@
 // How a mutex's bias is earned, granted and ended.
-#include "lib/base/options.hpp"
-#include "lib/base/shared_memory.hpp"
+#include "lib/policy/bias.hpp"
+#include "lib/bias/shared_memory.hpp"
 #include "lib/mutex/monitor_table.hpp"
 #include "lib/mutex/mutex.hpp"
 
@@ -8,12 +8,6 @@
 
 namespace mw {
 namespace {
-
-// To count at every release would make a mutex that moves among threads slower than glibc's. The
-// period is prime, so that a thread which goes round a few mutexes samples them all.
-constexpr int32_t kSamplingPeriod = 61;
-
-constexpr int kMaxMutexPenalty = 7;
 
 // What `bias` holds while it is no token.
 struct Streak {
@@ -26,16 +20,14 @@ struct Streak {
 
 // One sample stands for all the releases since the thread's last.
 bool Mutex::completes_streak(ThreadRecord& self) {
-  const int32_t bias_after = option(Option::bias_after);
-  self.until_sample = std::clamp(bias_after, 1, kSamplingPeriod);
+  self.until_sample = policy::sampling_period();
   const uint64_t bias = shared(bias_).load();
-  if (is_token(bias) || option(Option::bias) == 0 || shared(shared_with_glibc_).load(kRelaxed)) {
+  if (is_token(bias) || shared(shared_with_glibc_).load(kRelaxed)) {
     return false;
   }
   const auto streak = std::bit_cast<Streak>(bias);
-  const int penalty = shared(penalty_).load(kRelaxed) & kMaxMutexPenalty;
   const bool first_use = bias == 0;
-  const uint32_t needed = (bias_after != 0 || first_use ? bias_after : kShortestStreak) << penalty;
+  const uint32_t needed = policy::streak_for_bias(shared(penalty_).load(kRelaxed), first_use);
   const uint32_t entries = streak.thread == self.id ? streak.entries + self.until_sample : 0;
   const bool complete = entries >= needed;
   const Streak next{.is_token = 0, .thread = self.id, .entries = complete ? 0 : entries};
@@ -69,11 +61,10 @@ bool Mutex::release_with_bias(ThreadRecord& self) {
 bool Mutex::end_bias(const ThreadRecord& self, BiasVeto& veto) {
   for (uint64_t bias = 0; is_token(bias = shared(bias_).load());) {
     veto.raise();
-    const uint64_t token = bias ^ untagged(this);
+    const Token token(bias ^ untagged(this));
     if (ThreadRecord* favoured = favoured_by(token)) {
       if (favoured != &self && end_biases(*favoured, token, this, LockType::mutex)) {
-        const int penalty = shared(penalty_).load(kRelaxed) + 1;
-        shared(penalty_).store(std::min(penalty, kMaxMutexPenalty), kRelaxed);
+        shared(penalty_).store(policy::raised_penalty(shared(penalty_).load(kRelaxed)), kRelaxed);
       }
       if (shared(favoured->window).load() == untagged(this) && !favoured->has_gone()) {
         return false;

@@ -2,12 +2,12 @@
 // about spinning, queues, nodes and reservations here is advice, and cannot break them.
 #include <utility>
 
-#include "futex/escape.hpp"
+#include "futex/cleanup.hpp"
 #include "futex/fork.hpp"
 #include "lib/mutex/monitor_table.hpp"
 #include "lib/mutex/mutex.hpp"
-#include "lib/policy/spin_debt.hpp"
-#include "lib/thread/waiting.hpp"
+#include "lib/queue/parking.hpp"
+#include "lib/queue/runs.hpp"
 
 namespace mw {
 
@@ -24,10 +24,6 @@ class Contender {
   int lock(const Deadline* deadline);
 
  private:
-  // How long a contender holds back for waiters that are ahead of it. They may have been stopped,
-  // and nobody can tell.
-  static constexpr Nanos kLongestCourtesy = 20 * kMillisecond;
-
   enum class Attempt : uint8_t {
     taken,
     held,
@@ -38,17 +34,17 @@ class Contender {
   bool try_lock() { return attempt() == Attempt::taken; }
   [[nodiscard]] bool defers(MutexWord free) const;
   bool stands_back(MutexWord free);
-  bool spin(bool may_be_patient);
+  bool spin(bool patient);
   bool ask_to_be_woken();
   bool sleep(Deadline deadline);
   void note_waking();
   bool wait(Deadline deadline);
   bool block(Deadline deadline);
   bool join_queue();
-  bool sit_out();
+  void sit_out();
   bool leave_queue();
   void finish(bool taken);
-  static void on_escape_from(void* contender);
+  static void clean_up(void* contender);
 
   [[nodiscard]] bool is_real_time() const { return waiter_ != nullptr && waiter_->is_real_time(); }
 
@@ -86,40 +82,37 @@ Contender::Attempt Contender::attempt() {
 bool Contender::defers(MutexWord free) const {
   const bool is_owed = waiter_ != nullptr && (shared(waiter_->overtaken).load(kRelaxed) ||
                                               waiter_->load_state() == WaiterState::granted);
-  return free.is_reserved() && !is_owed && free.reserved_for(Port::now()) < kLongestCourtesy &&
-         !has_real_time_policy();
+  return free.is_reserved() && !is_owed &&
+         policy::honours_mutex_reservation(free.reserved_for(Port::now()));
 }
 
 bool Contender::stands_back(MutexWord free) {
-  return nodes_take_turns() && free.count == 0 && !is_real_time() &&
+  return policy::nodes_take_turns() && free.count == 0 && !is_real_time() &&
          is_in_use_elsewhere(mutex_, free.bits(), waiter_ != nullptr ? &monitor_->turn : nullptr,
                              last_owner_, shared(self_.node).load(kRelaxed));
 }
 
-bool Contender::spin(bool may_be_patient) {
-  if (!may_spin()) {
-    return false;
+bool Contender::spin(bool patient) {
+  const auto watches_run = [this] {
+    if (waiter_ == nullptr && policy::sits_out(shared(self_.patience).load(kRelaxed)) &&
+        join_queue()) {
+      sit_out();
+    }
+    return true;
+  };
+  const auto look = [this] {
+    const bool taken = try_lock();
+    if (const ThreadRecord* owner = taken ? nullptr : thread_with_tid(mutex_.owner())) {
+      last_owner_ = owner;
+    }
+    return taken;
+  };
+  const SpinResult result = spin_to_enter(self_, mutex_, shared(mutex_.spin_debt_).load(kRelaxed),
+                                          patient, watches_run, look);
+  if (result != SpinResult::not_tried) {
+    note_spin(mutex_.spin_debt_, result == SpinResult::taken);
   }
-  const SpinDebt debt(mutex_.spin_debt_);
-  for (Spinner spinner = entry_spinner(debt.steps()); spinner.pause();) {
-    if (may_be_patient && is_in_a_run(mutex_)) {
-      may_be_patient = false;
-      if (waiter_ == nullptr && has_had_a_turn(self_) && join_queue() && sit_out() && try_lock()) {
-        return true;
-      }
-      let_run_go_on(self_, mutex_);
-      spinner = entry_spinner(debt.steps());
-    }
-    if (try_lock()) {
-      return debt.ends_with(true);
-    }
-    const Glimpse seen = glimpse(mutex_);
-    last_owner_ = seen.owner != nullptr ? seen.owner : last_owner_;
-    if (seen.owner_is_parked()) {
-      break;
-    }
-  }
-  return debt.ends_with(false);
+  return result == SpinResult::taken;
 }
 
 // True if it may sleep. A grant stores the token and then needs the word to be `held`, so either
@@ -145,15 +138,15 @@ bool Contender::sleep(Deadline deadline) {
 }
 
 void Contender::note_waking() {
-  if (waiter_ != nullptr &&
-      shared(waiter_->state).exchange(WaiterState::woken) == WaiterState::granted) {
+  if (waiter_ != nullptr && !waiter_->change(WaiterState::queued, WaiterState::woken) &&
+      waiter_->change(WaiterState::granted, WaiterState::woken)) {
     shared(waiter_->overtaken).store(true, kRelaxed);  // Keeps its claim on the reservation.
   }
 }
 
 bool Contender::wait(Deadline deadline) {
   const bool untimed = deadline.time == nullptr;
-  if (spin(/*may_be_patient=*/untimed)) {
+  if (spin(/*patient=*/untimed)) {
     return true;
   }
   for (Nap nap; !deadline.has_passed();) {
@@ -191,8 +184,10 @@ bool Contender::join_queue() {
     return false;
   }
   waiter->queued_at = Port::now();
+  // A monitor is taken first, as that may have to ask the kernel for memory.
+  ObjectMonitor* spare = ObjectMonitor::allocate();
   MonitorTableGuard guard(&mutex_);
-  monitor_ = guard.find_or_inflate();
+  monitor_ = guard.find_or_inflate(spare);
   if (monitor_ == nullptr) {
     give_back_waiter(self_, *waiter);
     return false;
@@ -204,17 +199,16 @@ bool Contender::join_queue() {
 }
 
 // A mutex in a run is free too often for anyone to fall asleep on it, and one waiter is enough to
-// watch it. So the others keep off it until a release calls them up. False in a real-time thread.
-bool Contender::sit_out() {
+// watch it. So the others keep off it until a release calls them up.
+void Contender::sit_out() {
   waiter_->note_priority();
   if (is_real_time()) {
-    return false;
+    return;
   }
   park(self_, *waiter_, {}, [](const uint32_t* word, uint32_t expected, Deadline, uint32_t) {
-    return futex::wait_for(word, expected, kLongestCourtesy), true;
+    return futex::wait_for(word, expected, policy::longest_sitting_out()), true;
   });
   note_waking();
-  return true;
 }
 
 // True if others may be left in the queues.
@@ -225,8 +219,11 @@ bool Contender::leave_queue() {
   }
   const MonitorTableGuard guard(&mutex_);
   if (!guard) {
-    shared(waiter->state).store(WaiterState::woken);  // Past being granted anything.
-    return monitor_->abandon(*waiter);
+    while (!monitor_->abandon(*waiter)) {
+      waiter->change(WaiterState::granted,
+                     WaiterState::woken);  // A reservation binds it to nothing.
+    }
+    return true;
   }
   monitor_->remove_entrant(*waiter);
   give_back_waiter(self_, *waiter);
@@ -248,7 +245,7 @@ void Contender::finish(bool taken) {
   blocked_->ends_with(taken);
 }
 
-void Contender::on_escape_from(void* contender) {
+void Contender::clean_up(void* contender) {
   auto& self = *static_cast<Contender*>(contender);
   shared(self.self_.parked).store(false, kRelaxed);
   self.finish(/*taken=*/false);
@@ -260,10 +257,10 @@ bool Contender::block(Deadline deadline) {
   events::Blocked blocked(self_, &mutex_, BlockKind::enter_mutex);
   blocked_ = &blocked;
   is_polite_ = true;
-  if (nodes_take_turns()) {
+  if (policy::nodes_take_turns()) {
     shared(self_.node).store(current_node(), kRelaxed);
   }
-  const bool taken = on_escape(on_escape_from, this, [&] { return wait(deadline); });
+  const bool taken = with_cleanup(clean_up, this, [&] { return wait(deadline); });
   finish(taken);
   blocked_ = nullptr;
   return taken;

@@ -1,6 +1,7 @@
 #include "lib/mutex/monitor_table.hpp"
 
 #include "lib/base/address.hpp"
+#include "lib/base/options.hpp"
 #include "lib/observe/events.hpp"
 
 namespace mw {
@@ -20,7 +21,8 @@ MonitorTableGuard::Bucket& bucket_of(const void* mutex) {
   return g_buckets[hash_of_address(mutex, kBucketBits)];
 }
 
-// Each link changes by one store, so a forked child finds every chain whole.
+// The bucket's lock orders the links. Each changes by one store, so a forked child finds every
+// chain whole.
 ObjectMonitor* follow(const Handle& link) {
   return g_monitors.items().find(shared(link).load(kRelaxed));
 }
@@ -69,16 +71,20 @@ ObjectMonitor* MonitorTableGuard::find() const {
   return monitor;
 }
 
-ObjectMonitor* MonitorTableGuard::find_or_inflate() {
-  ObjectMonitor* monitor = find();
-  if (monitor == nullptr && bucket_ != nullptr &&
-      (monitor = ObjectMonitor::allocate()) != nullptr) {
-    monitor->word = mutex_;
-    shared(monitor->next_in_bucket).store(shared(bucket_->first).load(kRelaxed), kRelaxed);
-    shared(bucket_->first).store(monitor->handle);
-    events::inflate(mutex_);
+ObjectMonitor* MonitorTableGuard::find_or_inflate(ObjectMonitor* spare) {
+  ObjectMonitor* found = find();
+  if (spare == nullptr) {
+    return found;
   }
-  return monitor;
+  if (found != nullptr || bucket_ == nullptr) {
+    spare->free();
+    return found;
+  }
+  spare->word = mutex_;
+  shared(spare->next_in_bucket).store(shared(bucket_->first).load(kRelaxed), kRelaxed);
+  shared(bucket_->first).store(spare->handle);
+  events::inflate(mutex_);
+  return spare;
 }
 
 }  // namespace mw

@@ -26,8 +26,8 @@ class MonitorTableGuard {
   // Null if it has none, or the guard holds nothing.
   [[nodiscard]] ObjectMonitor* find() const;
 
-  // Null also if there is no memory.
-  ObjectMonitor* find_or_inflate();
+  // Uses the spare monitor, or frees it. That may be null too.
+  ObjectMonitor* find_or_inflate(ObjectMonitor* spare);
 
   // Deflates the mutex even under deflate=off.
   void retire() { retiring_ = true; }

@@ -39,7 +39,7 @@
 
 #include "lib/base/address.hpp"
 #include "lib/base/private_export.hpp"
-#include "lib/thread/bias.hpp"
+#include "lib/bias/bias.hpp"
 
 namespace mw {
 
@@ -69,6 +69,15 @@ struct MutexWord {
 
   constexpr bool operator==(const MutexWord&) const = default;
 };
+
+// The table at the top of this file. Spare unlocks can also release a mutex that is free.
+constexpr bool is_legal_move(MutexWord from, MutexWord to) {
+  if (to.lock == MutexWord::kFree) {
+    return true;
+  }
+  return to.lock <= MutexWord::kContended && to.lock != from.lock &&
+         (from.lock == MutexWord::kFree ? to.count <= 1 : to.count == from.count);
+}
 
 // Lies over a pthread_mutex_t that is private, not robust, has no priority protocol and is aligned
 // to eight bytes. The calls return 0 or an errno value.
@@ -122,6 +131,7 @@ class [[gnu::may_alias]] Mutex {
   [[nodiscard]] std::atomic_ref<uint32_t> depth() const { return shared(futex_word()[1]); }
 
   [[nodiscard]] bool change(MutexWord from, MutexWord to) {
+    check_move(from, to);
     return mw_internal_cas(&word_, from.bits(), to.bits());
   }
 

@@ -26,20 +26,20 @@ int Mutex::release() {
 }
 
 WakeAdvice Mutex::advice() const {
-  constexpr int kFirstComeFirst = 1;  // As glibc wakes a mutex's waiters.
   if (!may_be_inflated(this)) {
     return {};
   }
   const MonitorTableGuard guard(this);
   ObjectMonitor* monitor = guard.find();
-  return monitor != nullptr ? monitor->advise_wake(qmode_or(kFirstComeFirst)) : WakeAdvice{};
+  return monitor != nullptr ? monitor->advise_wake(policy::mutex_qmode()) : WakeAdvice{};
 }
 
 void Mutex::release_to_sleepers() {
   const events::Releasing releasing(this, LockType::mutex);
   const WakeAdvice next = advice();
   const MutexWord free = next.reserve ? MutexWord::reserved_at(Port::now()) : MutexWord{};
-  shared(word_).exchange(free.bits());  // The last access.
+  check_move(std::bit_cast<MutexWord>(shared(word_).exchange(free.bits())),
+             free);  // The last access.
   if (next.reserve) {
     events::hand_off(this);
   }
@@ -55,7 +55,7 @@ void Mutex::wake(WakeAdvice advice) const {
       advice.waiter != nullptr && !called_up &&
       futex::wake(futex_word(), advice.reserve ? futex::kEveryone : 1, advice.sleepers);
   if (steered || futex::wake(futex_word()) || called_up) {
-    other_cpus_are_active();  // Tells spinners of this CPU, even if its thread never has to wait.
+    policy::note_running_cpu();
     events::unpark(this);
   }
 }

@@ -5,28 +5,11 @@
 #include "futex/safepoint.hpp"
 #include "lib/observe/counters.hpp"
 #include "lib/observe/profile/recorder.hpp"
+#include "lib/thread/thread_record.hpp"
 
 namespace mw {
 
-struct ThreadRecord;
 using profile::LockType;
-
-// The numbers are public, as arguments of the probes.
-enum class BlockKind : uint8_t {
-  none,
-  enter_mutex,
-  enter_monitor,
-  read_lock,
-  write_lock,
-  condition_wait,
-  monitor_wait,
-};
-
-// What a thread is blocked on, for a reader outside the process.
-struct Blocker {
-  const void* object;
-  BlockKind kind;
-};
 
 namespace events {
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/base/line.hpp"
+#include "lib/base/text_line.hpp"
 #include "lib/observe/counters.hpp"
 
 namespace mw {
@@ -33,7 +33,7 @@ void keep_stderr_for_stats() {
 }
 
 void print_stats(const char* obstacle) {
-  Line line;
+  TextLine line;
   line << "markword: pid " << static_cast<uint64_t>(system_call(SYS_getpid)) << " ("
        << program_invocation_short_name << "):";
   for (size_t i = 0; i < kCounterNames.size(); ++i) {

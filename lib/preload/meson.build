@@ -9,8 +9,8 @@ symbol_versions = custom_target(
 lock_function_sources = files('cond.cpp', 'mutex.cpp', 'rwlock.cpp')
 preload_sources = lock_function_sources + files(
   '../base/loaded_object.cpp',
-  'glibc.cpp',
   'probes.cpp',
   'redirection.cpp',
   'sharing.cpp',
+  'start.cpp',
 )

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "lib/base/line.hpp"
 #include "lib/base/loaded_object.hpp"
-#include "lib/base/shared_memory.hpp"
+#include "lib/base/text_line.hpp"
+#include "lib/bias/shared_memory.hpp"
 #include "lib/preload/sharing.hpp"
 
 namespace mw::glibc {
@@ -140,8 +140,8 @@ void* on_tripwire() {
     note_shared_memory(nullptr,
                        SIZE_MAX);  // Its calls go unwatched, as it has an errno of its own.
     if (!all_of_glibc(namespaces.heads[i], [](auto& library) { return redirect(library, {}); })) {
-      (Line() << "markword: cannot take over the locks of the libc that dlmopen has loaded for "
-              << namespaces.heads[i]->l_name << ", so they would not exclude the program's")
+      (TextLine() << "markword: cannot take over the locks of the libc that dlmopen has loaded for "
+                  << namespaces.heads[i]->l_name << ", so they would not exclude the program's")
           .write_to(STDERR_FILENO);
       std::abort();
     }

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstddef>
 
+#include "lib/observe/counters.hpp"
 #include "lib/preload/export.hpp"
 #include "lib/preload/ready.hpp"
 

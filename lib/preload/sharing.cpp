@@ -7,10 +7,10 @@
 
 #include "arch/port.hpp"
 #include "lib/base/loaded_object.hpp"
-#include "lib/base/shared_memory.hpp"
+#include "lib/bias/bias.hpp"
+#include "lib/bias/shared_memory.hpp"
 #include "lib/preload/export.hpp"
 #include "lib/preload/ready.hpp"
-#include "lib/thread/bias.hpp"
 
 namespace mw::glibc {
 namespace {

@@ -1,20 +1,24 @@
 #include "lib/queue/object_monitor.hpp"
 
 #include "futex/fork.hpp"
-#include "lib/thread/waiting.hpp"
+#include "lib/policy/spinning.hpp"
+#include "lib/queue/parking.hpp"
 
 namespace mw {
-namespace {
-
-// A hand-off leaves the lock idle while its new owner wakes up, so it has to be rare.
-constexpr Nanos kHandOffInterval = kMillisecond;
-
-// A successor that has neither entered nor parked again by now is not counted on any longer.
-constexpr Nanos kSuccessorPatience = 2 * kMillisecond;
-
-}  // namespace
 
 constinit MonitorPool g_monitors;
+constinit const LoopCalls* g_loop_calls = nullptr;
+
+bool Successor::wake() const {
+  if (loop != nullptr) {
+    shared(g_loop_calls).load()->wake(loop);
+  }
+  if (kind == Kind::nobody || kind == Kind::request) {
+    return kind == Kind::nobody;
+  }
+  policy::note_running_cpu();
+  return unpark(*waiter) || kind == Kind::owner;
+}
 
 ObjectMonitor* ObjectMonitor::allocate() {
   ObjectMonitor* monitor = g_monitors.take(current_node());
@@ -31,7 +35,7 @@ void ObjectMonitor::free() {
 }
 
 void ObjectMonitor::reopen() {
-  wait_set = cxq_tail_ = entry_list_ = roused_ = {};
+  wait_set = cxq_tail_ = entry_list_ = posted_ = {};
   successor_ = nullptr;
   turn.reset();
   shared(cxq_).store(with_head(load_cxq() + (Cxq{1} << 32), 0));
@@ -72,7 +76,7 @@ bool ObjectMonitor::has_entrants() {
   return !cxq_tail_.empty() || !entry_list_.empty();
 }
 
-bool ObjectMonitor::is_unwanted() { return wait_set.empty() && roused_.empty() && !has_entrants(); }
+bool ObjectMonitor::is_unwanted() { return wait_set.empty() && posted_.empty() && !has_entrants(); }
 
 bool ObjectMonitor::close() {
   const Cxq empty = with_head(load_cxq(), 0);
@@ -81,7 +85,7 @@ bool ObjectMonitor::close() {
 
 void ObjectMonitor::remove_entrant(ObjectWaiter& waiter) {
   gather();
-  WaiterList& other = roused_.front() == &waiter ? roused_ : entry_list_;
+  WaiterList& other = posted_.front() == &waiter ? posted_ : entry_list_;
   (cxq_tail_.front() == &waiter ? cxq_tail_ : other).remove(waiter);
   turn.served(waiter);
   if (successor_ == &waiter) {
@@ -90,10 +94,10 @@ void ObjectMonitor::remove_entrant(ObjectWaiter& waiter) {
 }
 
 void ObjectMonitor::requeue(ObjectWaiter& waiter) {
-  roused_.remove(waiter);
+  posted_.remove(waiter);
   entry_list_.push_front(waiter);
   shared(waiter.overtaken).store(true, kRelaxed);
-  shared(waiter.state).store(WaiterState::queued);
+  waiter.become(WaiterState::queued);
 }
 
 // The flag comes second, so that a sweep which clears it finds the waiter abandoned. By then the
@@ -116,27 +120,28 @@ void ObjectMonitor::sweep() {
   for (WaiterList* list : {&cxq_tail_, &entry_list_}) {
     while (ObjectWaiter* waiter = list->most_urgent(WaiterState::abandoned)) {
       remove_entrant(*waiter);
+      waiter->become(WaiterState::unused);
       g_waiters.give_back(*waiter);
     }
   }
 }
 
 template <class First>
-ObjectWaiter* ObjectMonitor::next_in_order(int qmode, First next_of) {
+ObjectWaiter* ObjectMonitor::next_in_order(QMode qmode, First next_of) {
   // Priorities are compared across both queues, so they are joined.
   const bool refill = priorities_matter() || next_of(entry_list_) == nullptr;
-  if (qmode == 1 && refill) {
+  if (qmode == QMode::refill_oldest_first && refill) {
     entry_list_.append_reversed(cxq_tail_);
-  } else if (qmode == 3 || (qmode == 0 && refill)) {
+  } else if (qmode == QMode::cxq_to_tail || (qmode == QMode::refill_newest_first && refill)) {
     entry_list_.append(cxq_tail_);
-  } else if (qmode == 4 || (qmode == 2 && priorities_matter())) {
+  } else if (qmode == QMode::cxq_to_front || (qmode == QMode::cxq_first && priorities_matter())) {
     entry_list_.prepend(cxq_tail_);
   }
-  ObjectWaiter* newest = qmode == 2 ? next_of(cxq_tail_) : nullptr;
+  ObjectWaiter* newest = qmode == QMode::cxq_first ? next_of(cxq_tail_) : nullptr;
   return newest != nullptr ? newest : next_of(entry_list_);
 }
 
-ObjectWaiter* ObjectMonitor::next_to_wake(int qmode) {
+ObjectWaiter* ObjectMonitor::next_to_wake(QMode qmode) {
   ObjectWaiter* first = next_in_order(
       qmode, [](const WaiterList& list) { return list.most_urgent(WaiterState::queued); });
   if (first == nullptr || !turn.postpones(*first)) {
@@ -149,56 +154,68 @@ ObjectWaiter* ObjectMonitor::next_to_wake(int qmode) {
 
 bool ObjectMonitor::successor_is_awake(Nanos now) const {
   return successor_ != nullptr && successor_->load_state() == WaiterState::woken &&
-         now - successor_woken_at_ < kSuccessorPatience;
+         policy::relies_on_successor(now - successor_woken_at_);
 }
 
 bool ObjectMonitor::hand_off_is_due(const ObjectWaiter& waiter, Nanos now) const {
   const bool owed = shared(waiter.overtaken).load(kRelaxed) || turn.ends_with(waiter);
-  return owed && !turn.postpones(waiter) && now - waiter.queued_at >= kHandOffInterval &&
-         now - handed_off_at_ >= kHandOffInterval;
+  return owed && !turn.postpones(waiter) &&
+         policy::hands_off(now - waiter.queued_at, now - handed_off_at_);
 }
 
-// Only a thread that is asleep in the kernel is relied on, to take the lock or to pass the wake-up
-// on. Any other gets its permit at once, and the search goes on.
-Successor ObjectMonitor::choose_successor(int qmode, bool yielding, Rouser& rouser) {
+Successor ObjectMonitor::choose_next(QMode qmode, bool grant) {
+  while (ObjectWaiter* waiter = next_to_wake(qmode)) {
+    if (waiter->request != 0) {
+      remove_entrant(*waiter);
+      posted_.push_back(*waiter);
+      waiter->become(WaiterState::posted);
+      return {Successor::Kind::request, waiter, shared(g_loop_calls).load()->post(waiter->request)};
+    }
+    if (waiter->change(WaiterState::queued, grant ? WaiterState::granted : WaiterState::woken)) {
+      successor_ = waiter;
+      successor_woken_at_ = Port::now();
+      return {grant ? Successor::Kind::owner : Successor::Kind::thread, waiter};
+    }
+  }
+  return {};
+}
+
+Successor ObjectMonitor::choose_successor(QMode qmode, Handle exiting_thread, bool grant) {
   if (!has_entrants()) {
     turn.reset();
     return {};
   }
   const Nanos now = Port::now();
   if (successor_is_awake(now)) {
-    const bool granted = yielding && successor_->change(WaiterState::woken, WaiterState::granted);
-    if (granted || !yielding) {
-      return {granted ? successor_ : nullptr, granted};
+    if (!grant) {
+      return {};
+    }
+    if (successor_->change(WaiterState::woken, WaiterState::granted)) {
+      return {Successor::Kind::owner, successor_};
     }
   }
   turn.pass(now);
-  while (ObjectWaiter* waiter = next_to_wake(qmode)) {
-    if (waiter->request != 0) {
-      remove_entrant(*waiter);
-      roused_.push_back(*waiter);
-      shared(waiter->state).store(WaiterState::roused);
-      rouser.rouse(*waiter, now);
-      continue;
-    }
-    const bool asleep = waiter->parker.is_asleep();
-    const bool grant =
-        !rouser.found_starving() && (yielding || (asleep && hand_off_is_due(*waiter, now)));
-    if (!waiter->change(WaiterState::queued, grant ? WaiterState::granted : WaiterState::woken)) {
-      continue;
-    }
-    if (grant) {
-      handed_off_at_ = now;
-      return {waiter, true};
-    }
-    if (asleep) {
-      successor_ = waiter;
-      successor_woken_at_ = now;
-      return {waiter, false};
-    }
-    unpark(*waiter);
+  Successor next = choose_next(qmode, grant);
+  if (next.kind == Successor::Kind::thread && hand_off_is_due(*next.waiter, now)) {
+    next.kind = Successor::Kind::heir;
+    handed_off_at_ = now;
+  } else if (next.kind == Successor::Kind::request && next.waiter->thread != exiting_thread) {
+    next.reserves = grant || (shared(next.waiter->overtaken).load(kRelaxed) &&
+                              policy::reserves_for_request(now - next.waiter->queued_at));
+    shared(reserved_at).store(now, kRelaxed);
   }
-  return {};
+  return next;
+}
+
+Successor ObjectMonitor::choose_another(QMode qmode) {
+  return has_entrants() && !successor_is_awake(Port::now()) ? choose_next(qmode, /*grant=*/false)
+                                                            : Successor{};
+}
+
+void ObjectMonitor::stop_relying_on(const ObjectWaiter* waiter) {
+  if (successor_ == waiter) {
+    successor_ = nullptr;
+  }
 }
 
 void ObjectMonitor::enqueue(ObjectWaiter& waiter) {
@@ -207,7 +224,7 @@ void ObjectMonitor::enqueue(ObjectWaiter& waiter) {
 }
 
 // A waiter that does not answer gets one reservation, and no more until it has run.
-WakeAdvice ObjectMonitor::advise_wake(int qmode) {
+WakeAdvice ObjectMonitor::advise_wake(QMode qmode) {
   if (!has_entrants()) {
     turn.reset();
     return {};

@@ -1,25 +1,43 @@
-// The queues of an inflated lock. Its owner stays in the mark word, so that a thread which finds
-// the lock free, and leaves it with nobody to wake, never comes here.
+// The queues of an inflated lock, and the choice of a successor from them. The lock's state stays
+// in its own word, so that a thread which finds it free, and leaves it with nobody to wake, never
+// comes here.
 #pragma once
 
 #include "futex/object_waiter.hpp"
 #include "futex/queue_lock.hpp"
-#include "lib/monitor/mark_word.hpp"
-#include "lib/policy/node_turn.hpp"
-#include "lib/uring/rouser.hpp"
+#include "lib/queue/node_turn.hpp"
 
 namespace mw {
 
-// The qmode option, or what its `auto` stands for.
-inline int qmode_or(int automatic) {
-  const int32_t chosen = option(Option::qmode);
-  return chosen != kAuto ? chosen : automatic;
-}
+using policy::QMode;
 
-// Whom an exit must wake once it has released the lock.
+// How the queues reach the event loops, which are in a higher layer.
+struct LoopCalls {
+  void* (*post)(
+      Handle request);  // Under the queue lock. Returns a loop that is owed a wake, or null.
+  void (*wake)(void* loop);
+};
+extern const LoopCalls* g_loop_calls;  // Set before any request is queued.
+
+// Whom an exit has chosen. Nothing has been woken yet: that takes a system call, which the exit
+// makes once it has let go of the queue lock.
 struct Successor {
+  enum class Kind : uint8_t {
+    nobody,
+    thread,   // It will try for the lock.
+    heir,     // The same, but it should be granted the lock if it turns out to be asleep.
+    owner,    // It has been granted the lock.
+    request,  // It has been posted to its loop.
+  };
+
+  Kind kind = Kind::nobody;
   ObjectWaiter* waiter = nullptr;
-  bool granted = false;  // Make it the owner instead of releasing.
+  void* loop = nullptr;
+  bool reserves = false;  // The request has been starved, so others should leave the lock to it.
+
+  // True if no other waiter needs waking: nobody relies on a loop, or on a thread that is not
+  // asleep.
+  [[nodiscard]] bool wake() const;
 };
 
 // The same for a mutex, whose waiters all sleep on its own word.
@@ -46,6 +64,8 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   [[nodiscard]] Cxq load_cxq() const { return shared(cxq_).load(); }
   static bool is_closed(Cxq cxq) { return static_cast<Handle>(cxq) == kClosed; }
 
+  static bool is_same_opening(Cxq one, Cxq other) { return (one ^ other) >> 32 == 0; }
+
   // Fails if cxq is no longer `seen`.
   bool push(Cxq seen, ObjectWaiter& waiter);
 
@@ -61,16 +81,23 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   bool is_unwanted();
   bool has_entrants();
 
-  // Marks the next entrant as woken or granted. Nobody, if one is awake already, unless `yielding`.
-  Successor choose_successor(int qmode, bool yielding, Rouser& rouser);
+  // For an exit by this thread. Nobody, if a successor is awake already, unless it is to be granted
+  // the lock.
+  Successor choose_successor(QMode qmode, Handle exiting_thread, bool grant);
+
+  // For an exit that has released the lock, and whose last choice did not do.
+  Successor choose_another(QMode qmode);
+
+  // For a successor that was not asleep.
+  void stop_relying_on(const ObjectWaiter* waiter);
 
   // For a mutex. Its waiter stays `queued` until it says itself that it has woken.
   void enqueue(ObjectWaiter& waiter);
-  WakeAdvice advise_wake(int qmode);
+  WakeAdvice advise_wake(QMode qmode);
 
   void remove_entrant(ObjectWaiter& waiter);
 
-  // Makes a roused request that found the lock taken the first of EntryList.
+  // Makes a posted request that found the lock taken the first of EntryList.
   void requeue(ObjectWaiter& waiter);
 
   // Frees abandoned waiters, if there are any.
@@ -83,11 +110,12 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   bool notify(ObjectWaiter& waiter, bool one_of_all);
 
   WaiterList wait_set;
+  Nanos reserved_at;  // For a request. A hint, and so relaxed.
   NodeTurn turn;
   const uint64_t* word;   // Whose monitor it is.
   Handle next_in_bucket;  // Of a mutex's: see monitor_table.hpp.
   uint32_t recursions;    // The owner's entries beyond the first. Only the owner uses it.
-  MarkWord header;        // The displaced word.
+  uint64_t header;        // The displaced word.
 
   // The thin word that inflation replaced, for as long as its lock record still holds the depth
   // and perhaps the displaced word; afterwards 0.
@@ -101,8 +129,9 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   void reopen();
   void gather();
   template <class First>
-  ObjectWaiter* next_in_order(int qmode, First next_of);
-  ObjectWaiter* next_to_wake(int qmode);
+  ObjectWaiter* next_in_order(QMode qmode, First next_of);
+  ObjectWaiter* next_to_wake(QMode qmode);
+  Successor choose_next(QMode qmode, bool grant);
   [[nodiscard]] bool successor_is_awake(Nanos now) const;
   [[nodiscard]] bool hand_off_is_due(const ObjectWaiter& waiter, Nanos now) const;
 
@@ -112,7 +141,7 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   Cxq cxq_;
   WaiterList cxq_tail_;  // The older part of cxq, newest first, once it has been linked both ways.
   WaiterList entry_list_;
-  WaiterList roused_;
+  WaiterList posted_;
   ObjectWaiter* successor_;  // If stale, an exit wakes one thread more than it had to.
   Nanos successor_woken_at_;
   Nanos handed_off_at_;

@@ -6,9 +6,10 @@
 #include <array>
 
 #include "lib/base/options.hpp"
+#include "lib/base/process.hpp"
+#include "lib/monitor/mark_word.hpp"
 #include "lib/observe/counters.hpp"
 #include "lib/queue/object_monitor.hpp"
-#include "lib/runtime/startup.hpp"
 #include "lib/rwlock/rwlock.hpp"
 
 namespace mw {
@@ -42,8 +43,8 @@ consteval uint32_t descriptor_layout() {
   for (const size_t fact :
        {sizeof(Descriptor), sizeof(ThreadRecord), offsetof(ThreadRecord, safepoint),
         offsetof(ThreadRecord, unrecorded_holds), offsetof(ThreadRecord, blocker),
-        sizeof(ObjectMonitor), offsetof(ObjectMonitor, word),
-        sizeof(RwLock), sizeof(g_counters), kCounterNames.size(), kOptions.size()}) {
+        sizeof(ObjectMonitor), offsetof(ObjectMonitor, word), sizeof(RwLock), sizeof(g_counters),
+        kCounterNames.size(), kOptions.size()}) {
     hash = hash * 65599 + static_cast<uint32_t>(fact);
   }
   return hash;

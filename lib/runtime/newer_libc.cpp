@@ -12,7 +12,7 @@
 #include <algorithm>
 
 #include "arch/port.hpp"
-#include "futex/escape.hpp"
+#include "futex/cleanup.hpp"
 #include "lib/base/loaded_object.hpp"
 
 #define MW_NEWER_FUNCTIONS(X) \

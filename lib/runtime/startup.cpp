@@ -5,13 +5,13 @@
 #include "futex/fork.hpp"
 #include "futex/numa.hpp"
 #include "lib/api/first_copy.hpp"
-#include "lib/base/options.hpp"
+#include "lib/api/settings.hpp"
+#include "lib/base/process.hpp"
+#include "lib/bias/bias.hpp"
+#include "lib/observe/sanitizer.hpp"
 #include "lib/observe/stats.hpp"
-#include "lib/thread/bias.hpp"
 
 namespace mw {
-
-constinit Startup g_startup{};
 
 namespace {
 
@@ -28,13 +28,16 @@ void start(char** environment) {
   }
   Port::start();
   watch_forks(after_fork_in_child);
+  if (sanitizer::is_present()) {
+    forbid_inlined_paths();
+  }
   if (getauxval(AT_SECURE) == 0) {
     read_options(environment);
   }
   if (option(Option::bias) != 0) {
     handshakes_are_cheap();  // Registers while that is quick.
   }
-  g_startup.at = Port::now();
+  g_startup.at = read_clock(CLOCK_MONOTONIC);
   shared(g_startup.done).store(true);
 }
 

@@ -38,6 +38,7 @@ class RwLock::Call {
 
   // Replaces the word, and wakes whoever can go on. The CAS is the last access.
   bool change(RwWord from, RwWord to) {
+    check_move(from, to);
     return to.has_sleepers() ? change_and_wake(from, to)
                              : mw_internal_cas(&lock_.word_, from.bits(), to.bits());
   }
@@ -65,7 +66,7 @@ class RwLock::Call {
 
   // In read_bias.cpp.
   [[gnu::noinline]] void begin_bias();
-  [[gnu::noinline]] bool is_draining(RwWord word);
+  [[gnu::noinline]] bool prepare_scan(RwWord word);
   [[nodiscard, gnu::noinline]] std::optional<int32_t> published_readers(RwWord word) const;
   [[gnu::noinline]] Attempt finish_draining(RwWord word);
 

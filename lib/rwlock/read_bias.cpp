@@ -1,7 +1,7 @@
 // How a period of read bias begins and ends.
-#include "lib/base/shared_memory.hpp"
+#include "lib/bias/bias.hpp"
+#include "lib/bias/shared_memory.hpp"
 #include "lib/rwlock/call.hpp"
-#include "lib/thread/bias.hpp"
 
 namespace mw {
 namespace {
@@ -19,27 +19,25 @@ void RwLock::Call::begin_bias() {
   if (word.phase() == ReadBias::draining) {
     finish_draining(word);  // The writer that began it gave up.
   } else if (word.phase() == ReadBias::off && !word.has(RwWord::kWriterWaits) &&
-             bias_is_allowed() && !may_be_shared(&lock_) &&
+             may_bias(self_, &lock_, /*first_use=*/false) && !may_be_shared(&lock_) &&
              change(word, word.in_period(shared(g_periods).fetch_add(1)))) {
     events::bias(&lock_);
   }
 }
 
-// If it is not, takes one step towards that. Any thread can take either step.
-bool RwLock::Call::is_draining(RwWord word) {
+// True if the word shows that a scan would find every published reader. If not, takes one step
+// towards that. Any thread can take either step.
+bool RwLock::Call::prepare_scan(RwWord word) {
   if (word.phase() == ReadBias::on) {
     if (change(word, word.with_phase(ReadBias::revoking))) {
-      const int penalty = shared(lock_.penalty_).load(kRelaxed) + 1;
-      shared(lock_.penalty_).store(std::min(penalty, kMaxPenalty), kRelaxed);
+      shared(lock_.penalty_)
+          .store(policy::raised_penalty(shared(lock_.penalty_).load(kRelaxed)), kRelaxed);
     }
   } else if (word.phase() == ReadBias::revoking) {
-    const Nanos start = Port::now();
-    handshake_with_all();
+    fence_readers(&lock_);
     update([&](RwWord now) {
       return now.bias() == word.bias() ? now.with_phase(ReadBias::draining) : now;
     });
-    events::revoke(&lock_, LockType::rwlock, Handshake::by_fence);
-    charge_handshake(start);
   }
   return word.phase() == ReadBias::draining;
 }
@@ -51,11 +49,10 @@ std::optional<int32_t> RwLock::Call::published_readers(RwWord word) const {
   bool leaving = false;
   for_each_thread([&](const ThreadRecord& thread) {
     const LockRecord& theirs = thread.home(&lock_.word_);
-    const uintptr_t object = shared(theirs.object).load();
-    if ((object & ~MW_INTERNAL_LEAVING) == lock_.name() &&
-        word.honours(shared(theirs.displaced).load())) {
+    const Note note = read_note(theirs);
+    if (note.lock == lock_.name() && word.honours(shared(theirs.displaced).load())) {
       ++found;
-      leaving |= object != lock_.name() && !thread.has_vanished();
+      leaving |= note.leaving && !thread.has_vanished();
     }
   });
   return leaving ? std::nullopt : std::optional(found);

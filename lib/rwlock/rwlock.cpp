@@ -48,7 +48,7 @@ int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
 RwLock::Call::Attempt RwLock::Call::try_write(uint64_t for_others) {
   for (;;) {
     const RwWord word = load();
-    if (word.phase() != ReadBias::off && !is_draining(word)) [[unlikely]] {
+    if (word.phase() != ReadBias::off && !prepare_scan(word)) [[unlikely]] {
       continue;
     }
     if (!word.interests_writer()) {
@@ -91,7 +91,7 @@ bool RwLock::Call::release_read() {
     const RwWord word = load();
     RwWord next = word.plus_readers(word.readers() > 0 ? -1 : 0);
     if (word.readers() <= 0 && word.phase() != ReadBias::off) [[unlikely]] {
-      if (!is_draining(word)) {
+      if (!prepare_scan(word)) {
         continue;
       }
       const auto published = published_readers(word);

@@ -3,6 +3,7 @@
 
 #include "lib/base/address.hpp"
 #include "lib/base/private_export.hpp"
+#include "lib/policy/bias.hpp"
 #include "lib/rwlock/word.hpp"
 #include "lib/thread/thread_record.hpp"
 
@@ -13,7 +14,7 @@ namespace mw {
 class RwLock {
  public:
   // The paths that the interposer inlines. False sends the caller to the library, with `published`
-  // as for a mutex.
+  // as for a monitor.
   [[gnu::always_inline]] inline bool fast_read_lock(ThreadRecord* self, bool& published);
   [[gnu::always_inline]] inline bool fast_write_lock(const ThreadRecord* self);
   [[gnu::always_inline]] inline bool fast_unlock(ThreadRecord* self);
@@ -29,13 +30,11 @@ class RwLock {
  private:
   class Call;
 
-  static constexpr int kMaxPenalty = MW_INTERNAL_PENALTY_MAX;
-
   [[nodiscard]] uintptr_t name() const { return untagged(&word_) | kReading; }
 
   [[nodiscard]] bool earns_bias(const ThreadRecord& self, uint32_t reads) const {
     return reads >= shared(self.bias_after).load(kRelaxed)
-                        << (shared(penalty_).load(kRelaxed) & kMaxPenalty);
+                        << (shared(penalty_).load(kRelaxed) & policy::kMaxPenalty);
   }
 
   void note_writer(const ThreadRecord& self) {
@@ -53,7 +52,7 @@ class RwLock {
   uint8_t spin_debt_;
 };
 
-// A biased read follows a biased mutex: see fast_path.h.
+// A biased read follows a biased monitor: see fast_path.h.
 bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
   if (self == nullptr) [[unlikely]] {
     return false;
@@ -102,17 +101,9 @@ bool RwLock::fast_unlock(ThreadRecord* self) {
     shared(writer_).store(0, kRelaxed);
     return mw_internal_cas(&word_, RwWord::kWriter, 0);
   }
-  if (record.depth != 0) [[unlikely]] {
-    return false;
-  }
-  shared(record.object).store(name() | MW_INTERNAL_LEAVING, kRelaxed);
-  MW_INTERNAL_COMPILER_BARRIER();
-  if (RwWord(shared(word_).load(kRelaxed)).bias() != record.displaced) [[unlikely]] {
-    shared(record.object).store(name(), kRelaxed);
-    return false;
-  }
-  shared(record.object).store(0, kRelease);  // The release, to a writer's scan.
-  return true;
+  return record.depth == 0 && leave_by_bias(record, name(), [&] {
+           return RwWord(shared(word_).load(kRelaxed)).bias() == record.displaced;
+         });
 }
 
 }  // namespace mw

@@ -1,20 +1,13 @@
 // Readers and writers that have to wait. They sleep on the lock's own word, so the kernel keeps
 // them in order of priority.
-#include "lib/thread/waiting.hpp"
+#include "lib/queue/parking.hpp"
 
 #include <cerrno>
 
-#include "lib/policy/spin_debt.hpp"
+#include "lib/queue/runs.hpp"
 #include "lib/rwlock/call.hpp"
 
 namespace mw {
-namespace {
-
-constexpr Nanos kLongestRwlockSpin = 32 * kMicrosecond;
-constexpr Nanos kFirstRwlockDelay = 250;
-constexpr Nanos kLongestRwlockDelay = 4 * kMicrosecond;
-
-}  // namespace
 
 bool RwLock::Call::change_and_wake(RwWord from, RwWord to) {
   const bool readers = !to.has(RwWord::kWriter) && to.admits_reader(preference_);
@@ -31,7 +24,7 @@ bool RwLock::Call::change_and_wake(RwWord from, RwWord to) {
     futex::wake(futex_word(), 1, RwWord::kWritersSleep);
   }
   if (due != 0) {
-    other_cpus_are_active();
+    policy::note_running_cpu();
     events::unpark(&lock_);
   }
   return true;
@@ -39,16 +32,17 @@ bool RwLock::Call::change_and_wake(RwWord from, RwWord to) {
 
 template <class Try>
 bool RwLock::Call::spin(Try attempt) {
-  if (!may_spin()) {
+  if (!policy::may_spin()) {
     return false;
   }
-  const SpinDebt debt(lock_.spin_debt_);
+  const int debt = shared(lock_.spin_debt_).load(kRelaxed);
   bool done = false;
-  for (Spinner spinner(kLongestRwlockSpin >> debt.steps(), kFirstRwlockDelay, kLongestRwlockDelay);
+  for (Spinner spinner = policy::spinner(policy::Spin::for_rwlock, debt);
        !done && spinner.pause();) {
     done = attempt();
   }
-  return debt.ends_with(done);
+  note_spin(lock_.spin_debt_, done);
+  return done;
 }
 
 bool RwLock::Call::sleep(RwWord flagged, uint64_t sleepers, Deadline deadline) {

@@ -93,4 +93,22 @@ class RwWord {
   uint64_t bits_;
 };
 
+// The legal moves. Readers come and go, and the flags of waiters change, in any state.
+//
+//   from                      to            by
+//   off, no writer            on            a counted reader that has completed a streak
+//   on                        revoking      anyone who needs to know the readers
+//   revoking                  draining      the same, after the handshake
+//   draining                  off           whoever finds that no published reader is left
+//   off, no writer or reader  writer        a writer
+//   writer                    no writer     any unlock
+constexpr bool is_legal_move(RwWord from, RwWord to) {
+  const int step = (static_cast<int>(to.phase()) - static_cast<int>(from.phase())) & 3;
+  if (!to.has(RwWord::kWriter)) {
+    return step <= 1;
+  }
+  return to.phase() == ReadBias::off && step == 0 &&
+         (from.has(RwWord::kWriter) || from.readers() <= 0);
+}
+
 }  // namespace mw

@@ -5,7 +5,6 @@
 #include "futex/fork.hpp"
 #include "futex/spin.hpp"
 #include "lib/base/options.hpp"
-#include "lib/observe/sanitizer.hpp"
 
 [[gnu::tls_model("initial-exec")]] __thread mw_internal_thread* mw_internal_thread_v1 = nullptr;
 
@@ -21,6 +20,7 @@ constexpr uint32_t kLooks = 8;
 
 ThreadId g_records_used = 0;
 uint32_t g_cursor = 0;
+bool g_may_inline = true;
 uint32_t g_adopted_in_generation = 0;
 
 ThreadId g_by_tid[1024];
@@ -66,7 +66,7 @@ ThreadRecord* take_unused_record() {
     }
     if (cas(g_records_used, id - 1, id)) {
       record->id = id;
-      shared(record->token).store(MarkWord::biased(id, 0).bits());
+      shared(record->token).store(Token(id, 0).bits());
       shared(record->life).store(next_life(0));
       return record;
     }
@@ -124,7 +124,7 @@ ThreadRecord& attach_thread() {
   record->blocker = {};
   shared(record->life).fetch_and(~ThreadRecord::kChangingHands);
   t_self = record;
-  if (!sanitizer::is_present()) {  // It sees only the exported calls.
+  if (shared(g_may_inline).load()) {
     mw_internal_thread_v1 = record;
   }
   return *record;
@@ -134,6 +134,8 @@ ThreadRecord* thread_with_tid(pid_t tid) {
   ThreadRecord* record = g_threads.find(shared(last_with(tid)).load(kRelaxed));
   return record != nullptr && record->safepoint.tid() == tid ? record : nullptr;
 }
+
+void forbid_inlined_paths() { shared(g_may_inline).store(false); }
 
 void announce_bias_after() {
   for_each_thread([](ThreadRecord& record) {

@@ -4,22 +4,27 @@
 
 #include "futex/object_waiter.hpp"
 #include "futex/safepoint.hpp"
-#include "lib/monitor/lock.hpp"
-#include "lib/observe/events.hpp"
+#include "lib/thread/lock_record.hpp"
+#include "lib/thread/token.hpp"
 
 namespace mw {
 
-using LockRecord = mw_internal_lock_record;
+// The numbers are public, as arguments of the probes.
+enum class BlockKind : uint8_t {
+  none,
+  enter_mutex,
+  enter_monitor,
+  read_lock,
+  write_lock,
+  condition_wait,
+  monitor_wait,
+};
 
-// For the record's own thread.
-inline void free_record(LockRecord& record) {
-  record.thin = 0;
-  record.depth = 0;
-  shared(record.object).store(0, kRelease);  // Pairs with a revoker's load.
-}
-
-// Set in a lock record's `object` if it stands for a read hold.
-inline constexpr uintptr_t kReading = 2;
+// What a thread is blocked on, for a reader outside the process.
+struct Blocker {
+  const void* object;
+  BlockKind kind;
+};
 
 struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   // Of `life`: these two flags, below the number of threads that have had this record.
@@ -46,7 +51,7 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
 
   // The inflated lock that it took last, and the word that it left there. If stale, a CAS fails.
   const uint64_t* last_inflated;
-  MarkWord last_inflated_as;
+  uint64_t last_inflated_as;
 
   Handle interruptible;  // Its waiter in mw_wait. A stale one gets a harmless permit.
   uint32_t hashes_made;
@@ -54,7 +59,7 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   ObjectWaiter* spare_waiter;
   Blocker blocker;
 
-  [[nodiscard]] MarkWord bias() const { return MarkWord(shared(token).load()); }
+  [[nodiscard]] Token bias() const { return Token(shared(token).load()); }
 
   LockRecord& home(const uint64_t* word) { return records[mw_internal_home_slot(word)]; }
   [[nodiscard]] const LockRecord& home(const uint64_t* word) const {
@@ -80,13 +85,16 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
 
 static_assert(sizeof(ThreadRecord) <= 4096);
 
-using ThreadTable = ChunkTable<ThreadRecord, MarkWord::kHashed - 1>;
+using ThreadTable = ChunkTable<ThreadRecord, kLastThreadId>;
 extern ThreadTable g_threads;
 
 // The runtime's own copy of mw_internal_thread_v1. Null until the thread's first slow path.
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadRecord* t_self;
 
 [[gnu::noinline]] ThreadRecord& attach_thread();
+
+// Keeps the thread pointer of threads that attach from now on null, so that no call is inlined.
+void forbid_inlined_paths();
 
 // For the interposer, which cannot see t_self.
 inline ThreadRecord* inlined_self() { return static_cast<ThreadRecord*>(mw_internal_thread_v1); }

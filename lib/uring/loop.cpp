@@ -12,26 +12,18 @@ namespace {
 // After this many looks at requests the loop gets to reap its other I/O.
 constexpr uint32_t kStepsPerRound = 64;
 
-// For what a thread would nap over: see Entrant::Step::stalled and owes_courtesy().
-constexpr Nanos kRetryDelay = 50 * kMicrosecond;
-
 constexpr size_t kMonotonic = 0;
 static_assert(RingParker::kClocks[kMonotonic] == CLOCK_MONOTONIC);
 
 constinit Pool<Loop, Handle{1} << 16> g_loops;
 
-// Saturates at the epoch, and where the kernel's own clocks end.
-Nanos to_nanos(const timespec& time) {
-  constexpr time_t kSecond = 1000 * kMillisecond;
-  return time.tv_sec < 0 ? 0
-                         : std::min(time.tv_sec, INT64_MAX / kSecond - 1) * kSecond + time.tv_nsec;
-}
-
-Nanos read_clock(size_t clock) {
-  timespec now{};
-  system_call(SYS_clock_gettime, RingParker::kClocks[clock], &now);
-  return to_nanos(now);
-}
+constexpr LoopCalls kLoopCalls{
+    .post = [](Handle handle) -> void* {
+      Request& request = *g_requests.items()[handle].request;
+      return request.loop.post(request) ? &request.loop : nullptr;
+    },
+    .wake = [](void* loop) { static_cast<Loop*>(loop)->wake(); },
+};
 
 }  // namespace
 
@@ -45,6 +37,7 @@ int Loop::create(Loop*& loop, Ring ring, bool use_eventfd) {
     g_loops.give_back(*made);
     return error;
   }
+  shared(g_loop_calls).store(&kLoopCalls);
   made->fork_generation_ = fork_generation();
   made->references_ = 1;
   made->steps_ = 0;
@@ -192,7 +185,7 @@ void Loop::withdraw(Request& request) {
 }
 
 void Loop::expire(size_t clock) {
-  const Nanos now = read_clock(clock);
+  const Nanos now = read_clock(RingParker::kClocks[clock]);
   RequestIndex::Entry* timer = nullptr;
   while ((timer = timers_[clock].first()) != nullptr && timer->key <= now) {
     timers_[clock].erase(*timer);
@@ -213,10 +206,6 @@ bool Loop::advance(Request& request) {
   lines_.insert(request.in_line, request.lock.name());
   const bool leader = leads(request);
   const bool gives_up = !request.is_wait && request.result != 0;
-  if (leader && !gives_up && owes_courtesy(request.lock.word)) {
-    retry_soon(request);
-    return false;
-  }
   // An entry whose time is up has one last try, since the lock may have been free for long.
   const bool tries = leader && !(gives_up && request.result == ECANCELED);
   if (tries && (request.try_enter() || (!gives_up && enter_or_queue(request)))) {
@@ -240,7 +229,8 @@ bool Loop::enter_or_queue(Request& request) {
 }
 
 void Loop::retry_soon(Request& request) {
-  timers_[kMonotonic].insert(request.retry, read_clock(kMonotonic) + kRetryDelay);
+  timers_[kMonotonic].insert(request.retry,
+                             read_clock(CLOCK_MONOTONIC) + policy::request_retry_delay());
 }
 
 void Loop::take_ownership(Request& request) {
@@ -260,7 +250,7 @@ void Loop::give_up(Request& request) {
   lines_.erase(request.in_line);
   if (Request* heir = led ? lines_.first_with(request.lock.name()) : nullptr) {
     request.pass_place_to(*heir);
-    post_to_self(*heir);  // The waiter may have been roused in the old leader's name.
+    post_to_self(*heir);  // The waiter may have been posted in the old leader's name.
   }
   request.leave_queue();
 }

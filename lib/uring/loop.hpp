@@ -3,16 +3,19 @@
 // In the monitor, a request is an ObjectWaiter like a thread's, marked with the request's handle.
 // It stands in the same WaitSet, cxq and EntryList. The difference is at an exit, which never
 // relies on a request, as the loop may be busy for any length of time. When its turn comes, the
-// exit *rouses* it, and goes on to the next waiter. Under the monitor's queue lock, rousing
-//   1. moves the waiter to the monitor's list of roused ones, which no exit searches, but which
+// exit *posts* it, and goes on to the next waiter. Under the monitor's queue lock, that
+//   1. moves the waiter to the monitor's list of posted ones, which no exit searches, but which
 //      keeps the monitor from deflating;
-//   2. posts the request to its loop's inbox, and gives the loop's RingParker a permit.
+//   2. puts the request in its loop's inbox, and gives the loop's RingParker a permit.
 // So a request is never the successor and is never granted the lock. The loop's thread takes the
 // lock inside next(), just before it reports the completion, or else puts the waiter back at the
 // front of EntryList and asks for attention, exactly as a thread does that was woken in vain.
 //
+// A thread that enters again as soon as it has left would always beat a request. So an exit that
+// posts a starved one leaves the lock *reserved*, and contenders hold back for a moment.
+//
 // The loop's requests to enter one monitor form a *line*, first come first served. Only the first
-// of a line, its leader, is in the monitor's queues or tries for the lock, so an exit rouses one
+// of a line, its leader, is in the monitor's queues or tries for the lock, so an exit posts one
 // request of each loop however many there are. A leader that enters queues the next behind itself,
 // and one that gives up leaves the next its place. A wait has a waiter of its own, and joins the
 // line when the loop finds it in the inbox; unless it leads, it then drops that waiter.

@@ -3,17 +3,9 @@
 #include "futex/spin.hpp"
 #include "lib/monitor/wait_set.hpp"
 #include "lib/observe/sanitizer.hpp"
-#include "lib/thread/waiting.hpp"
+#include "lib/queue/parking.hpp"
 
 namespace mw {
-namespace {
-
-// Less than the two system calls that a trip through the queues and the ring would cost.
-constexpr Nanos kSpin = 2 * kMicrosecond;
-constexpr Nanos kFirstRetryDelay = 100;
-constexpr Nanos kLongestRetryDelay = 500;
-
-}  // namespace
 
 constinit RequestPool g_requests;
 
@@ -37,14 +29,14 @@ bool Request::end_wait() {
 }
 
 bool Request::try_enter() {
-  if (entrant->try_enter()) {
+  if (entrant->try_enter_politely()) {
     return true;
   }
-  if (holds(self, lock) || !may_spin()) {
+  if (holds(self, lock) || !policy::may_spin()) {
     return false;
   }
-  for (Spinner spinner(kSpin, kFirstRetryDelay, kLongestRetryDelay); spinner.pause();) {
-    if (entrant->try_enter()) {
+  for (Spinner spinner = policy::spinner(policy::Spin::for_request); spinner.pause();) {
+    if (entrant->try_enter_politely()) {
       return true;
     }
   }
@@ -53,7 +45,7 @@ bool Request::try_enter() {
 
 Entrant::Step Request::enter_or_queue() {
   ObjectWaiter* waiter = entrant->waiter();
-  if (waiter != nullptr && waiter->load_state() == WaiterState::roused) {
+  if (waiter != nullptr && waiter->load_state() == WaiterState::posted) {
     MonitorGuard(lock, lock.load())->requeue(*waiter);
   }
   return entrant->enter_or_queue();

@@ -1,4 +1,4 @@
-#include "futex/escape.hpp"
+#include "futex/cleanup.hpp"
 #include "tests/explorer/pthread_objects.hpp"
 
 namespace mw::test {
@@ -66,7 +66,7 @@ struct Tokens : TestMutex {
 
   void wait_for_cancellation() {
     lock();
-    on_escape(leave, this, [this] {
+    with_cleanup(leave, this, [this] {
       available.wait(*this);
       return true;
     });

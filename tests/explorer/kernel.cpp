@@ -113,12 +113,6 @@ long futex(uint32_t* word, int operation, uint32_t value, long time, uint32_t la
     case FUTEX_WAKE_BITSET:
       record("wake", site, word, value);
       return wake(word, static_cast<int>(value), bits);
-    case FUTEX_CMP_REQUEUE:  // Only ever onto the same word, to count its sleepers.
-      return !has_value(word, last, site)
-                 ? -EAGAIN
-                 : std::ranges::count_if(threads(), [=](Thread& t) {
-                     return t.state == Thread::State::asleep && t.sleep.channel == word;
-                   });
     default:
       world::fail("futex operation " + std::to_string(command) + " is not simulated");
   }

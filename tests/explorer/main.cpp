@@ -10,7 +10,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "lib/base/options.hpp"
+#include "lib/api/settings.hpp"
 #include "lib/queue/object_monitor.hpp"
 #include "lib/thread/thread_record.hpp"
 #include "tests/explorer/scenario.hpp"

@@ -4,10 +4,14 @@ explorer_settings = {
   'cpp_pch': 'pch/standard_headers.hpp',
   'build_by_default': false,
 }
-generic_args = runtime_args + ['-DMW_INTERNAL_GENERIC_PORT', '-g1']
+generic_args = runtime_args + ['-DMW_INTERNAL_GENERIC_PORT', '-DMW_CHECK_MOVES', '-g1']
+instrumented = {
+  'cpp_args': generic_args + ['-fsanitize=thread', '-include', meson.current_source_dir() / 'pthread_face.hpp'],
+  'override_options': ['b_lto=false', 'debug=false', 'optimization=1'],
+}
 
 # The scenarios, with a copy of the runtime and of the interposer on the generic port.
-scenarios = static_library('scenarios', runtime_sources, lock_function_sources, symbol_versions[0],
+scenarios = static_library('scenarios', sources_but_policy, lock_function_sources, symbol_versions[0],
   'condition_scenarios.cpp',
   'expected_glibc.cpp',
   'main.cpp',
@@ -16,9 +20,10 @@ scenarios = static_library('scenarios', runtime_sources, lock_function_sources, 
   'revocation_scenarios.cpp',
   'rwlock_scenarios.cpp',
   'scenario.cpp',
-  cpp_args: generic_args + ['-fsanitize=thread', '-include', meson.current_source_dir() / 'pthread_face.hpp'],
-  override_options: ['b_lto=false', 'debug=false', 'optimization=1'],
-  kwargs: explorer_settings,
+  kwargs: explorer_settings + instrumented,
+)
+real_policy = static_library('real-policy', policy_sources, symbol_versions[0],
+  kwargs: explorer_settings + instrumented,
 )
 
 simulated = []
@@ -30,20 +35,30 @@ foreach name : [
   simulated += '-Wl,--wrap=' + name
 endforeach
 
-executable('explore',
+plain = {
+  'cpp_args': generic_args,
+  'override_options': ['b_lto=false', 'debug=false', 'optimization=2'],
+}
+simulation = static_library('simulation',
   'hooks.cpp', 'kernel.cpp', 'memory.cpp', 'scheduler.cpp', 'simulated_world.cpp', 'trace.cpp',
-  cpp_args: generic_args,
-  link_whole: scenarios,
-  link_args: simulated,
-  override_options: ['b_lto=false', 'debug=false', 'optimization=2'],
-  pie: true,
-  kwargs: explorer_settings,
+  kwargs: explorer_settings + plain,
 )
+random_policy = static_library('random-policy', 'random_policy.cpp', kwargs: explorer_settings + plain)
+
+foreach name, policy : {'explore': real_policy, 'explore-at-random': random_policy}
+  executable(name,
+    link_whole: [scenarios, policy, simulation],
+    link_args: simulated,
+    override_options: ['b_lto=false'],
+    pie: true,
+    build_by_default: false,
+  )
+endforeach
 
 # The same objects, on real threads and with the real ThreadSanitizer.
 executable('on-threads', 'real_world.cpp',
   include_directories: internal_inc,
-  link_whole: scenarios,
+  link_whole: [scenarios, real_policy],
   link_args: ['-fsanitize=thread', '-Wl,--wrap=syscall'],
   dependencies: dependency('threads'),
   override_options: ['b_lto=false', 'debug=false', 'optimization=1'],

@@ -27,7 +27,6 @@ static const struct fault faults[] = {
     {"signal-lost", {SYS_tgkill, 2, SIGURG, 0}, .error = 0},
     {"futex-interrupted", PARKING, .error = EINTR, .spared_percent = 50},
     {"futex-returns-early", PARKING, .error = 0, .spared_percent = 50},
-    {"requeue-missing", {SYS_futex, 1, FUTEX_CMP_REQUEUE_PRIVATE, 0}, .error = ENOSYS},
     {"priority-refused", ANY(SYS_sched_getparam), .error = EPERM},
     {"wipe-on-fork-missing", {SYS_madvise, 2, MADV_WIPEONFORK, 0}, .error = EINVAL},
     {"chunks-refused", MAPPING_A_CHUNK, .error = ENOMEM},

@@ -14,7 +14,6 @@ foreach fault : [
   'membarrier-missing',
   'membarrier-refused-later',
   'priority-refused',
-  'requeue-missing',
   'wipe-on-fork-missing',
 ]
   test(fault, inject, args: [fault, 'env', under_preload, torture, '0', '1'],

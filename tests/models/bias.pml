@@ -1,5 +1,5 @@
 /* Biased and thin locking: fast_path.h, lib/monitor/lock.cpp, lib/monitor/revocation.cpp and
- * lib/thread/bias.cpp.
+ * lib/bias/bias.cpp.
  *
  * Threads enter and exit one lock, which starts biased to the first. Their stores to their lock
  * records wait in store buffers, as on x86. Meanwhile a revoker of some other lock ends the first

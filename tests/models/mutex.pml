@@ -1,4 +1,4 @@
-/* The preloaded mutex: lib/mutex/, with lib/thread/bias.cpp.
+/* The preloaded mutex: lib/mutex/, with lib/bias/bias.cpp.
  *
  * Up to three threads use one mutex, in one of four scenarios. Only the first earns a bias, and its
  * plain stores wait in a store buffer, as on x86. A lost wake-up shows as an invalid end state.

@@ -30,7 +30,7 @@ FAULTS = [
     Fault(
         "revoker-does-not-end-epoch",
         "monitor",
-        "lib/thread/bias.cpp",
+        "lib/bias/bias.cpp",
         "MarkWord::biased(owner.id, epoch + 1)",
         "MarkWord::biased(owner.id, epoch)",
     ),
@@ -44,7 +44,7 @@ FAULTS = [
     Fault(
         "revoker-skips-current-epoch",
         "monitor",
-        "lib/thread/bias.cpp",
+        "lib/bias/bias.cpp",
         "epoch < shared(owner.fenced)",
         "epoch <= shared(owner.fenced)",
     ),
@@ -72,7 +72,7 @@ FAULTS = [
     Fault(
         "monitor-ignores-veto",
         "monitor_taken",
-        "lib/thread/bias.cpp",
+        "lib/bias/bias.cpp",
         "shared(vetoes_on(lock)).load() <= 0",
         "(shared(vetoes_on(lock)).load() <= 0 || true)",
     ),
@@ -82,13 +82,6 @@ FAULTS = [
         "lib/mutex/bias.cpp",
         "&& !favoured->has_gone()",
         "&& favoured->has_gone()",
-    ),
-    Fault(
-        "mutex-biased-for-glibc",
-        "mutex",
-        "lib/mutex/bias.cpp",
-        "for (Nap nap; !end_bias(current_thread(), veto);)",
-        "for (Nap nap; false;)",
     ),
     Fault(
         "mutex-sleeper-takes-it-as-held",

@@ -170,7 +170,7 @@ Comparison compare(int threads, const char* qmode) {
 
 // A turn ends by the host's clock, so one in which the guest got little done shows nothing.
 void expect_fourfold_fall(const Comparison& runs) {
-  constexpr uint64_t kTurns = std::chrono::nanoseconds(kLength).count() / NodeTurn::kLongest;
+  constexpr uint64_t kTurns = std::chrono::nanoseconds(kLength).count() / policy::kLongestTurn;
   const double fall = std::min(runs.fall_per_acquisition(), runs.fall_per_owner_change());
   if (fall < 4 && runs.on.node_changes <= 2 * kTurns) {
     GTEST_SKIP() << "turns lasted their full time, but the host is too busy to fill them";

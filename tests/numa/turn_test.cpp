@@ -31,8 +31,8 @@ class Queues {
   std::string serve(size_t count = SIZE_MAX) {
     std::string owners;
     while (owners.size() < count && monitor_.has_entrants()) {
-      Rouser rouser(MarkWord::kNobody);
-      ObjectWaiter& waiter = *monitor_.choose_successor(qmode_, true, rouser).waiter;
+      ObjectWaiter& waiter =
+          *monitor_.choose_successor(QMode(qmode_), MarkWord::kNobody, /*grant=*/true).waiter;
       monitor_.remove_entrant(waiter);
       t_pretended_node = waiter.node;
       owners += static_cast<char>(waiter.thread);
@@ -52,7 +52,7 @@ std::string within_one_turn(Scenario scenario) {
   await("a run that is shorter than a turn", [&] {
     const Nanos start = Port::now();
     outcome = scenario();
-    return Port::now() - start < NodeTurn::kLongest;
+    return Port::now() - start < policy::kLongestTurn;
   });
   return outcome;
 }
@@ -105,22 +105,22 @@ TEST_F(Turns, OptionTurnsThemOff) {
 }
 
 TEST_F(Turns, EndAfterSoManyPasses) {
-  const std::string turn(NodeTurn::kMostPasses, 'A');
+  const std::string turn(policy::kMostPassesInTurn, 'A');
   EXPECT_EQ(order(1, "ab" + turn + "BC", ""), turn + "abBC");
 }
 
 TEST_F(Turns, EndAfterSoMuchTime) {
   NodeTurn turn{};
   turn.pass(kMillisecond);
-  turn.pass(NodeTurn::kLongest);
+  turn.pass(policy::kLongestTurn);
   EXPECT_TRUE(turn.excludes(7));
-  turn.pass(kMillisecond + NodeTurn::kLongest);
+  turn.pass(kMillisecond + policy::kLongestTurn);
   EXPECT_FALSE(turn.excludes(7));
 }
 
 TEST_F(Turns, AreNotProlongedByBarging) {
   NodeTurn turn{};
-  for (int pass = 0; pass <= NodeTurn::kMostPasses; ++pass) {
+  for (int pass = 0; pass <= policy::kMostPassesInTurn; ++pass) {
     t_pretended_node = pass / 4 % 2;
     turn.pass(0);
   }

@@ -34,7 +34,7 @@ foreach name, program : preload_cases
   foreach label, settings : option_matrix
     if not (label == 'eager-signal' and name in fence_only)
       test(name + ' ' + label, run_case,
-        args: [program, preload_lib, settings], suite: 'matrix', timeout: 60)
+        args: [program, checked_preload, settings], suite: 'matrix', timeout: 60)
     endif
   endforeach
 endforeach

@@ -1,13 +1,13 @@
 # Other builds of the runtime link these too. They need internal_inc and GoogleTest's main.
 unit_test_sources = files(
-  'cpp_api_test.cpp',
-  'entry_test.cpp',
-  'options_test.cpp',
-  'property_test.cpp',
-  'revocation_test.cpp',
-  'state_test.cpp',
-  'wait_test.cpp',
-  'wake_order_test.cpp',
+  'api/cpp_api_test.cpp',
+  'base/options_test.cpp',
+  'monitor/entry_test.cpp',
+  'monitor/property_test.cpp',
+  'monitor/revocation_test.cpp',
+  'monitor/state_test.cpp',
+  'monitor/wait_test.cpp',
+  'queue/wake_order_test.cpp',
 )
 
 unit_settings = {
@@ -16,20 +16,22 @@ unit_settings = {
 }
 
 unit_tests = executable('unit_tests', unit_test_sources,
-  dependencies: [markword_dep, dependency('gtest', main: true)],
+  dependencies: [checked_dep, dependency('gtest', main: true)],
   kwargs: unit_settings,
 )
 test('monitor', unit_tests, suite: 'unit', timeout: 300)
 
-two_cpus_test = executable('two_cpus_test', 'two_cpus_test.cpp',
-  dependencies: [markword_dep, dependency('gtest')],
+two_cpus_test = executable('two_cpus_test', 'monitor/two_cpus_test.cpp',
+  dependencies: [checked_dep, dependency('gtest')],
   kwargs: unit_settings,
 )
 test('two cpus', two_cpus_test, suite: 'unit', is_parallel: false, timeout: 120)
 
-bias_budget_test = executable('bias_budget_test', 'bias_budget_test.cpp',
-  objects: markword_lib.extract_all_objects(recursive: false),
+inner_tests = executable('inner_tests',
+  'policy/bias_budget_test.cpp', 'queue/runs_test.cpp', 'uring/request_index_test.cpp',
+  cpp_args: '-DMW_CHECK_MOVES',
+  objects: checked_lib.extract_all_objects(recursive: false),
   dependencies: dependency('gtest', main: true),
   kwargs: unit_settings,
 )
-test('bias budget', bias_budget_test, suite: 'unit')
+test('from the inside', inner_tests, suite: 'unit')

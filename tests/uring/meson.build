@@ -5,7 +5,7 @@ endif
 uring_tests = executable('uring_tests',
   'coroutine_test.cpp', 'main.cpp', 'race_test.cpp', 'request_test.cpp', 'ring_test.cpp',
   'seccomp_test.cpp',
-  dependencies: [markword_dep, liburing, dependency('gtest')],
+  dependencies: [checked_dep, liburing, dependency('gtest')],
   kwargs: unit_settings,
 )
 test('io_uring', uring_tests, suite: 'unit', timeout: 300)

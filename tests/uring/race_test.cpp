@@ -160,7 +160,7 @@ TEST_P(Race, ThreadsThatNeverLeaveItFreeDoNotStarveARequest) {
   }
 }
 
-// Its own next task is roused by each exit too, and has no need to wake up first.
+// Its own next task is posted by each exit too, and has no need to wake up first.
 TEST_P(Race, ALoopThatNeverLeavesItFreeDoesNotStarveAnother) {
   std::atomic<bool> has_begun = false;
   const std::jthread hog([&](const std::stop_token& stop) {

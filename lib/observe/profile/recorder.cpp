@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "futex/fork.hpp"
-#include "lib/base/line.hpp"
+#include "lib/base/text_line.hpp"
 #include "lib/observe/profile/blame.hpp"
 #include "lib/observe/profile/clock.hpp"
 #include "lib/observe/profile/places.hpp"
@@ -107,7 +107,7 @@ void start_recording(const char* path) {
   }
   g_blames = static_cast<Blame*>(map_private(kBlameBytes));
   if (const char* trouble = g_blames != nullptr ? g_arena.open(path) : "there is no memory") {
-    Line line;
+    TextLine line;
     line << "markword: pid " << system_call(SYS_getpid) << " is not recorded in '" << path
          << "': " << trouble;
     line.write_to(STDERR_FILENO);

@@ -3,30 +3,23 @@
 #pragma once
 
 #include "lib/base/private_export.hpp"
-#include "lib/thread/thread_record.hpp"
+#include "lib/observe/events.hpp"
 
 namespace mw {
 
-// With bias_after=0, the streak after a bias was revoked or refused.
-inline constexpr uint32_t kShortestStreak = 16;
-
-// Whether the options, the kernel and the time budget allow one more bias.
-bool bias_is_allowed();
-
-// The same for a bias of this lock to the caller, who has earned it. bias_after=0 promises one at
-// a lock's first use, whatever other locks have cost.
+// Whether the caller, which has earned it, may bias this lock. Policy has a say, but not the last.
 bool may_bias(const ThreadRecord& self, const void* lock, bool first_use);
 
-// Takes the time since `start` out of the budget for handshakes.
-void charge_handshake(Nanos start);
+// Runs the handshake with every thread, for a lock whose bias belongs to no one of them.
+void fence_readers(const void* lock);
 
 // The thread that a token names. Null if there is none, as when a lock's bytes came from elsewhere.
-ThreadRecord* favoured_by(uint64_t token);
+ThreadRecord* favoured_by(Token token);
 
 // Ends all the owner's biases that have this token or an older one, so that handing over a million
 // locks costs few handshakes. Afterwards its record tells the truth about each. False if that had
 // been done already.
-bool end_biases(ThreadRecord& owner, uint64_t token, const void* lock, LockType type);
+bool end_biases(ThreadRecord& owner, Token token, const void* lock, LockType type);
 
 // Keeps every thread from entering by a bias that it has now. It does not wait for any to notice.
 void withdraw_all_tokens() MW_PRIVATE_EXPORT("withdraw_all_tokens");

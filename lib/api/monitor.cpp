@@ -1,13 +1,14 @@
 // The exported C calls: they check arguments, tell ThreadSanitizer, and call the core.
-#define MW_NO_INLINE
 #include <markword/markword.h>
 
 #include <cerrno>
 
 #include "lib/api/first_copy.hpp"
-#include "lib/base/options.hpp"
+#include "lib/api/settings.hpp"
+#include "lib/base/text_line.hpp"
 #include "lib/monitor/identity.hpp"
 #include "lib/monitor/wait_set.hpp"
+#include "lib/observe/counters.hpp"
 #include "lib/observe/sanitizer.hpp"
 
 #define MW_TEXT(value) #value
@@ -52,6 +53,13 @@ int notify_if_held(mw_monitor_t* monitor, bool all) {
   }
   notify(lock_of(monitor), all);
   return 0;
+}
+
+// As the user would type it.
+TextLine option_text(Option which) {
+  const int32_t value = option(which);
+  const std::string_view word = word_for(which, value);
+  return word.empty() ? TextLine() << static_cast<uint64_t>(value) : TextLine() << word;
 }
 
 }  // namespace
@@ -197,7 +205,7 @@ int mw_get_option(const char* name, char* value, size_t size) {
   if (!which || value == nullptr) {
     return EINVAL;
   }
-  const Line text = option_text(*which);
+  const TextLine text = option_text(*which);
   if (text.view().size() >= size) {
     return ERANGE;
   }

@@ -1,7 +1,7 @@
 // A thread's use of an ObjectWaiter, for the length of one blocking call.
 #pragma once
 
-#include "lib/thread/thread_record.hpp"
+#include "lib/observe/events.hpp"
 
 namespace mw {
 
@@ -12,14 +12,13 @@ void give_back_waiter(ThreadRecord& self, ObjectWaiter& waiter);
 // False once the deadline has passed.
 bool park(ThreadRecord& self, ObjectWaiter& waiter, Deadline deadline,
           Parker::Sleep sleep = futex::wait);
-void unpark(ObjectWaiter& waiter);
+
+// See Parker::unpark().
+bool unpark(ObjectWaiter& waiter);
 
 // The same for a thread that sleeps on a word of the lock itself. See futex::wait().
 bool park_on(ThreadRecord& self, const void* object, const uint32_t* word, uint32_t expected,
              Deadline deadline, uint32_t sleepers);
-
-// Whether spinning is allowed, and the thread that is waited for could be running.
-bool may_spin();
 
 // Before a wait for a signal or a notify parks: spins for the permit, if that has paid lately.
 // Meanwhile it yields the CPU, which the thread that will give the permit may be waiting for.

@@ -2,22 +2,19 @@
 #include <gtest/gtest.h>
 
 #include "futex/futex.hpp"
-#include "lib/monitor/revocation.hpp"
+#include "lib/policy/bias.hpp"
 
 namespace mw {
 namespace {
 
-// Where virtual CPUs outnumber real ones, every handshake is this slow. If bias stayed allowed, a
-// busy owner would renew its bias during each of them, and the revoker would never get the lock.
+// Where virtual CPUs outnumber real ones, every handshake is this slow.
 TEST(BiasBudget, SlowHandshakesUseItUp) {
-  if (!bias_is_allowed()) {
-    GTEST_SKIP() << "this kernel offers no cheap handshake";
-  }
+  ASSERT_TRUE(policy::grants_bias(/*first_use=*/false));
   for (int handshakes = 0; handshakes < 40; ++handshakes) {
     const Nanos start = Port::now();
     futex::sleep_for(50 * kMillisecond);
-    charge_handshake(start);
-    if (!bias_is_allowed()) {
+    policy::note_handshake(start);
+    if (!policy::grants_bias(/*first_use=*/false)) {
       return;
     }
   }

@@ -11,10 +11,10 @@
 
 namespace mw {
 
-class Line {
+class TextLine {
  public:
   // Control characters become '?', as the text may be the user's.
-  Line& operator<<(std::string_view text) {
+  TextLine& operator<<(std::string_view text) {
     for (const char c : text) {
       if (size_ + 1 < text_.size()) {
         text_[size_++] = static_cast<unsigned char>(c) < ' ' || c == '\x7f' ? '?' : c;
@@ -23,7 +23,7 @@ class Line {
     return *this;
   }
 
-  Line& operator<<(uint64_t number) {
+  TextLine& operator<<(uint64_t number) {
     std::array<char, 20> digits{};
     auto* first = digits.end();
     do {

@@ -1,4 +1,4 @@
-#include "lib/base/shared_memory.hpp"
+#include "lib/bias/shared_memory.hpp"
 
 #include <sys/auxv.h>
 

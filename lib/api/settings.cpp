@@ -1,7 +1,8 @@
-#include "lib/base/options.hpp"
+#include "lib/api/settings.hpp"
 
 #include <unistd.h>
 
+#include "lib/base/text_line.hpp"
 #include "lib/observe/profile/recorder.hpp"
 #include "lib/observe/stats.hpp"
 #include "lib/thread/thread_record.hpp"
@@ -11,23 +12,16 @@ namespace {
 
 constexpr std::string_view kPrefix = "MARKWORD_";
 
-constexpr auto initial_values() {
-  std::array<int32_t, kOptions.size()> values{};
-  std::transform(kOptions.begin(), kOptions.end(), values.begin(),
-                 [](const OptionSpec& spec) { return spec.initial; });
-  return values;
-}
-
-Line complaint_about(std::string_view variable) {
+TextLine complaint_about(std::string_view variable) {
   constexpr size_t kLongestQuote = 80;  // Leaves room for what is allowed.
-  Line line;
+  TextLine line;
   line << "markword: ignoring "
        << std::string_view(variable.data(), std::min(variable.size(), kLongestQuote));
   return line;
 }
 
 void complain_of_name(std::string_view variable) {
-  Line line = complaint_about(variable);
+  TextLine line = complaint_about(variable);
   line << ": expected " << kPrefix << " and one of";
   for (const OptionSpec& spec : kOptions) {
     line << " ";
@@ -56,8 +50,6 @@ void read_variable(std::string_view variable) {
 
 }  // namespace
 
-constinit std::array<int32_t, kOptions.size()> g_options = initial_values();
-
 void set_option(Option which, int32_t value) {
   shared(g_options[static_cast<size_t>(which)]).store(value);
   if (which == Option::bias_after) {
@@ -65,17 +57,6 @@ void set_option(Option which, int32_t value) {
   } else if (which == Option::stats && value != 0) {
     keep_stderr_for_stats();
   }
-}
-
-Line option_text(Option which) {
-  const int32_t value = option(which);
-  Line text;
-  if (const std::string_view word = word_for(which, value); !word.empty()) {
-    text << word;
-  } else {
-    text << static_cast<uint64_t>(value);
-  }
-  return text;
 }
 
 void read_options(char** environment) {

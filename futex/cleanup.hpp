@@ -14,7 +14,7 @@ namespace mw {
 // Returns what `body` does. Calls `clean_up` only if the thread is cancelled in there, or a signal
 // handler exits the thread or jumps out.
 template <class Body>
-auto on_escape(void (*clean_up)(void*), void* argument, Body body) {
+auto with_cleanup(void (*clean_up)(void*), void* argument, Body body) {
   _pthread_cleanup_buffer buffer;
   _pthread_cleanup_push(&buffer, clean_up, argument);
   const auto result = body();

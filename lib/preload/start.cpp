@@ -1,12 +1,11 @@
 // The interposer's start: it examines glibc, and then takes over all locks or none.
-#include "lib/preload/glibc.hpp"
-
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
 #include <climits>
 
 #include "lib/base/loaded_object.hpp"
+#include "lib/preload/glibc.hpp"
 #include "lib/preload/probes.hpp"
 #include "lib/preload/redirection.hpp"
 #include "lib/preload/sharing.hpp"

@@ -1,5 +1,4 @@
 // The exported calls of <markword/uring.h>: they check arguments, and call the Loop.
-#define MW_NO_INLINE
 #include <cerrno>
 
 #include "lib/api/first_copy.hpp"
@@ -8,12 +7,9 @@
 namespace mw {
 namespace {
 
-Lock lock_of(mw_monitor_t* monitor) { return {&monitor->mw_internal_word}; }
-
 template <class Call>
 int with_loop(mw_uring_t* handle, Call call) {
   Loop* loop = reinterpret_cast<Loop*>(handle);
-  note_loop_thread();
   return loop == nullptr ? EINVAL : loop->is_callers() ? call(*loop) : EPERM;
 }
 
@@ -21,18 +17,21 @@ bool is_usable(Deadline deadline) {
   return Deadline::supports(deadline.clock) && deadline.time != nullptr && deadline.is_valid();
 }
 
-int enter_by(mw_uring_t* handle, mw_monitor_t* monitor, Deadline deadline, uint64_t user_data) {
+int request_entry(mw_uring_t* handle, mw_monitor_t* monitor, Deadline deadline,
+                  uint64_t user_data) {
   return with_loop(handle, [&](Loop& loop) {
-    const Lock lock = lock_of(monitor);
-    const bool at_once = !loop.has_line(lock) && !owes_courtesy(lock.word) && !mw_holds(monitor) &&
-                         mw_try_enter(monitor) == 0;
+    const Lock lock{&monitor->mw_internal_word};
+    const bool at_once = !loop.has_line(lock) &&
+                         !(lock.load().is_vacant() && lock.load().needs_attention()) &&
+                         !mw_holds(monitor) && mw_try_enter(monitor) == 0;
     return at_once ? 0 : loop.enter(lock, deadline, user_data);
   });
 }
 
-int wait_by(mw_uring_t* handle, mw_monitor_t* monitor, Deadline deadline, uint64_t user_data) {
+int request_wait(mw_uring_t* handle, mw_monitor_t* monitor, Deadline deadline, uint64_t user_data) {
   return with_loop(handle, [&](Loop& loop) {
-    return mw_holds(monitor) ? loop.wait(lock_of(monitor), deadline, user_data) : EPERM;
+    return mw_holds(monitor) ? loop.wait(Lock{&monitor->mw_internal_word}, deadline, user_data)
+                             : EPERM;
   });
 }
 
@@ -60,26 +59,26 @@ int mw_uring_destroy(mw_uring_t* loop) {
 
 int mw_uring_enter(mw_uring_t* loop, mw_monitor_t* monitor, uint64_t user_data) {
   MW_PASS_TO_FIRST_COPY(mw_uring_enter, loop, monitor, user_data)
-  return enter_by(loop, monitor, {}, user_data);
+  return request_entry(loop, monitor, {}, user_data);
 }
 
 int mw_uring_enter_until(mw_uring_t* loop, mw_monitor_t* monitor, clockid_t clock,
                          const timespec* deadline, uint64_t user_data) {
   MW_PASS_TO_FIRST_COPY(mw_uring_enter_until, loop, monitor, clock, deadline, user_data)
   const Deadline until{deadline, clock};
-  return is_usable(until) ? enter_by(loop, monitor, until, user_data) : EINVAL;
+  return is_usable(until) ? request_entry(loop, monitor, until, user_data) : EINVAL;
 }
 
 int mw_uring_wait(mw_uring_t* loop, mw_monitor_t* monitor, uint64_t user_data) {
   MW_PASS_TO_FIRST_COPY(mw_uring_wait, loop, monitor, user_data)
-  return wait_by(loop, monitor, {}, user_data);
+  return request_wait(loop, monitor, {}, user_data);
 }
 
 int mw_uring_wait_until(mw_uring_t* loop, mw_monitor_t* monitor, clockid_t clock,
                         const timespec* deadline, uint64_t user_data) {
   MW_PASS_TO_FIRST_COPY(mw_uring_wait_until, loop, monitor, clock, deadline, user_data)
   const Deadline until{deadline, clock};
-  return is_usable(until) ? wait_by(loop, monitor, until, user_data) : EINVAL;
+  return is_usable(until) ? request_wait(loop, monitor, until, user_data) : EINVAL;
 }
 
 int mw_uring_cancel(mw_uring_t* loop, uint64_t user_data) {

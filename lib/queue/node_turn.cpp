@@ -1,14 +1,8 @@
-#include "lib/policy/node_turn.hpp"
+#include "lib/queue/node_turn.hpp"
 
 #include <utility>
 
 namespace mw {
-namespace {
-
-// How far an exit searches a queue. All of it may be on other nodes.
-constexpr int kReach = 128;
-
-}  // namespace
 
 void NodeTurn::reset() {
   passes_ = 0;
@@ -17,19 +11,19 @@ void NodeTurn::reset() {
 }
 
 void NodeTurn::pass(Nanos now) {
-  if (!nodes_take_turns()) {
+  if (!policy::nodes_take_turns()) {
     reset();
     return;
   }
   if (passes_ == 0) {
     began_at_ = now;
   }
-  if (passes_ < kMostPasses && now - began_at_ < kLongest) {
+  if (!is_over() && policy::turn_goes_on(passes_, now - began_at_)) {
     const Node before = std::exchange(node_, current_node());
     shared(settled_on_).store(node_ == before ? node_ : kNoNode, kRelaxed);
     ++passes_;
   } else {
-    passes_ = kMostPasses + 1;
+    passes_ = kOver;
     shared(settled_on_).store(kNoNode, kRelaxed);
   }
 }
@@ -45,7 +39,8 @@ void NodeTurn::served(const ObjectWaiter& waiter) {
 
 ObjectWaiter* NodeTurn::first_nearby(const WaiterList& list) const {
   ObjectWaiter* waiter = list.front();
-  for (int seen = 0; waiter != nullptr && seen < kReach; waiter = list.after(*waiter), ++seen) {
+  for (int reach = policy::reach_for_nearby_waiter(); waiter != nullptr && reach > 0;
+       waiter = list.after(*waiter), --reach) {
     if (waiter->node == node_ && waiter->load_state() == WaiterState::queued) {
       return waiter;
     }

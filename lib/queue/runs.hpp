@@ -8,7 +8,7 @@
 // allowed itself.
 #pragma once
 
-#include "futex/spin.hpp"
+#include "lib/policy/spinning.hpp"
 #include "lib/thread/thread_record.hpp"
 
 namespace mw {
@@ -39,43 +39,63 @@ bool changes_within(Nanos time, const Watchable auto& lock, uint64_t trace) {
   return false;
 }
 
-// A look takes the lock's cache line from the runner, which needs about this long to get it back.
-inline constexpr Nanos kGapInRun = 200;
-
 bool is_in_a_run(const Watchable auto& lock) {
   const Glimpse seen = glimpse(lock);
-  return seen.free && changes_within(kGapInRun, lock, seen.trace);
-}
-
-// Whether the thread comes from a run of its own that was long enough to be worth a park.
-inline bool has_had_a_turn(const ThreadRecord& self) {
-  return shared(self.patience).load(kRelaxed) >= 32 * kMicrosecond;
+  return seen.free && changes_within(policy::gap_in_run(), lock, seen.trace);
 }
 
 // Spins until the run ends, or the caller's patience does. Patience is a hint, so relaxed: a stale
 // one makes one turn too long or too short.
 void let_run_go_on(ThreadRecord& self, const Watchable auto& lock) {
-  // Looks become rarer as a run goes on.
-  constexpr Nanos kFirstLook = 250;
-  constexpr Nanos kRarestLook = 8 * kMicrosecond;
-
-  // From one look to the longest turn in three steps. Longer turns gained nothing measurable.
-  constexpr Nanos kMostPatience = 50 * kMicrosecond;
-  constexpr uint32_t kGrowth = 8;
-
-  const Nanos patience = std::max(shared(self.patience).exchange(0, kRelaxed), kFirstLook);
   Nanos lasted = 0;
   ThreadRecord* runner = nullptr;
-  for (Spinner spinner(patience, kFirstLook, kRarestLook); spinner.pause();) {
+  for (Spinner spinner = policy::patient_spinner(shared(self.patience).exchange(0, kRelaxed));
+       spinner.pause();) {
     const Glimpse seen = glimpse(lock);
-    if ((seen.free && !changes_within(kGapInRun, lock, seen.trace)) || seen.owner_is_parked()) {
+    if ((seen.free && !changes_within(policy::gap_in_run(), lock, seen.trace)) ||
+        seen.owner_is_parked()) {
       break;
     }
     lasted = spinner.elapsed();
     runner = seen.owner != nullptr ? seen.owner : runner;
   }
   if (runner != nullptr) {
-    shared(runner->patience).store(std::min(kGrowth * lasted, kMostPatience), kRelaxed);
+    shared(runner->patience).store(policy::patience_after(lasted), kRelaxed);
+  }
+}
+
+enum class SpinResult : uint8_t { taken, failed, not_tried };
+
+// A contender's spin. If it is patient and meets a run, it asks `watches_run` whether to stay.
+SpinResult spin_to_enter(ThreadRecord& self, const Watchable auto& lock, int debt, bool patient,
+                         auto watches_run, auto try_enter) {
+  if (!policy::may_spin()) {
+    return SpinResult::not_tried;
+  }
+  for (Spinner spinner = policy::spinner(policy::Spin::to_enter, debt); spinner.pause();) {
+    if (patient && is_in_a_run(lock)) {
+      if (!watches_run()) {
+        return SpinResult::not_tried;
+      }
+      patient = false;
+      let_run_go_on(self, lock);
+      spinner = policy::spinner(policy::Spin::to_enter, debt);
+    }
+    if (try_enter()) {
+      return SpinResult::taken;
+    }
+    if (glimpse(lock).owner_is_parked()) {
+      break;
+    }
+  }
+  return SpinResult::failed;
+}
+
+// For a lock that keeps its spin debt in a byte. That is a hint, for which any value is harmless.
+inline void note_spin(uint8_t& debt, bool succeeded) {
+  const int before = shared(debt).load(kRelaxed);
+  if (const int after = policy::next_spin_debt(before, succeeded); after != before) {
+    shared(debt).store(after, kRelaxed);
   }
 }
 

@@ -7,19 +7,14 @@
 #pragma once
 
 #include "futex/object_waiter.hpp"
-#include "lib/base/options.hpp"
-#include "lib/policy/runs.hpp"
+#include "lib/policy/succession.hpp"
+#include "lib/queue/runs.hpp"
 
 namespace mw {
-
-inline bool nodes_take_turns() { return has_several_nodes() && option(Option::numa) != 0; }
 
 // Part of an ObjectMonitor, under its queue lock.
 class NodeTurn {
  public:
-  static constexpr uint16_t kMostPasses = 64;
-  static constexpr Nanos kLongest = 50 * kMillisecond;
-
   // Nobody is waiting, so the next pass begins a turn.
   void reset();
 
@@ -51,8 +46,9 @@ class NodeTurn {
 
  private:
   static constexpr Node kNoNode = kMaxNodes;
+  static constexpr uint16_t kOver = UINT16_MAX;  // Of `passes_`.
 
-  [[nodiscard]] bool is_over() const { return passes_ > kMostPasses; }
+  [[nodiscard]] bool is_over() const { return passes_ == kOver; }
 
   Nanos began_at_;
   uint16_t passes_;
@@ -67,13 +63,10 @@ class NodeTurn {
 // lock has a turn to go by, and any other its last owner.
 bool is_in_use_elsewhere(const Watchable auto& lock, uint64_t trace, const NodeTurn* turn,
                          const ThreadRecord* last_owner, Node node) {
-  // A few times what it takes a cache line to cross between sockets.
-  constexpr Nanos kIdleAfter = kMicrosecond;
-
   const bool elsewhere =
       turn != nullptr ? turn->excludes(node)
                       : last_owner != nullptr && shared(last_owner->node).load(kRelaxed) != node;
-  return elsewhere && changes_within(kIdleAfter, lock, trace);
+  return elsewhere && changes_within(policy::idle_on_other_node(), lock, trace);
 }
 
 }  // namespace mw

@@ -1,20 +1,22 @@
-#include "lib/thread/waiting.hpp"
-
-#include <bit>
+#include "lib/queue/parking.hpp"
 
 #include "futex/fork.hpp"
-#include "futex/spin.hpp"
-#include "lib/base/options.hpp"
+#include "lib/policy/spinning.hpp"
 
 namespace mw {
 namespace {
 
-// Long enough for a partner that is asleep to wake up and answer.
-constexpr Nanos kWaitSpin = 20 * kMicrosecond;
-constexpr uint32_t kRarestWaitSpin = 256;
-
-// A partner that is running on another CPU answers sooner than a yield returns.
-constexpr Nanos kQuickAnswer = kMicrosecond;
+// Lets the threads that are waiting for this CPU run, which is several times cheaper than parking
+// and being woken.
+bool try_to_yield() {
+  if (!policy::may_yield()) {
+    return false;
+  }
+  const Nanos start = Port::now();
+  system_call(SYS_sched_yield);
+  policy::note_yield(start);
+  return true;
+}
 
 template <class Sleep>
 bool while_parked(ThreadRecord& self, const void* object, Sleep sleep) {
@@ -49,12 +51,12 @@ ObjectWaiter* take_waiter(ThreadRecord& self, const void* object, WaiterState st
   shared(waiter->overtaken).store(false, kRelaxed);
   shared(waiter->priority).store(0, kRelaxed);
   shared(waiter->object).store(object, kRelaxed);
-  shared(waiter->state).store(state, kRelaxed);
+  waiter->become(state, kRelaxed);
   return waiter;
 }
 
 void give_back_waiter(ThreadRecord& self, ObjectWaiter& waiter) {
-  shared(waiter.state).store(WaiterState::unused, kRelaxed);  // It is in no queue.
+  waiter.become(WaiterState::unused, kRelaxed);  // It is in no queue.
   if (ObjectWaiter* other = shared(self.spare_waiter).exchange(&waiter)) {
     g_waiters.give_back(*other);
   }
@@ -73,24 +75,18 @@ bool park_on(ThreadRecord& self, const void* object, const uint32_t* word, uint3
                       [&] { return futex::wait(word, expected, deadline, sleepers); });
 }
 
-void unpark(ObjectWaiter& waiter) {
+bool unpark(ObjectWaiter& waiter) {
   events::unpark(shared(waiter.object).load(kRelaxed));
-  waiter.parker.unpark();
+  return waiter.parker.unpark();
 }
 
-bool may_spin() { return option(Option::spin) != 0 && other_cpus_are_active(); }
-
-// After each failure in a row the next try comes twice as many waits later.
 void spin_for_permit(ThreadRecord& self, const ObjectWaiter& waiter, bool first_in_line) {
-  const uint32_t failures = self.failed_wait_spins++;
-  const bool due = failures % kRarestWaitSpin == 0 ||
-                   (failures < kRarestWaitSpin && std::bit_floor(failures) == failures);
-  const bool answer_is_near = may_spin() && first_in_line;
-  if (!due || option(Option::spin) == 0) {
+  const bool answer_is_near = policy::may_spin() && first_in_line;
+  if (!policy::spins_for_signal(self.failed_wait_spins++)) {
     return;
   }
-  for (Spinner spinner(kWaitSpin, 0, 0); !waiter.parker.has_permit();) {
-    const bool keeps_cpu = answer_is_near && spinner.elapsed() < kQuickAnswer;
+  for (Spinner spinner = policy::spinner(policy::Spin::for_signal); !waiter.parker.has_permit();) {
+    const bool keeps_cpu = answer_is_near && policy::keeps_cpu(spinner.elapsed());
     if (!spinner.pause() || !(keeps_cpu || try_to_yield() || answer_is_near)) {
       return;
     }

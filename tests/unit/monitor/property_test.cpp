@@ -3,7 +3,7 @@
 #include <random>
 
 #include "tests/unit/fixture.hpp"
-#include "tests/unit/reference_monitor.hpp"
+#include "tests/unit/monitor/reference_monitor.hpp"
 
 namespace mw::test {
 namespace {

@@ -1,0 +1,19 @@
+// Memory from the kernel.
+#pragma once
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "arch/port.hpp"
+
+namespace mw {
+
+// Readable and writable. Null on failure.
+inline char* map_memory(size_t size, int flags = MAP_PRIVATE | MAP_ANONYMOUS, int file = -1) {
+  const long address = system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, flags, file, 0);
+  return address > 0 ? reinterpret_cast<char*>(address) : nullptr;
+}
+
+inline void unmap_memory(void* memory, size_t size) { system_call(SYS_munmap, memory, size); }
+
+}  // namespace mw

@@ -1,0 +1,44 @@
+#include "futex/priority.hpp"
+
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include "arch/port.hpp"
+
+namespace mw {
+namespace {
+
+// Priorities are relaxed throughout: one that is read too early belongs to a thread that is not
+// asleep yet, and so has no place in the order.
+bool g_priorities_matter = false;
+
+// Asking for the policy takes 1 us, a third of a hand-over by yield. So a process that has shown no
+// real-time waiter yet trusts the answer for this long.
+constexpr Nanos kPolicyMemory = kMillisecond;
+[[gnu::tls_model("initial-exec")]] constinit thread_local Nanos t_ordinary_at = 0;
+
+}  // namespace
+
+bool priorities_matter() { return shared(g_priorities_matter).load(kRelaxed); }
+
+uint8_t read_priority() {
+  sched_param scheduling{};
+  system_call(SYS_sched_getparam, 0, &scheduling);
+  if (scheduling.sched_priority > 0 && !priorities_matter()) {
+    shared(g_priorities_matter).store(true, kRelaxed);
+  }
+  return static_cast<uint8_t>(scheduling.sched_priority);
+}
+
+bool has_real_time_policy() {
+  const Nanos now = Port::now();
+  if (now - t_ordinary_at < kPolicyMemory && !priorities_matter()) {
+    return false;
+  }
+  const long policy = system_call(SYS_sched_getscheduler, 0) & ~SCHED_RESET_ON_FORK;
+  const bool real_time = policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE;
+  t_ordinary_at = real_time ? 0 : now;
+  return real_time;
+}
+
+}  // namespace mw

@@ -1,0 +1,13 @@
+// Sets options, from the environment or from the program, and tells those that keep a copy.
+#pragma once
+
+#include "lib/base/options.hpp"
+
+namespace mw {
+
+void set_option(Option which, int32_t value);
+
+// Reports each bad variable in a line on stderr, and leaves its option alone.
+void read_options(char** environment);
+
+}  // namespace mw

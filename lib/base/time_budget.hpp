@@ -1,0 +1,38 @@
+// Lets an expensive action take a fixed share of the time. Each use runs up a debt, which time that
+// passes pays off.
+#pragma once
+
+#include <algorithm>
+
+#include "arch/port.hpp"
+
+namespace mw {
+
+// Every access is relaxed: a lost update is one use that came free.
+class alignas(kCacheLine) TimeBudget {
+ public:
+  struct Terms {
+    Nanos ratio;    // A use may take one part in this many.
+    Nanos savings;  // How much time that passed unused can be spent later.
+    Nanos longest;  // A longer use was preempted, and the rest is not its doing.
+  };
+
+  constexpr explicit TimeBudget(Terms terms) : terms_(terms) {}
+
+  [[nodiscard]] bool allows(Nanos now) const { return now >= shared(paid_off_at_).load(kRelaxed); }
+
+  // The use's own time pays off nothing, or slow ones would never exhaust the budget.
+  void charge(Nanos start, Nanos end) {
+    const Nanos took = std::min(end - start, terms_.savings);
+    const Nanos from =
+        std::max(shared(paid_off_at_).load(kRelaxed), start - std::min(start, terms_.savings));
+    shared(paid_off_at_)
+        .store(from + took + terms_.ratio * std::min(took, terms_.longest), kRelaxed);
+  }
+
+ private:
+  Terms terms_;
+  Nanos paid_off_at_ = 0;
+};
+
+}  // namespace mw

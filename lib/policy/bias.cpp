@@ -1,0 +1,58 @@
+#include "lib/policy/bias.hpp"
+
+#include "futex/deadline.hpp"
+#include "lib/base/options.hpp"
+#include "lib/base/process.hpp"
+#include "lib/base/time_budget.hpp"
+
+namespace mw::policy {
+namespace {
+
+// Handshakes get 1% of the time. One takes a few microseconds.
+constinit TimeBudget g_handshakes({.ratio = 100,
+                                   .savings = 200 * kMillisecond,
+                                   .longest = 200 * kMicrosecond});
+
+// Spares the system call once the delay is over. Relaxed: a stale value only costs another.
+Nanos g_known_age = 0;
+
+bool delay_is_over() {
+  const Nanos delay = option(Option::bias_delay_ms) * kMillisecond;
+  if (shared(g_known_age).load(kRelaxed) < delay) {
+    shared(g_known_age).store(read_clock(CLOCK_MONOTONIC) - g_startup.at, kRelaxed);
+  }
+  return shared(g_known_age).load(kRelaxed) >= delay;
+}
+
+}  // namespace
+
+int raised_penalty(int penalty) { return std::min(penalty + 1, kMaxPenalty); }
+
+// Each step of penalty doubles it. bias_after=0 promises a bias at a lock's first use only.
+uint32_t streak_for_bias(int penalty, bool first_use) {
+  constexpr uint32_t kShortest = 16;
+  const uint32_t wanted = option(Option::bias_after);
+  return wanted != 0 || first_use ? wanted << (penalty & kMaxPenalty) : kShortest;
+}
+
+// To count at every release would make a mutex that moves among threads slower than glibc's. The
+// period is prime, so that a thread which goes round a few mutexes samples them all.
+int32_t sampling_period() { return std::clamp(option(Option::bias_after), 1, 61); }
+
+// A first use is not held to the budget, for the sake of that promise.
+bool grants_bias(bool first_use) {
+  return shared(g_startup.done).load() && option(Option::bias) != 0 && delay_is_over() &&
+         (first_use || g_handshakes.allows(Port::now()));
+}
+
+// A preloaded program has never agreed to signals.
+int revocation_signal() {
+  const int32_t mode = option(Option::revocation);
+  const bool by_signal = mode == kAuto ? !shared(g_startup.preloaded).load()
+                                       : static_cast<Revocation>(mode) == Revocation::signal;
+  return by_signal ? option(Option::signal) : 0;
+}
+
+void note_handshake(Nanos start) { g_handshakes.charge(start, Port::now()); }
+
+}  // namespace mw::policy

@@ -1,0 +1,108 @@
+#include "lib/policy/spinning.hpp"
+
+#include <bit>
+
+#include "futex/numa.hpp"
+#include "futex/priority.hpp"
+#include "lib/base/options.hpp"
+#include "lib/base/time_budget.hpp"
+
+namespace mw::policy {
+namespace {
+
+// If every slow path for this long has run on one CPU, a spinner only keeps the owner from it.
+constexpr Nanos kCpuMemory = 100 * kMillisecond;
+
+// Hints, so all relaxed: a wrong one costs a spin or a park. Written at most twice per kCpuMemory.
+struct alignas(kCacheLine) {
+  int last_cpu = -1;
+  Nanos changed_at = 0;
+} g_activity;
+
+bool other_cpus_are_active() {
+  const int cpu = current_cpu();
+  const Nanos now = Port::now();
+  const Nanos age = now - shared(g_activity.changed_at).load(kRelaxed);
+  if (age < kCpuMemory / 2) {
+    return true;
+  }
+  const int last_cpu = shared(g_activity.last_cpu).load(kRelaxed);
+  if (last_cpu == cpu) {
+    return age < kCpuMemory;
+  }
+  shared(g_activity.last_cpu).store(cpu, kRelaxed);
+  if (last_cpu >= 0) {
+    shared(g_activity.changed_at).store(now, kRelaxed);
+  }
+  return true;
+}
+
+// A yield that takes this long has gone to a thread that uses whole time slices, whereas a parked
+// thread would have preempted that one on waking. Such yields get 1% of the time.
+constexpr Nanos kLongYield = 500 * kMicrosecond;
+constinit TimeBudget g_long_yields({.ratio = 100,
+                                    .savings = 100 * kMillisecond,
+                                    .longest = 10 * kMillisecond});
+
+}  // namespace
+
+bool may_spin() { return option(Option::spin) != 0 && other_cpus_are_active(); }
+
+void note_running_cpu() { other_cpus_are_active(); }
+
+// Each step of debt halves the budget. The delays double from the first to the longest, which
+// leaves the lock's cache line with a thread that is making progress.
+Spinner spinner(Spin purpose, int debt) {
+  debt &= kMaxSpinDebt;
+  switch (purpose) {
+    case Spin::to_enter:  // A few times what it costs to park and be woken.
+      return {64 * kMicrosecond >> debt, 100, 8 * kMicrosecond};
+    case Spin::for_rwlock:  // Many readers may be spinning at once.
+      return {32 * kMicrosecond >> debt, 250, 4 * kMicrosecond};
+    case Spin::for_request:  // Less than the two system calls of a trip through the ring.
+      return {2 * kMicrosecond, 100, 500};
+    default:  // Long enough for a partner that is asleep to wake up and answer.
+      return {20 * kMicrosecond, 0, 0};
+  }
+}
+
+int next_spin_debt(int debt, bool succeeded) {
+  return std::clamp(debt + (succeeded ? -1 : 1), 0, kMaxSpinDebt);
+}
+
+// A look takes the lock's cache line from the runner, which needs about this long to get it back.
+Nanos gap_in_run() { return 200; }
+
+// So looks become rarer as a run goes on.
+Spinner patient_spinner(Nanos patience) {
+  constexpr Nanos kFirstLook = 250;
+  return {std::max(patience, kFirstLook), kFirstLook, 8 * kMicrosecond};
+}
+
+// From one look to the longest turn in three steps. Longer turns gained nothing measurable.
+Nanos patience_after(Nanos run) { return std::min(8 * run, 50 * kMicrosecond); }
+
+// Runs that are any shorter end sooner than a parked thread could be back.
+bool sits_out(Nanos patience) { return patience >= 32 * kMicrosecond; }
+
+// After each failure in a row the next try comes twice as many waits later, up to a limit.
+bool spins_for_signal(uint32_t failures) {
+  constexpr uint32_t kRarest = 256;
+  return option(Option::spin) != 0 &&
+         (failures % kRarest == 0 || (failures < kRarest && std::has_single_bit(failures)));
+}
+
+// A partner that is running on another CPU answers sooner than a yield returns.
+bool keeps_cpu(Nanos spun) { return spun < kMicrosecond; }
+
+// A real-time waiter has its rank only once it parks, and under SCHED_DEADLINE a yield forfeits the
+// rest of the period.
+bool may_yield() { return g_long_yields.allows(Port::now()) && !has_real_time_policy(); }
+
+void note_yield(Nanos start) {
+  if (const Nanos end = Port::now(); end - start > kLongYield) {
+    g_long_yields.charge(start, end);
+  }
+}
+
+}  // namespace mw::policy

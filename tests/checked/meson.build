@@ -1,0 +1,13 @@
+# Both libraries again, checking each move of a lock or a waiter against its table.
+checked_args = runtime_args + '-DMW_CHECK_MOVES'
+
+checked_lib = shared_library('markword', runtime_sources,
+  cpp_args: checked_args,
+  kwargs: runtime_settings,
+)
+checked_preload = shared_library('markword-preload', preload_sources, symbol_versions[0],
+  cpp_args: checked_args,
+  link_with: checked_lib,
+  kwargs: preload_settings,
+)
+checked_dep = declare_dependency(include_directories: public_inc, link_with: checked_lib)

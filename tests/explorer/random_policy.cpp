@@ -1,0 +1,57 @@
+// A policy that answers at random, within the ranges that its interface states. The locks must be
+// right all the same.
+#include <csignal>
+
+#include "lib/policy/bias.hpp"
+#include "lib/policy/spinning.hpp"
+#include "lib/policy/succession.hpp"
+#include "tests/explorer/world.hpp"
+
+namespace mw::policy {
+namespace {
+
+using world::choose;
+
+bool toss() { return choose(2) == 0; }
+Nanos any_time() { return choose(kMicrosecond << choose(8)); }
+Spinner any_spinner() { return {any_time(), any_time(), any_time()}; }
+
+}  // namespace
+
+int raised_penalty(int /*penalty*/) { return static_cast<int>(choose(kMaxPenalty + 1)); }
+uint32_t streak_for_bias(int /*penalty*/, bool /*first_use*/) { return choose(3); }
+int32_t sampling_period() { return static_cast<int32_t>(choose(3)) + 1; }
+bool grants_bias(bool /*first_use*/) { return choose(4) != 0; }
+int revocation_signal() { return toss() ? SIGURG : 0; }
+void note_handshake(Nanos /*start*/) {}
+
+bool may_spin() { return toss(); }
+void note_running_cpu() {}
+Spinner spinner(Spin /*purpose*/, int /*debt*/) { return any_spinner(); }
+int next_spin_debt(int /*debt*/, bool /*succeeded*/) {
+  return static_cast<int>(choose(kMaxSpinDebt + 1));
+}
+Nanos gap_in_run() { return any_time(); }
+Spinner patient_spinner(Nanos /*patience*/) { return any_spinner(); }
+Nanos patience_after(Nanos /*run*/) { return any_time(); }
+bool sits_out(Nanos /*patience*/) { return toss(); }
+bool spins_for_signal(uint32_t /*failures*/) { return toss(); }
+bool keeps_cpu(Nanos /*spun*/) { return toss(); }
+bool may_yield() { return toss(); }
+void note_yield(Nanos /*start*/) {}
+
+QMode monitor_qmode() { return static_cast<QMode>(choose(5)); }
+QMode mutex_qmode() { return monitor_qmode(); }
+bool relies_on_successor(Nanos /*awake*/) { return toss(); }
+bool hands_off(Nanos /*waited*/, Nanos /*since_last_hand_off*/) { return toss(); }
+bool reserves_for_request(Nanos /*waited*/) { return toss(); }
+bool honours_mutex_reservation(Nanos /*age*/) { return toss(); }
+bool honours_request_reservation(Nanos /*age*/) { return toss(); }
+Nanos longest_sitting_out() { return any_time(); }
+Nanos request_retry_delay() { return any_time(); }
+bool nodes_take_turns() { return toss(); }
+bool turn_goes_on(int /*passes*/, Nanos /*age*/) { return toss(); }
+int reach_for_nearby_waiter() { return static_cast<int>(choose(4)); }
+Nanos idle_on_other_node() { return any_time(); }
+
+}  // namespace mw::policy
