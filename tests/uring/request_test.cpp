@@ -379,17 +379,20 @@ TEST_P(Starving, AnotherLoopLeavesItAMillisecond) {
   mw_exit(&monitor);
 }
 
-TEST_P(Starving, AThreadLeavesItAMillisecond) {
+TEST_P(Starving, AThreadLeavesItAMillisecondButDoesNotSleepInItsExit) {
+  const auto start = read_clock(CLOCK_MONOTONIC);
+  const long before = times_asleep();
   mw_exit(&monitor);
-  Actor thread;
-  thread.run(mw_enter, monitor);
-  EXPECT_FALSE(its_thread.run([&] { return slow.poll().has_value(); }));
-  thread.run([&] {
-    const auto start = read_clock(CLOCK_MONOTONIC);
-    mw_exit(&monitor);
-    EXPECT_GE(read_clock(CLOCK_MONOTONIC) - start, 900us);
-    return 0;
-  });
+  EXPECT_EQ(times_asleep(), before);
+  mw_enter(&monitor);
+  EXPECT_GE(read_clock(CLOCK_MONOTONIC) - start, 900us);
+  mw_exit(&monitor);
+}
+
+TEST_P(Starving, ATryDoesNotLeaveItAnything) {
+  mw_exit(&monitor);
+  EXPECT_EQ(mw_try_enter(&monitor), 0);
+  mw_exit(&monitor);
 }
 
 }  // namespace
