@@ -1,6 +1,7 @@
 #include "tools/markword/dump.hpp"
 
 #include "tools/markword/dump/snapshot.hpp"
+#include "tools/markword/dump/variables.hpp"
 
 namespace mw {
 namespace {
@@ -28,6 +29,7 @@ void read_settings(const Process& process, const Descriptor& runtime, Snapshot& 
 
 Snapshot take_snapshot(const Process& process, const Descriptor& runtime, dump::Unwinder& unwinder,
                        bool stop_all) {
+  const std::vector<uintptr_t> variables = dump::mutex_sized_variables(unwinder.symbols());
   const Freeze freeze(process, stop_all);
   Snapshot snapshot;
   std::set<pid_t> stopped;
@@ -40,7 +42,7 @@ Snapshot take_snapshot(const Process& process, const Descriptor& runtime, dump::
       stopped.insert(inner);
     }
   }
-  snapshot.graph = dump::read_lock_graph(process, runtime, stopped);
+  snapshot.graph = dump::read_lock_graph(process, runtime, stopped, variables);
   read_settings(process, runtime, snapshot);
   return snapshot;
 }

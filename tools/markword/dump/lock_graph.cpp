@@ -5,10 +5,18 @@
 #include <algorithm>
 #include <queue>
 
-#include "lib/mutex/mutex.hpp"
+#include "lib/preload/mutex.hpp"
 
 namespace mw::dump {
 namespace {
+
+// For memory that may be anything.
+bool is_held_mutex(const pthread_mutex_t& mutex) {
+  const auto& fields = mutex.__data;
+  const bool recursive = (fields.__kind & Mutex::kType) == PTHREAD_MUTEX_RECURSIVE;
+  return is_plain(&mutex) && fields.__nusers > 0 && (fields.__count > 0) == recursive &&
+         (fields.__lock == MutexWord::kHeld || fields.__lock == MutexWord::kContended);
+}
 
 // A lock record or a monitor proves a hold only if the lock's word agrees, as in the runtime.
 class GraphReader {
@@ -16,7 +24,7 @@ class GraphReader {
   GraphReader(const Process& process, const Descriptor& runtime)
       : process_(process), runtime_(runtime) {}
 
-  LockGraph read(const std::set<pid_t>& stopped) {
+  LockGraph read(const std::set<pid_t>& stopped, std::span<const uintptr_t> variables) {
     for_each_item(process_, runtime_.threads, [&](ThreadId id, const ThreadRecord& thread) {
       if (thread.id == id && thread.life != 0) {
         add_thread(thread, stopped.contains(thread.safepoint.tid()));
@@ -30,6 +38,12 @@ class GraphReader {
     });
     for (const auto& [tid, blocker] : blockers_) {
       graph_.threads[tid].wait = read_wait(tid, blocker);
+    }
+    for (const uintptr_t address : variables) {
+      const auto mutex = process_.read(reinterpret_cast<const pthread_mutex_t*>(address));
+      if (mutex && is_held_mutex(*mutex) && graph_.threads.contains(mutex->__data.__owner)) {
+        add_mutex_hold(address, *mutex);
+      }
     }
     return std::move(graph_);
   }
@@ -111,14 +125,18 @@ class GraphReader {
     return wait;
   }
 
+  void add_mutex_hold(uintptr_t address, const pthread_mutex_t& mutex) {
+    const auto& fields = mutex.__data;
+    const HoldKind kind = fields.__lock == MutexWord::kContended              ? HoldKind::inflated
+                          : reinterpret_cast<const Mutex&>(mutex).has_token() ? HoldKind::biased
+                                                                              : HoldKind::thin;
+    add_hold_by_tid(address, fields.__owner, {kind, std::max(fields.__count, 1U), true});
+  }
+
   // A mutex names its owner only once that thread's wait is over.
   void read_mutex_wait(Wait& wait) {
     if (const auto mutex = process_.read(reinterpret_cast<const pthread_mutex_t*>(wait.word))) {
-      const auto& fields = mutex->__data;
-      const bool recursive = (fields.__kind & Mutex::kType) == PTHREAD_MUTEX_RECURSIVE;
-      const bool inflated = fields.__lock == MutexWord::kContended;
-      add_hold_by_tid(wait.word, fields.__owner,
-                      {inflated ? HoldKind::inflated : HoldKind::thin, recursive ? fields.__count : 1});
+      add_mutex_hold(wait.word, *mutex);
     }
     wait.behind = holders_of(wait.word);
   }
@@ -189,8 +207,8 @@ Cycle cycle_through(const LockGraph& graph, pid_t first, pid_t second) {
 }  // namespace
 
 LockGraph read_lock_graph(const Process& process, const Descriptor& runtime,
-                          const std::set<pid_t>& stopped) {
-  return GraphReader(process, runtime).read(stopped);
+                          const std::set<pid_t>& stopped, std::span<const uintptr_t> variables) {
+  return GraphReader(process, runtime).read(stopped, variables);
 }
 
 std::vector<Cycle> find_deadlocks(const LockGraph& graph) {

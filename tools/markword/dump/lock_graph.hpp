@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "tools/markword/dump/runtime.hpp"
@@ -15,6 +16,7 @@ enum class HoldKind : uint8_t { biased, thin, inflated, reading, writing };
 struct Hold {
   HoldKind kind;
   uint64_t entries = 1;
+  bool is_mutex = false;
 };
 
 // A lock is known by the address of its word, and a thread by the id that it has for itself.
@@ -42,7 +44,7 @@ struct LockGraph {
 
 // Only the waits of `stopped` threads are read, as no others are sure to agree with the holds.
 LockGraph read_lock_graph(const Process& process, const Descriptor& runtime,
-                          const std::set<pid_t>& stopped);
+                          const std::set<pid_t>& stopped, std::span<const uintptr_t> variables);
 
 // Each thread in a cycle waits behind the next, and the last behind the first.
 using Cycle = std::vector<pid_t>;

@@ -104,7 +104,9 @@ class Printer {
     if (const auto wanted = wanted_as_.find(word); wanted != wanted_as_.end()) {
       return lock_label(word, wanted->second);
     }
-    return lock_label(word, hold.kind == HoldKind::reading ? BlockKind::read_lock : BlockKind::enter_monitor);
+    return lock_label(word, hold.is_mutex                    ? BlockKind::enter_mutex
+                            : hold.kind == HoldKind::reading ? BlockKind::read_lock
+                                                             : BlockKind::enter_monitor);
   }
 
   // "waits for mutex m (0x4040), held by 12 "worker""
@@ -139,6 +141,10 @@ class Printer {
       fmt::print(" {}={}", kCounterNames[i], snapshot_.counters[i]);
     }
     fmt::print("\n");
+    if (snapshot_.preloaded) {
+      fmt::print(
+          "A held mutex is listed only if a thread waits for it, or it is a named variable.\n");
+    }
   }
 
   void print_locks(pid_t tid) const {
