@@ -12,6 +12,7 @@ constinit Descriptor g_descriptor{
     .counters = &g_counters,
     .options = &g_options,
     .startup = &g_startup,
+    .used_tids = &g_used_tids,
 };
 
 }  // namespace mw

@@ -33,6 +33,7 @@ struct Descriptor {
   const decltype(g_counters)* counters;
   const decltype(g_options)* options;
   const Startup* startup;
+  const UsedTids* used_tids;
 };
 
 // Catches most differences between two builds that bear one version.
@@ -43,8 +44,9 @@ consteval uint32_t descriptor_layout() {
   for (const size_t fact :
        {sizeof(Descriptor), sizeof(ThreadRecord), offsetof(ThreadRecord, safepoint),
         offsetof(ThreadRecord, unrecorded_holds), offsetof(ThreadRecord, blocker),
-        sizeof(ObjectMonitor), offsetof(ObjectMonitor, word), sizeof(RwLock), sizeof(g_counters),
-        kCounterNames.size(), kOptions.size()}) {
+        offsetof(ThreadRecord, origin), offsetof(ObjectWaiter, thread),
+        offsetof(ObjectWaiter, object), sizeof(ObjectMonitor), offsetof(ObjectMonitor, word),
+        sizeof(RwLock), sizeof(g_counters), kCounterNames.size(), kOptions.size()}) {
     hash = hash * 65599 + static_cast<uint32_t>(fact);
   }
   return hash;

@@ -91,6 +91,7 @@ void copy_bias_after(ThreadRecord& record) {
 
 void claim_for_this_process(ThreadRecord& record) {
   record.safepoint.attach();
+  record.origin = {pthread_self(), &t_self, g_used_tids.add(record.safepoint.tid())};
   shared(last_with(record.safepoint.tid())).store(record.id, kRelaxed);
   shared(record.fork_generation).store(fork_generation());
 }

@@ -5,6 +5,7 @@
 #include "futex/object_waiter.hpp"
 #include "futex/safepoint.hpp"
 #include "lib/thread/lock_record.hpp"
+#include "lib/thread/origin.hpp"
 #include "lib/thread/token.hpp"
 
 namespace mw {
@@ -58,6 +59,7 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   uint32_t failed_wait_spins;
   ObjectWaiter* spare_waiter;
   Blocker blocker;
+  Origin origin;
 
   [[nodiscard]] Token bias() const { return Token(shared(token).load()); }
 
