@@ -1,8 +1,10 @@
 """markword dump, on the programs of scenes.cpp and linked_scenes.cpp."""
 
+import contextlib
 import ctypes
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -21,7 +23,7 @@ class Dump:
         self.raw = done.stdout
         text = re.sub(r' \(0x\w+\)|\d+ (?="|\(exited)', "", self.raw)
         self.head, *self.paragraphs = text.split("\n\n")
-        self.deadlocks = [part for part in self.paragraphs if part.startswith("Deadlock")]
+        self.deadlocks = [part for part in self.paragraphs if re.match(".*eadlock of", part)]
 
     def thread(self, name):
         (found,) = (part for part in self.paragraphs if part.startswith(f'Thread "{name}"'))
@@ -32,8 +34,11 @@ class Dump:
 
 
 def states(pid):
-    tasks = Path(f"/proc/{pid}/task").glob("*/stat")
-    return {stat.read_text().rpartition(") ")[2][0] for stat in tasks}
+    letters = set()
+    for tid in os.listdir(f"/proc/{pid}/task"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            letters.add(Path(f"/proc/{pid}/task/{tid}/stat").read_text().rpartition(") ")[2][0])
+    return letters
 
 
 def await_states(pid, wanted):
@@ -54,6 +59,14 @@ class SceneTest(CommandTest):
 
     def preloaded(self, scene, *flags):
         return self.start(MARKWORD, "run", *flags, "--", SCENES, scene)
+
+    def contained(self, *words):
+        """Starts a program as the first process of new namespaces, and returns its id out here."""
+        unshare = ["unshare", "--map-root-user", "--pid", "--kill-child", "--mount-proc"]
+        if subprocess.run([*unshare, "true"], check=False).returncode != 0:
+            self.skipTest("no namespace can be made")
+        pid = self.start(*unshare, *words).pid
+        return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
 
     def expect_three_way_deadlock(self, dump):
         cycle = [
@@ -88,24 +101,78 @@ class Locks(SceneTest):
             ],
         )
 
-    def test_overlapping_cycles(self):
-        def through(reader):
-            return sorted(
-                [
-                    f'"{reader}" waits for mutex red, held by "middle"',
-                    '"middle" waits for mutex green, held by "writer"',
-                    f'"writer" waits to write rwlock table, held by "{reader}"',
-                ]
-            )
-
+    def test_overlapping_cycles_are_one_deadlock(self):
+        waits = [
+            '"left" waits for mutex red, held by "middle"',
+            '"middle" waits for mutex green, held by "writer"',
+            '"right" waits for mutex red, held by "middle"',
+            '"writer" waits to write rwlock table, held by "left" and "right"',
+        ]
         dump = Dump(self.preloaded("overlapping").pid)
-        self.assertEqual(dump.cycles(), [through("left"), through("right")], dump.raw)
+        self.assertEqual(dump.cycles(), [waits], dump.raw)
         self.assertIn("operator() (scenes.cpp:", dump.thread("left"))
 
     def test_cycle_through_unnamed_readers_is_not_ruled_out(self):
         dump = Dump(self.preloaded("overlapping", "--bias=off").pid)
         self.assertIn("held by 2 unnamed readers", dump.thread("writer"))
         self.assertIn("cannot be seen", dump.paragraphs[-1])
+        self.assertIn("threads, 1 wait that cannot be followed\n", dump.head)
+
+    def test_waits_on_other_futexes_get_no_all_clear(self):
+        pid = self.preloaded("foreign_waits").pid
+        for _ in "a first stop", "changes how the kernel shows a timed wait":
+            await_states(pid, {"S"})
+            dump = Dump(pid)
+            self.assertIn("5 threads, 3 waits that cannot be followed\n", dump.head)
+            for name, futex in ("raw", "word"), ("timed", "word"), ("semaphore", "tickets"):
+                self.assertRegex(dump.thread(name), f"waits on futex .*{futex}, for whom is not")
+            self.assertNotIn("waits on", dump.thread("napper"))
+            self.assertIn("through a futex cannot be seen", dump.paragraphs[-1])
+
+    def test_timed_wait_is_seen_by_every_dump(self):
+        pid = self.preloaded("timed_deadlock").pid
+        for _ in range(2):
+            await_states(pid, {"S"})
+            self.assertIn("1 deadlock\n", Dump(pid).head)
+
+    def test_deadlock_through_a_join(self):
+        cycle = [
+            '"child" waits for mutex red, held by "parent"',
+            '"parent" waits to join "child"',
+        ]
+        self.assertEqual(Dump(self.preloaded("joined").pid).cycles(), [cycle])
+        self.assertEqual(Dump(self.contained(MARKWORD, "run", SCENES, "joined")).cycles(), [cycle])
+
+    def test_wait_that_was_left_by_a_jump_is_over(self):
+        for process, names in [
+            (self.preloaded("deserters"), ["reader", "writer", "locker"]),
+            (self.start(LINKED_SCENES, "deserter"), ["deserter"]),
+        ]:
+            dump = Dump(process.pid)
+            self.assertIn("no deadlock\n", dump.head, dump.raw)
+            for name in names:
+                self.assertNotIn("waits", dump.thread(name))
+                self.assertIn(f'held by "{name}"', "".join(dump.paragraphs))
+
+    def test_heir_to_the_id_of_a_mutex_holder(self):
+        dump = Dump(self.contained(MARKWORD, "run", SCENES, "heirs"))
+        self.assertIn("mutex green, held by (exited)", dump.thread("orphan"))
+        self.assertIn("rwlock table, held by (exited)", dump.thread("reader"))
+        self.assertNotIn("hold", dump.thread("innocent") + dump.thread("bystander"))
+        self.assertIn('held either by "waiting" or by an exited thread', dump.thread("waiting"))
+        self.assertIn("may hold mutex red", dump.thread("waiting"))
+        self.assertIn("threads, 1 possible deadlock\n", dump.head)
+        self.assertTrue(dump.deadlocks[0].startswith("Possible deadlock of 1 thread"))
+
+    def test_heir_to_the_id_of_a_monitor_holder(self):
+        dump = Dump(self.contained(LINKED_SCENES, "heirs"))
+        self.assertIn("monitor account, held by (exited)", dump.thread("waiting"))
+        self.assertNotIn("hold", dump.thread("waiting") + dump.thread("innocent"))
+        self.assertIn("no deadlock\n", dump.head)
+
+    def test_says_when_glibc_keeps_the_locks(self):
+        head = Dump(self.start(LINKED_SCENES, "left_to_glibc").pid).head
+        self.assertIn(r"Every pthread lock is left to glibc: it is \x1b odd.", head)
 
     def test_deadlock_on_the_way_out_of_a_condition_wait(self):
         cycle = [
@@ -126,6 +193,7 @@ class Locks(SceneTest):
         self.assertIn("no deadlock", dump.head)
         self.assertIn("bias_after=100 ", dump.head)
         self.assertIn("biases=2 ", dump.head)
+        self.assertIn("A held mutex is listed only if", dump.head)
 
     def test_readers(self):
         dump = Dump(self.preloaded("readers").pid)
@@ -201,6 +269,52 @@ class Processes(SceneTest):
             library.unlink()
         (libdir / PRELOAD.name).write_text("something else")
         self.expect_three_way_deadlock(Dump(process.pid))
+
+    def test_program_replaced_on_disk(self):
+        program = Path(shutil.copy(SCENES, self.work))
+        process = self.start(MARKWORD, "run", program, "deadlock")
+        program.unlink()
+        shutil.copy(LINKED_SCENES, program)
+        self.expect_three_way_deadlock(Dump(process.pid))
+
+    def test_files_of_another_mount_namespace(self):
+        command, _ = self.install("prefix")
+        inside = self.work / "inside"
+        inside.mkdir()
+        script = 'mount -t tmpfs none "$1" && cp -r "$2" "$3" "$1" && cd "$1" && '
+        script += 'exec "$4" run ./scenes deadlock'
+        words = inside, self.work / "prefix", SCENES, Path(command).relative_to(self.work)
+        pid = self.contained("sh", "-c", script, "sh", *words)
+        self.expect_three_way_deadlock(Dump(pid))
+        shutil.copy(LINKED_SCENES, inside / "scenes")  # Out here, the path leads to another file.
+        self.expect_three_way_deadlock(Dump(pid))
+
+    def test_exec_during_a_dump(self):
+        for _ in range(5):  # It has to fall within the pausing, which it nearly always does.
+            process = self.preloaded("exec_when_traced")
+            dumper = subprocess.Popen(
+                [MARKWORD, "dump", str(process.pid)],
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                text=True,
+            )
+            self.addCleanup(dumper.__exit__, None, None, None)
+            self.addCleanup(dumper.kill)
+            message = dumper.communicate(timeout=30)[1]
+            self.assertRegex(f"{dumper.returncode} {message}", "^0 $|^1 .*started another program")
+            self.assertEqual(process.communicate(timeout=30)[0], "replaced\n")
+
+    def test_process_runs_on_if_the_dump_is_killed(self):
+        process = self.preloaded("bustle")
+        kills = 0
+        while kills < 10:
+            words = [MARKWORD, "dump", str(process.pid)]
+            with subprocess.Popen(words, stdout=subprocess.DEVNULL) as dumper:
+                while dumper.poll() is None and "t" not in states(process.pid):
+                    pass
+                dumper.kill()
+            kills += dumper.returncode == -signal.SIGKILL
+        self.assertEqual(process.communicate(timeout=60)[0], "0 0 0\n")
 
     def test_corrupt_records(self):
         self.assertIn("at main", Dump(self.start(LINKED_SCENES, "scribbled").pid).raw)

@@ -31,6 +31,21 @@ void deadlock() {
   serve();
 }
 
+void deserter() {
+  meeting.start("rival", [] { transfer(&account, &ledger); });
+  mw::test::jump_out_of("deserter", [] { mw_enter(&ledger), mw_enter(&account); });
+  meeting.open();
+  serve();
+}
+
+void heirs() {
+  mw::test::start_heir(
+      "waiting", [] { mw_enter(&account); }, [] { mw_enter(&account); });
+  mw::test::start_heir(
+      "innocent", [] { mw_enter(&ledger); }, pause);
+  serve();
+}
+
 void many_holds() {
   static std::array<mw_monitor_t, 100> row;
   for (mw_monitor_t& monitor : row) {
@@ -50,6 +65,11 @@ void other_version() {
 
 void other_layout() {
   descriptor().header.layout++;
+  serve();
+}
+
+void left_to_glibc() {
+  const_cast<mw::Startup*>(descriptor().startup)->obstacle = "it is \x1b odd";
   serve();
 }
 
@@ -82,6 +102,9 @@ void scribbled() {
 
 int main(int /*argc*/, char** argv) {
   mw::test::play({{"deadlock", deadlock},
+                  {"deserter", deserter},
+                  {"heirs", heirs},
+                  {"left_to_glibc", left_to_glibc},
                   {"many_holds", many_holds},
                   {"other_layout", other_layout},
                   {"other_version", other_version},

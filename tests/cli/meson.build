@@ -26,6 +26,14 @@ foreach name : ['compare', 'completion', 'dump', 'info', 'manual', 'root', 'run'
   )
 endforeach
 
+test('dump', find_program('python3'),
+  args: files('dump_scale_test.py'),
+  env: command_env,
+  depends: [markword_exe, preload_lib, scenes],
+  suite: 'scale',
+  timeout: 300,
+)
+
 comparison_test = executable('comparison_test', 'comparison_test.cpp',
   dependencies: [command_dep, dependency('gmock'), dependency('gtest', main: true)],
   override_options: quick_to_build,

@@ -1,10 +1,14 @@
 // Usage: scenes NAME. Plain pthread programs for markword dump.
+#include <linux/futex.h>
+#include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include <array>
 #include <condition_variable>
 #include <csignal>
+#include <deque>
 #include <fstream>
 #include <mutex>
 #include <shared_mutex>
@@ -12,6 +16,7 @@
 #include "tests/cli/stage.hpp"
 
 using mw::test::await;
+using mw::test::jump_out_of;
 using mw::test::Meeting;
 using mw::test::serve;
 using mw::test::start_until_asleep;
@@ -124,7 +129,76 @@ void readers() {
   serve();
 }
 
+// Threads that wait for what the runtime does not know, with and without a time-out.
+void foreign_waits() {
+  static uint32_t word;
+  static sem_t tickets;
+  sem_init(&tickets, 0, 0);
+  start_until_asleep("raw", [] { syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, nullptr); });
+  start_until_asleep("timed", [] {
+    const timespec hour{3600, 0};
+    syscall(SYS_futex, &word, FUTEX_WAIT, 0, &hour);
+  });
+  start_until_asleep("semaphore", [] { sem_wait(&tickets); });
+  start_until_asleep("napper", [] { std::this_thread::sleep_for(std::chrono::hours(1)); });
+  serve();
+}
+
+void timed_deadlock() {
+  static std::timed_mutex patient;
+  start_until_asleep("selfish", [] {
+    patient.lock();
+    (void)patient.try_lock_for(std::chrono::hours(1));
+  });
+  serve();
+}
+
+void joined() {
+  static pthread_t child;
+  meeting.start("child", [] {
+    child = pthread_self();
+    meeting.meet();
+    red.lock();
+  });
+  meeting.start("parent", [] {
+    const std::lock_guard held(red);
+    meeting.meet();
+    pthread_join(child, nullptr);
+  });
+  meeting.open();
+  serve();
+}
+
+// Each deserter holds what its rival waits for, and has jumped out of a wait for the rival's lock.
+void deserters() {
+  meeting.start("rival", [] { take_both(table, red); });
+  meeting.start("rival", [] { take_both(catalog, green); });
+  meeting.start("rival", [] { take_both(spare, blue); });
+  jump_out_of("reader", [] { red.lock(), table.lock_shared(); });
+  jump_out_of("writer", [] { green.lock(), catalog.lock(); });
+  jump_out_of("locker", [] { blue.lock(), spare.lock(); });
+  meeting.open();
+  serve();
+}
+
+// The heir to red's holder waits for it. The heir to green's has never taken a lock.
+void heirs() {
+  mw::test::start_heir(
+      "waiting", [] { red.lock(); }, [] { red.lock(); });
+  mw::test::start_heir(
+      "innocent", [] { green.lock(); }, pause);
+  mw::test::start_heir(
+      "bystander", [] { table.lock(); }, pause);
+  start_until_asleep("orphan", [] { green.lock(); });
+  start_until_asleep("reader", [] { table.lock_shared(); });
+  serve();
+}
+
+// Has the size of a mutex, and this thread's id where a mutex has its owner's.
+alignas(pthread_mutex_t) std::array<pid_t, sizeof(pthread_mutex_t) / sizeof(pid_t)> lookalike;
+
 void abandoned() {
+  lookalike = {1, 7, gettid(), 1};
   constexpr size_t kPage = 4096;
   auto* page = static_cast<pthread_mutex_t*>(
       mmap(nullptr, kPage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
@@ -197,16 +271,85 @@ void bustle() {
   std::printf("%d %ld %ld\n", interruptions.load(), sent - received, increments - guarded);
 }
 
+// One thread execs as soon as the first of many others is traced, while the rest are yet to be.
+void exec_when_traced() {
+  std::vector<pid_t> idlers(200);
+  for (pid_t& tid : idlers) {
+    tid = start_until_asleep("idler", pause);
+  }
+  std::thread([path = "/proc/self/task/" + std::to_string(idlers.front()) + "/status"] {
+    for (std::string status = "TracerPid:\t0\n";
+         status.find("TracerPid:\t0\n") != std::string::npos;) {
+      std::getline(std::ifstream(path), status, '\0');
+    }
+    execlp("echo", "echo", "replaced", nullptr);
+  }).detach();
+  serve();
+  pause();
+}
+
+size_t crowd_size() { return std::stoul(std::getenv("THREADS")); }
+
+// Each thread waits for the one before it, and the first for the last if it is a ring.
+template <bool IsRing>
+void chain() {
+  static std::deque<std::mutex> links(crowd_size());
+  meeting.start("first", [] {
+    links.front().lock();
+    meeting.meet();
+    IsRing ? links.back().lock() : void(pause());
+  });
+  for (size_t i = 1; i < links.size(); ++i) {
+    start_until_asleep("link", [i] { links[i].lock(), links[i - 1].lock(); });
+  }
+  meeting.open();
+  serve();
+}
+
+// Writers wait for readers, and later readers for those writers. The readers wait for one of
+// those.
+void crowd() {
+  static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+  meeting.start("linchpin", [] {
+    red.lock();
+    meeting.meet();
+    pthread_rwlock_rdlock(&rwlock);
+  });
+  for (int i = 0; i < 1000; ++i) {
+    pthread_rwlock_rdlock(&rwlock);
+    pthread_rwlock_unlock(&rwlock);
+  }
+  const std::array<void (*)(), 3> roles{[] { pthread_rwlock_rdlock(&rwlock), red.lock(); },
+                                        [] { pthread_rwlock_wrlock(&rwlock); },
+                                        [] { pthread_rwlock_rdlock(&rwlock); }};
+  for (const auto role : roles) {
+    for (size_t i = 0; i < crowd_size() / roles.size(); ++i) {
+      start_until_asleep("member", role);
+    }
+  }
+  meeting.open();
+  serve();
+}
+
 int main(int /*argc*/, char** argv) {
   mw::test::play({{"abandoned", abandoned},
                   {"bustle", bustle},
+                  {"chain", chain<false>},
+                  {"crowd", crowd},
                   {"deadlock", deadlock},
+                  {"deserters", deserters},
+                  {"exec_when_traced", exec_when_traced},
+                  {"foreign_waits", foreign_waits},
+                  {"heirs", heirs},
                   {"holders", holders},
                   {"hostile_names", hostile_names},
+                  {"joined", joined},
                   {"leaderless", leaderless},
                   {"overlapping", overlapping},
                   {"readers", readers},
+                  {"ring", chain<true>},
                   {"signalled", signalled},
+                  {"timed_deadlock", timed_deadlock},
                   {"two_deadlocks", two_deadlocks}},
                  argv[1]);
 }

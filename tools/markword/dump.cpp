@@ -1,14 +1,34 @@
 #include "tools/markword/dump.hpp"
 
+#include <sys/resource.h>
+
+#include "tools/markword/dump/freeze.hpp"
 #include "tools/markword/dump/snapshot.hpp"
 #include "tools/markword/dump/variables.hpp"
+#include "tools/markword/text.hpp"
 
 namespace mw {
 namespace {
 
-using dump::Freeze;
 using dump::Process;
 using dump::Snapshot;
+
+// libdw keeps every module's file open.
+void allow_many_files() {
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
+
+std::string read_text(const Process& process, const char* remote) {
+  constexpr size_t kLongest = 200;
+  std::string text;
+  for (char next = 0; text.size() < kLongest && (next = process.read(remote++).value_or(0)) != 0;) {
+    text += next;
+  }
+  return inert(text);
+}
 
 void read_settings(const Process& process, const Descriptor& runtime, Snapshot& snapshot) {
   const auto startup = process.read(runtime.startup);
@@ -19,6 +39,9 @@ void read_settings(const Process& process, const Descriptor& runtime, Snapshot& 
          process.pid());
   }
   snapshot.preloaded = std::bit_cast<uint8_t>(startup->preloaded) != 0;
+  if (startup->obstacle != nullptr) {
+    snapshot.obstacle = read_text(process, startup->obstacle);
+  }
   snapshot.options = *options;
   for (const CounterShard& shard : *shards) {
     for (size_t i = 0; i < shard.counts.size(); ++i) {
@@ -29,31 +52,38 @@ void read_settings(const Process& process, const Descriptor& runtime, Snapshot& 
 
 Snapshot take_snapshot(const Process& process, const Descriptor& runtime, dump::Unwinder& unwinder,
                        bool stop_all) {
-  const std::vector<uintptr_t> variables = dump::mutex_sized_variables(unwinder.symbols());
-  const Freeze freeze(process, stop_all);
   Snapshot snapshot;
-  std::set<pid_t> stopped;
-  for (const auto& [tid, thread] : freeze.threads()) {
-    const pid_t inner = dump::inner_tid(tid);
-    const bool is_stopped = thread.state == Freeze::State::stopped;
-    snapshot.threads[inner] = {tid, dump::thread_name(tid), is_stopped,
-                               is_stopped ? unwinder.of_stopped(tid) : unwinder.of_sleeper(tid)};
-    if (is_stopped) {
-      stopped.insert(inner);
+  snapshot.name = dump::thread_name(process.pid());
+  const std::vector<uintptr_t> variables = dump::mutex_sized_variables(unwinder.symbols());
+  dump::while_frozen(process, stop_all, [&](const dump::Pauses& pauses) {
+    for (const auto& [tid, pause] : pauses) {
+      const bool is_stopped = pause == dump::Pause::stopped;
+      snapshot.threads[dump::inner_tid(tid)] = {
+          tid, dump::thread_name(tid), is_stopped, dump::sleeper(tid),
+          is_stopped ? unwinder.of_stopped(tid) : unwinder.of_sleeper(tid)};
     }
-  }
-  snapshot.graph = dump::read_lock_graph(process, runtime, stopped, variables);
-  read_settings(process, runtime, snapshot);
+    snapshot.graph = dump::read_lock_graph(process, runtime, snapshot.threads, variables);
+    read_settings(process, runtime, snapshot);
+  });
   return snapshot;
 }
 
 }  // namespace
 
 int dump_process(const DumpOptions& options) {
+  allow_many_files();
   const Process process(options.pid);
-  const Descriptor runtime = dump::find_descriptor(process);
-  dump::Unwinder unwinder(process, options.debug_dirs);
-  print(take_snapshot(process, runtime, unwinder, options.stop_all), process, unwinder.symbols());
+  try {
+    const Descriptor runtime = dump::find_descriptor(process);
+    dump::Unwinder unwinder(process, options.debug_dirs);
+    print(take_snapshot(process, runtime, unwinder, options.stop_all), process.pid(),
+          unwinder.symbols());
+  } catch (const std::runtime_error&) {
+    if (process.has_ended()) {
+      fail("process {} has exited, or started another program, during the dump", process.pid());
+    }
+    throw;
+  }
   return 0;
 }
 

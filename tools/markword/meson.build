@@ -5,6 +5,7 @@ command_deps = [
   dependency('liburing'),
   meson.get_compiler('cpp').find_library('dl'),
   dependency('nlohmann_json'),
+  dependency('threads'),
   dependency('zlib'),
 ]
 
@@ -13,11 +14,14 @@ command_deps = [
 command_lib = static_library('markword-command',
   'compare.cpp',
   'dump.cpp',
+  'dump/deadlocks.cpp',
   'dump/freeze.cpp',
   'dump/lock_graph.cpp',
+  'dump/own_files.cpp',
   'dump/print.cpp',
   'dump/process.cpp',
   'dump/runtime.cpp',
+  'dump/sleeper.cpp',
   'dump/unwinder.cpp',
   'dump/variables.cpp',
   'elf_file.cpp',

@@ -1,3 +1,6 @@
+// The tracer is a thread of its own, and never detaches. When it ends, however that comes about,
+// the kernel lets every tracee go: also one that has not stopped yet, or has taken another id by
+// exec.
 #include "tools/markword/dump/freeze.hpp"
 
 #include <sys/ptrace.h>
@@ -6,14 +9,18 @@
 
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <filesystem>
+#include <future>
 #include <thread>
 
+#include "tools/markword/dump/sleeper.hpp"
 #include "tools/markword/failure.hpp"
-#include "tools/markword/program.hpp"
 
 namespace mw::dump {
 namespace {
+
+constexpr std::chrono::milliseconds kReapingPeriod{50};
 
 // For a thread that has gone into an uninterruptible sleep, while the others stand still.
 constexpr std::chrono::seconds kPatience{5};
@@ -48,77 +55,27 @@ bool stop_is_harmless(pid_t tid) {
   }
   std::error_code ignored;
   return asleep->call == SYS_read &&
-         std::filesystem::is_fifo(fmt::format("/proc/{}/fd/{}", tid, asleep->first_argument),
+         std::filesystem::is_fifo(fmt::format("/proc/{}/fd/{}", tid, asleep->arguments[0]),
                                   ignored);
 }
 
-// False once the thread is gone.
-bool check_on(pid_t tid, Freeze::Thread& thread) {
-  // WNOWAIT leaves the signal with the thread, which then gets it even if we are killed.
+enum class News : uint8_t { none, stopped, gone };
+
+// Only an exit is collected. A stop keeps its signal, which the thread gets when it is let go.
+News news_of(pid_t tid) {
   siginfo_t event{};
   if (waitid(P_PID, tid, &event, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) {
-    return false;
+    return News::gone;
   }
-  if (event.si_pid == 0) {
-    return !has_exited(tid);  // The first thread's exit is not reported until the others'.
+  if (event.si_pid == 0 || event.si_code == CLD_TRAPPED) {
+    return event.si_pid == 0 ? News::none : News::stopped;
   }
-  if (event.si_code != CLD_TRAPPED) {
-    waitpid(tid, nullptr, __WALL);
-    return false;
-  }
-  const bool by_signal = event.si_status >> 8 != PTRACE_EVENT_STOP;
-  thread = {Freeze::State::stopped, by_signal ? event.si_status : 0};
-  return true;
+  waitpid(tid, nullptr, WNOHANG | __WALL);
+  return News::gone;
 }
 
-}  // namespace
-
-std::optional<Sleeper> sleeper(pid_t tid) {
-  constexpr size_t kFields = 9;  // The call's number, six arguments, sp and pc.
-  const Words fields = split(proc_file(tid, "syscall"), " \n");
-  if (fields.size() != kFields) {
-    return std::nullopt;
-  }
-  const auto hex = [&](size_t i) { return std::stoull(fields[i], nullptr, 16); };
-  return Sleeper{std::stol(fields[0]), hex(1), hex(kFields - 2), hex(kFields - 1)};
-}
-
-Freeze::Freeze(const Process& process, bool stop_all) : process_(process), stop_all_(stop_all) {
-  // If we were suspended, the process would be too.
-  sigset_t suspension;
-  sigemptyset(&suspension);
-  sigaddset(&suspension, SIGTSTP);
-  pthread_sigmask(SIG_BLOCK, &suspension, &our_signals_);
-  try {
-    // A spared thread may wake, and start threads for ever.
-    for (int round = 0; round < kMostRounds && stop_newcomers(); ++round) {
-      await_stops();
-    }
-  } catch (...) {
-    await_stops();
-    thaw();
-    throw;
-  }
-}
-
-// True if it is stopping any, which may have started yet others.
-bool Freeze::stop_newcomers() {
-  bool any = false;
-  for (const pid_t tid : process_.threads()) {
-    if (threads_.contains(tid)) {
-      continue;
-    }
-    if (!stop_all_ && !stop_is_harmless(tid)) {
-      threads_[tid].state = State::spared;
-    } else if (seize(tid)) {
-      threads_[tid].state = State::stopping;
-      any = true;
-    }
-  }
-  return any;
-}
-
-bool Freeze::seize(pid_t tid) {
+// False if the thread has gone.
+bool seize(const Process& process, pid_t tid) {
   if (ptrace(PTRACE_SEIZE, tid, nullptr, nullptr) == 0) {
     ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
     return true;
@@ -129,18 +86,37 @@ bool Freeze::seize(pid_t tid) {
     return false;
   }
   if (tracer != "0") {
-    fail("process {} is being traced by process {}; detach that first", process_.pid(), tracer);
+    fail("process {} is being traced by process {}; detach that first", process.pid(), tracer);
   }
-  process_.fail_to_inspect(error);
+  process.fail_to_inspect(error);
 }
 
-void Freeze::await_stops() {
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
-  for (auto entry = threads_.begin(); entry != threads_.end();) {
-    auto& [tid, thread] = *entry;
-    if (thread.state == State::stopping && !check_on(tid, thread)) {
-      entry = threads_.erase(entry);
-    } else if (thread.state == State::stopping && std::chrono::steady_clock::now() < deadline) {
+// True if it is stopping any, which may have started yet others.
+bool stop_newcomers(const Process& process, bool stop_all, Pauses& pauses) {
+  bool any = false;
+  for (const pid_t tid : process.threads()) {
+    if (pauses.contains(tid)) {
+      continue;
+    }
+    if (!stop_all && !stop_is_harmless(tid)) {
+      pauses[tid] = Pause::spared;
+    } else if (seize(process, tid)) {
+      pauses[tid] = Pause::stopping;
+      any = true;
+    }
+  }
+  return any;
+}
+
+void await_stops(Pauses& pauses, std::chrono::steady_clock::time_point deadline) {
+  for (auto entry = pauses.begin(); entry != pauses.end();) {
+    auto& [tid, pause] = *entry;
+    const News news = pause == Pause::stopping ? news_of(tid) : News::none;
+    pause = news == News::stopped ? Pause::stopped : pause;
+    // The first thread's exit is not reported until the others'.
+    if (pause == Pause::stopping && (news == News::gone || has_exited(tid))) {
+      entry = pauses.erase(entry);
+    } else if (pause == Pause::stopping && std::chrono::steady_clock::now() < deadline) {
       std::this_thread::sleep_for(std::chrono::microseconds(50));
     } else {
       ++entry;
@@ -148,14 +124,44 @@ void Freeze::await_stops() {
   }
 }
 
-// A thread that has still not stopped cannot be detached. It is let go when we exit.
-void Freeze::thaw() {
-  for (auto& [tid, thread] : threads_) {
-    if (thread.state != State::spared && check_on(tid, thread)) {
-      ptrace(PTRACE_DETACH, tid, nullptr, static_cast<uintptr_t>(thread.signal));
+// If we were suspended, the process would be too.
+class NoSuspension {
+ public:
+  NoSuspension() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU}) {
+      sigaddset(&signals, signal);
     }
+    pthread_sigmask(SIG_BLOCK, &signals, &before_);
   }
-  pthread_sigmask(SIG_SETMASK, &our_signals_, nullptr);
+  ~NoSuspension() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+  NoSuspension(const NoSuspension&) = delete;
+  NoSuspension& operator=(const NoSuspension&) = delete;
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+void while_frozen(const Process& process, bool stop_all,
+                  const std::function<void(const Pauses&)>& look) {
+  const NoSuspension no_suspension;
+  std::future<void> tracer = std::async(std::launch::async, [&] {
+    Pauses pauses;
+    // A spared thread may wake, and start threads for ever.
+    for (int round = 0; round < kMostRounds && stop_newcomers(process, stop_all, pauses); ++round) {
+      await_stops(pauses, std::chrono::steady_clock::now() + kPatience);
+    }
+    look(pauses);
+  });
+  // An exec kills the other threads, and waits until the traced ones have been collected. Meanwhile
+  // PTRACE_SEIZE and much of /proc wait for the exec, so the tracer cannot be the one to collect.
+  while (tracer.wait_for(kReapingPeriod) != std::future_status::ready) {
+    std::ranges::for_each(process.threads(), news_of);
+  }
+  tracer.get();
 }
 
 }  // namespace mw::dump

@@ -1,9 +1,11 @@
+// Nothing that a thread has noted is believed by itself. A lock record or a monitor proves a hold
+// only if the lock's word agrees, as in the runtime. A blocker proves a wait only if the kernel
+// agrees, since a signal handler may have jumped out of that wait.
 #include "tools/markword/dump/lock_graph.hpp"
 
 #include <pthread.h>
 
 #include <algorithm>
-#include <queue>
 
 #include "lib/preload/mutex.hpp"
 
@@ -18,16 +20,25 @@ bool is_held_mutex(const pthread_mutex_t& mutex) {
          (fields.__lock == MutexWord::kHeld || fields.__lock == MutexWord::kContended);
 }
 
-// A lock record or a monitor proves a hold only if the lock's word agrees, as in the runtime.
+HoldKind kind_of(MarkWord mark) {
+  return mark.is_biased() ? HoldKind::biased : mark.is_thin() ? HoldKind::thin : HoldKind::inflated;
+}
+
+HoldKind kind_of(const Mutex& mutex) {
+  return mutex.load().lock == MutexWord::kContended ? HoldKind::inflated
+         : mutex.has_token()                        ? HoldKind::biased
+                                                    : HoldKind::thin;
+}
+
 class GraphReader {
  public:
-  GraphReader(const Process& process, const Descriptor& runtime)
-      : process_(process), runtime_(runtime) {}
+  GraphReader(const Process& process, const Descriptor& runtime, const LiveThreads& live)
+      : process_(process), runtime_(runtime), live_(live) {}
 
-  LockGraph read(const std::set<pid_t>& stopped, std::span<const uintptr_t> variables) {
+  LockGraph read(std::span<const uintptr_t> variables) {
     for_each_item(process_, runtime_.threads, [&](ThreadId id, const ThreadRecord& thread) {
       if (thread.id == id && thread.life != 0) {
-        add_thread(thread, stopped.contains(thread.safepoint.tid()));
+        add_thread(thread);
       }
     });
     for_each_item(process_, runtime_.monitors, [&](Handle handle, const ObjectMonitor& monitor) {
@@ -36,196 +47,229 @@ class GraphReader {
         add_unrecorded_hold(word, monitor.recursions);
       }
     });
-    for (const auto& [tid, blocker] : blockers_) {
-      graph_.threads[tid].wait = read_wait(tid, blocker);
-    }
     for (const uintptr_t address : variables) {
-      const auto mutex = process_.read(reinterpret_cast<const pthread_mutex_t*>(address));
-      if (mutex && is_held_mutex(*mutex) && graph_.threads.contains(mutex->__data.__owner)) {
+      const auto mutex = read_at<pthread_mutex_t>(address);
+      if (mutex && is_held_mutex(*mutex) && has_had_record(mutex->__data.__owner)) {
         add_mutex_hold(address, *mutex);
+      }
+    }
+    for (const auto& [tid, thread] : live_) {
+      if (thread.call && is_futex_wait(*thread.call, process_)) {
+        const auto blocker = blockers_.find(tid);
+        graph_.threads[tid].wait = blocker != blockers_.end() ? lock_wait(tid, blocker->second)
+                                                              : other_wait(thread, *thread.call);
       }
     }
     return std::move(graph_);
   }
 
  private:
+  template <class T>
+  [[nodiscard]] std::optional<T> read_at(uintptr_t address) const {
+    return process_.read(reinterpret_cast<const T*>(address));
+  }
   [[nodiscard]] uint64_t bits_at(uintptr_t word) const {
-    return process_.read(reinterpret_cast<const uint64_t*>(word)).value_or(0);
+    return read_at<uint64_t>(word).value_or(0);
   }
   [[nodiscard]] MarkWord mark_at(uintptr_t word) const { return MarkWord(bits_at(word)); }
 
-  static HoldKind kind_of(MarkWord mark) {
-    return mark.is_biased() ? HoldKind::biased
-           : mark.is_thin() ? HoldKind::thin
-                            : HoldKind::inflated;
+  [[nodiscard]] bool has_had_record(pid_t tid) const {
+    const auto part = reinterpret_cast<uintptr_t>(runtime_.used_tids) + UsedTids::byte_of(tid);
+    return tid > 0 && (read_at<uint8_t>(part).value_or(0) & UsedTids::bit_of(tid)) != 0;
   }
 
-  // False if it is known already.
-  bool add_hold_by_tid(uintptr_t word, pid_t tid, Hold hold) {
-    if (tid == 0 || !graph_.locks[word].holders.emplace(tid, hold).second) {
+  // When a thread exits, glibc takes its id out of its descriptor. A new thread that is given the
+  // same memory and the same id has cleared its thread-local variables.
+  [[nodiscard]] bool belongs_to_live_thread(const ThreadRecord& record) const {
+    constexpr size_t kSearched = 1024 / sizeof(pid_t);  // No descriptor has been that small.
+    const auto fields = read_at<std::array<pid_t, kSearched>>(record.origin.pthread);
+    const ThreadRecord* own = process_.read(record.origin.self).value_or(nullptr);
+    const pid_t tid = record.safepoint.tid();
+    return live_.contains(tid) && fields && std::ranges::count(*fields, tid) > 0 &&
+           own != nullptr && process_.read(&own->id) == record.id;
+  }
+
+  // The waiters for a mutex or a read-write lock sleep on its word, and others on their own.
+  [[nodiscard]] bool sleeps_for_blocker(const ThreadRecord& record, const LiveThread& live) const {
+    if (record.blocker.kind == BlockKind::none || !live.was_stopped || !live.call) {
       return false;
     }
-    graph_.threads[tid].held.push_back(word);
-    return true;
+    const uintptr_t futex = live.call->arguments[0];
+    const auto waiter = read_at<ObjectWaiter>(futex & -alignof(ObjectWaiter));
+    return futex - reinterpret_cast<uintptr_t>(record.blocker.object) < sizeof(uint64_t) ||
+           (waiter && waiter->object == record.blocker.object && waiter->thread == record.id);
   }
 
-  // Also false if the thread is not known.
-  bool add_hold(uintptr_t word, ThreadId thread, Hold hold) {
-    const auto tid = tids_.find(thread);
-    return tid != tids_.end() && add_hold_by_tid(word, tid->second, hold);
-  }
-
-  void add_thread(const ThreadRecord& thread, bool is_stopped) {
-    const pid_t tid = tids_[thread.id] = thread.safepoint.tid();
+  void add_thread(const ThreadRecord& thread) {
+    pid_t tid = thread.safepoint.tid();
+    if (!belongs_to_live_thread(thread)) {
+      tid = -std::abs(tid);
+    } else if (inherits_tid_[tid] = std::bit_cast<uint8_t>(thread.origin.inherits_tid) != 0;
+               sleeps_for_blocker(thread, live_.at(tid))) {
+      blockers_[tid] = thread.blocker;
+      if (thread.blocker.kind == BlockKind::write_lock) {
+        waiting_writers_[reinterpret_cast<uintptr_t>(thread.blocker.object)].push_back(tid);
+      }
+    }
+    tids_[thread.id] = tid;
     graph_.threads[tid].unlisted_holds +=
         static_cast<int32_t>(thread.unrecorded_holds + thread.unrecorded_holds_by_others);
     for (const LockRecord& record : thread.records) {
       if (record.object != 0) {
-        add_recorded_hold(thread.id, record);
+        add_recorded_hold(tid, thread.id, record);
       }
-    }
-    if (is_stopped && thread.blocker.kind != BlockKind::none) {
-      blockers_[tid] = thread.blocker;
     }
   }
 
-  void add_recorded_hold(ThreadId thread, const LockRecord& record) {
+  // False if it is known already.
+  bool add_hold(uintptr_t word, LockType type, pid_t tid, Hold hold) {
+    LockState& lock = graph_.locks[word];
+    lock.type = type;
+    const bool is_new = lock.holders.emplace(tid, hold).second;
+    if (is_new) {
+      graph_.threads[tid].held.push_back(word);
+    }
+    return is_new;
+  }
+
+  void add_recorded_hold(pid_t tid, ThreadId id, const LockRecord& record) {
     const uintptr_t word = record.object & ~(MW_INTERNAL_LEAVING | kReading);
     if ((record.object & kReading) != 0) {
       if (RwWord(bits_at(word)).honours(record.displaced)) {
-        add_hold(word, thread, {HoldKind::reading});
+        add_hold(word, LockType::rwlock, tid, {HoldKind::reading});
       }
-    } else if (const MarkWord mark = mark_at(word);
-               !mark.is_unlocked() && mark.thread() == thread) {
-      add_hold(word, thread, {kind_of(mark), uint64_t{record.depth} + 1});
+    } else if (const MarkWord mark = mark_at(word); !mark.is_unlocked() && mark.thread() == id) {
+      add_hold(word, LockType::monitor, tid, {kind_of(mark), uint64_t{record.depth} + 1});
     }
   }
 
   void add_unrecorded_hold(uintptr_t word, uint32_t recursions) {
     const MarkWord mark = mark_at(word);
-    if ((mark.is_inflated() || mark.is_unrecorded()) &&
-        add_hold(word, mark.thread(), {kind_of(mark), uint64_t{recursions} + mark.depth() + 1})) {
-      --graph_.threads[tids_[mark.thread()]].unlisted_holds;
+    const auto tid = tids_.find(mark.thread());
+    if ((mark.is_inflated() || mark.is_unrecorded()) && tid != tids_.end() &&
+        add_hold(word, LockType::monitor, tid->second,
+                 {kind_of(mark), uint64_t{recursions} + mark.depth() + 1})) {
+      --graph_.threads[tid->second].unlisted_holds;
     }
   }
 
-  Wait read_wait(pid_t tid, Blocker blocker) {
-    const auto object = reinterpret_cast<uintptr_t>(blocker.object);
-    Wait wait{object, blocker.kind, {}};
-    if (wait.kind == BlockKind::read_lock || wait.kind == BlockKind::write_lock) {
-      read_rwlock_wait(wait);
-    } else if (wait.kind == BlockKind::enter_mutex) {
-      read_mutex_wait(wait);
-    } else if (wait.kind != BlockKind::condition_wait) {
-      // A thread in mw_wait also needs its monitor back, whether it is notified or not.
-      add_unrecorded_hold(wait.word, 0);
-      wait.behind = holders_of(wait.word);
-      wait.behind.erase(tid);  // It has only just got the lock, and not yet said so.
+  // For a lock that names its holder by the kernel's id. A thread gets a record with its first
+  // lock, so if it has none yet, one that has had its id before it is the holder.
+  void add_hold_by_tid(uintptr_t word, LockType type, pid_t tid, Hold hold) {
+    if (const auto inherits = inherits_tid_.find(tid); inherits != inherits_tid_.end()) {
+      hold.is_doubtful = inherits->second;
+      add_hold(word, type, tid, hold);
+    } else if (tid > 0) {
+      add_hold(word, type, live_.contains(tid) && !has_had_record(tid) ? tid : -tid, hold);
     }
-    return wait;
   }
 
   void add_mutex_hold(uintptr_t address, const pthread_mutex_t& mutex) {
-    const auto& fields = mutex.__data;
-    const HoldKind kind = fields.__lock == MutexWord::kContended              ? HoldKind::inflated
-                          : reinterpret_cast<const Mutex&>(mutex).has_token() ? HoldKind::biased
-                                                                              : HoldKind::thin;
-    add_hold_by_tid(address, fields.__owner, {kind, std::max(fields.__count, 1U), true});
+    add_hold_by_tid(
+        address, LockType::mutex, mutex.__data.__owner,
+        {kind_of(reinterpret_cast<const Mutex&>(mutex)), std::max(mutex.__data.__count, 1U)});
+  }
+
+  size_t add_group(Group members) {
+    graph_.groups.push_back(std::move(members));
+    return graph_.groups.size() - 1;
+  }
+
+  Wait behind_holders(WaitKind kind, uintptr_t word, LockType type) {
+    LockState& lock = graph_.locks[word];
+    lock.type = type;
+    const auto [group, is_new] = holder_groups_.try_emplace(word);
+    if (is_new) {
+      group->second = add_group({});
+      for (const auto& [tid, hold] : lock.holders) {
+        graph_.groups.back().push_back(tid);
+      }
+    }
+    return {kind, word, group->second};
+  }
+
+  Wait lock_wait(pid_t tid, Blocker blocker) {
+    const auto word = reinterpret_cast<uintptr_t>(blocker.object);
+    switch (blocker.kind) {
+      case BlockKind::condition_wait:
+        return {WaitKind::signal, word, std::nullopt};
+      case BlockKind::enter_mutex:
+        return mutex_wait(word);
+      case BlockKind::read_lock:
+        return rwlock_wait(WaitKind::read, word);
+      case BlockKind::write_lock:
+        return rwlock_wait(WaitKind::write, word);
+      case BlockKind::monitor_wait:  // It needs the monitor back, whether it is notified or not.
+        return monitor_wait(WaitKind::notify, word, tid);
+      default:
+        return monitor_wait(WaitKind::enter, word, tid);
+    }
   }
 
   // A mutex names its owner only once that thread's wait is over.
-  void read_mutex_wait(Wait& wait) {
-    if (const auto mutex = process_.read(reinterpret_cast<const pthread_mutex_t*>(wait.word))) {
-      add_mutex_hold(wait.word, *mutex);
+  Wait mutex_wait(uintptr_t word) {
+    if (const auto mutex = read_at<pthread_mutex_t>(word)) {
+      add_mutex_hold(word, *mutex);
     }
-    wait.behind = holders_of(wait.word);
+    return behind_holders(WaitKind::enter, word, LockType::mutex);
   }
 
-  void read_rwlock_wait(Wait& wait) {
-    const RwWord word(bits_at(wait.word));
-    const auto lock = process_.read(reinterpret_cast<const RwLock*>(wait.word));
-    if (!word.has(RwWord::kWriter)) {
-      graph_.locks[wait.word].unnamed_readers = word.readers();
-    } else if (lock) {
-      add_hold_by_tid(wait.word, lock->writer(), {HoldKind::writing});
-    }
-    if (wait.kind == BlockKind::write_lock || word.has(RwWord::kWriter)) {
-      wait.behind = holders_of(wait.word);
-    } else if (!word.admits_reader(preference_at(wait.word))) {
-      for (const auto& [tid, other] : blockers_) {
-        if (other.kind == BlockKind::write_lock &&
-            reinterpret_cast<uintptr_t>(other.object) == wait.word) {
-          wait.behind.insert(tid);
-        }
-      }
-    }
+  // A monitor can be handed to a thread that is still asleep.
+  Wait monitor_wait(WaitKind kind, uintptr_t word, pid_t tid) {
+    add_unrecorded_hold(word, 0);
+    return graph_.locks[word].holders.contains(tid) ? Wait{kind, word, std::nullopt}
+                                                    : behind_holders(kind, word, LockType::monitor);
   }
 
-  [[nodiscard]] Preference preference_at(uintptr_t rwlock) const {
-    const auto lock = process_.read(reinterpret_cast<const pthread_rwlock_t*>(rwlock));
-    return lock ? static_cast<Preference>(lock->__data.__flags) : Preference::readers;
+  Wait rwlock_wait(WaitKind kind, uintptr_t word) {
+    const RwWord state(bits_at(word));
+    const auto lock = read_at<pthread_rwlock_t>(word).value_or(pthread_rwlock_t{});
+    graph_.locks[word].type = LockType::rwlock;
+    if (state.has(RwWord::kWriter)) {
+      const pid_t writer = read_at<RwLock>(word).value_or(RwLock{}).writer();
+      add_hold_by_tid(word, LockType::rwlock, writer, {HoldKind::writing});
+    } else {
+      graph_.locks[word].unnamed_readers = state.readers();
+    }
+    if (kind == WaitKind::write || state.has(RwWord::kWriter)) {
+      return behind_holders(kind, word, LockType::rwlock);
+    }
+    if (state.admits_reader(static_cast<Preference>(lock.__data.__flags))) {
+      return {kind, word, std::nullopt};
+    }
+    const auto [group, is_new] = writer_groups_.try_emplace(word);
+    if (is_new) {
+      group->second = add_group(waiting_writers_[word]);
+    }
+    return {WaitKind::read_after_writers, word, group->second};
   }
 
-  std::set<pid_t> holders_of(uintptr_t word) {
-    std::set<pid_t> tids;
-    for (const auto& [tid, hold] : graph_.locks[word].holders) {
-      tids.insert(tid);
+  // A join sleeps for as long as the word is the other thread's id.
+  Wait other_wait(const LiveThread& thread, const Sleeper& call) {
+    const auto joined = live_.find(static_cast<pid_t>(call.arguments[2]));
+    if (thread.was_stopped && joined != live_.end() && is_join(call, joined->second.tid)) {
+      return {WaitKind::join, call.arguments[0], add_group({joined->first})};
     }
-    return tids;
+    return {WaitKind::futex, call.arguments[0], std::nullopt};
   }
 
   const Process& process_;
   const Descriptor& runtime_;
+  const LiveThreads& live_;
   LockGraph graph_;
   std::map<ThreadId, pid_t> tids_;
+  std::map<pid_t, bool> inherits_tid_;  // Of each live thread that has a record.
   std::map<pid_t, Blocker> blockers_;
+  std::map<uintptr_t, Group> waiting_writers_;
+  std::map<uintptr_t, size_t> holder_groups_;
+  std::map<uintptr_t, size_t> writer_groups_;
 };
-
-// The shortest cycle in which `first` waits behind `second`, or none.
-Cycle cycle_through(const LockGraph& graph, pid_t first, pid_t second) {
-  std::map<pid_t, pid_t> reached_from{{second, first}};
-  for (std::queue<pid_t> queue({second}); !queue.empty(); queue.pop()) {
-    if (const auto& wait = graph.threads.at(queue.front()).wait) {
-      for (const pid_t next : wait->behind) {
-        if (reached_from.emplace(next, queue.front()).second) {
-          queue.push(next);
-        }
-      }
-    }
-  }
-  if (!reached_from.contains(first)) {
-    return {};
-  }
-  Cycle cycle;
-  for (pid_t tid = first; cycle.empty() || tid != first;) {
-    cycle.push_back(tid = reached_from.at(tid));
-  }
-  std::ranges::reverse(cycle);
-  return cycle;
-}
 
 }  // namespace
 
 LockGraph read_lock_graph(const Process& process, const Descriptor& runtime,
-                          const std::set<pid_t>& stopped, std::span<const uintptr_t> variables) {
-  return GraphReader(process, runtime).read(stopped, variables);
-}
-
-std::vector<Cycle> find_deadlocks(const LockGraph& graph) {
-  std::vector<Cycle> cycles;
-  std::set<std::pair<pid_t, pid_t>> covered;
-  for (const auto& [tid, thread] : graph.threads) {
-    for (const pid_t next : thread.wait ? thread.wait->behind : std::set<pid_t>{}) {
-      const Cycle cycle = covered.contains({tid, next}) ? Cycle{} : cycle_through(graph, tid, next);
-      for (size_t i = 0; i < cycle.size(); ++i) {
-        covered.emplace(cycle[i], cycle[(i + 1) % cycle.size()]);
-      }
-      if (!cycle.empty()) {
-        cycles.push_back(cycle);
-      }
-    }
-  }
-  return cycles;
+                          const LiveThreads& live, std::span<const uintptr_t> variables) {
+  return GraphReader(process, runtime, live).read(variables);
 }
 
 }  // namespace mw::dump

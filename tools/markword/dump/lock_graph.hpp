@@ -3,32 +3,55 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <span>
 #include <vector>
 
 #include "tools/markword/dump/runtime.hpp"
+#include "tools/markword/dump/sleeper.hpp"
+#include "tools/markword/dump/unwinder.hpp"
 
 namespace mw::dump {
+
+// A thread is known by the id that it has for itself. For one that has exited, that is negated.
+struct LiveThread {
+  pid_t tid;  // As we see it.
+  std::string name;
+  bool was_stopped;
+  std::optional<Sleeper> call;
+  Stack stack;
+};
+using LiveThreads = std::map<pid_t, LiveThread>;
 
 enum class HoldKind : uint8_t { biased, thin, inflated, reading, writing };
 
 struct Hold {
   HoldKind kind;
   uint64_t entries = 1;
-  bool is_mutex = false;
+  bool is_doubtful = false;  // The lock names only an id, which an earlier thread has had too.
 };
 
-// A lock is known by the address of its word, and a thread by the id that it has for itself.
+// A lock is known by the address of its word.
 struct LockState {
+  LockType type = LockType::monitor;
   std::map<pid_t, Hold> holders;
   int32_t unnamed_readers = 0;  // The runtime only counts these.
 };
 
+enum class WaitKind : uint8_t {
+  enter,
+  read,
+  read_after_writers,
+  write,
+  signal,
+  notify,
+  join,
+  futex,  // One that is not the runtime's.
+};
+
 struct Wait {
-  uintptr_t word;  // Or the condition variable.
-  BlockKind kind;
-  std::set<pid_t> behind;  // It cannot end until these threads go on.
+  WaitKind kind;
+  uintptr_t word;                // Or the condition variable, or the futex.
+  std::optional<size_t> behind;  // It cannot end until the threads of this group go on.
 };
 
 struct ThreadState {
@@ -37,19 +60,17 @@ struct ThreadState {
   std::optional<Wait> wait;
 };
 
+using Group = std::vector<pid_t>;
+
 struct LockGraph {
   std::map<pid_t, ThreadState> threads;  // Also those that have exited and left a lock held.
   std::map<uintptr_t, LockState> locks;
+  std::vector<Group> groups;  // A lock's holders, its waiting writers, or a thread that is joined.
 };
 
-// Only the waits of `stopped` threads are read, as no others are sure to agree with the holds.
+// A thread that was not stopped waits behind nobody, as its wait may not agree with the holds.
+// `variables` are the addresses at which to look for held mutexes.
 LockGraph read_lock_graph(const Process& process, const Descriptor& runtime,
-                          const std::set<pid_t>& stopped, std::span<const uintptr_t> variables);
-
-// Each thread in a cycle waits behind the next, and the last behind the first.
-using Cycle = std::vector<pid_t>;
-
-// Enough cycles to include every wait that lies on one. All of them could be exponentially many.
-std::vector<Cycle> find_deadlocks(const LockGraph& graph);
+                          const LiveThreads& live, std::span<const uintptr_t> variables);
 
 }  // namespace mw::dump

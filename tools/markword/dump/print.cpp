@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
+#include "tools/markword/dump/deadlocks.hpp"
 #include "tools/markword/dump/snapshot.hpp"
 #include "tools/markword/preload.hpp"
 
@@ -12,20 +14,8 @@ std::string counted(int64_t number, std::string_view noun) {
   return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
 }
 
-std::string_view verb(BlockKind kind) {
-  switch (kind) {
-    case BlockKind::read_lock:
-      return "waits to read";
-    case BlockKind::write_lock:
-      return "waits to write";
-    case BlockKind::condition_wait:
-      return "waits for a signal on";
-    case BlockKind::monitor_wait:
-      return "waits for a notify on";
-    default:
-      return "waits for";
-  }
-}
+// Each thread has its own paragraph, so a wait need not name all that it is behind.
+constexpr size_t kMostNamed = 4;
 
 std::string manner(Hold hold) {
   constexpr std::array kNames{"biased", "thin", "inflated", "for reading", "for writing"};
@@ -35,22 +25,22 @@ std::string manner(Hold hold) {
 
 class Printer {
  public:
-  Printer(const Snapshot& snapshot, const Process& process, const Symbolizer& symbols)
-      : snapshot_(snapshot), graph_(snapshot.graph), process_(process), symbols_(symbols) {
+  Printer(const Snapshot& snapshot, const Symbolizer& symbols)
+      : snapshot_(snapshot), graph_(snapshot.graph), symbols_(symbols) {
     for (const auto& [tid, thread] : graph_.threads) {
       if (thread.wait) {
-        wanted_as_[thread.wait->word] = thread.wait->kind;
+        on_futexes_ += thread.wait->kind == WaitKind::futex ? 1 : 0;
+        behind_unnamed_readers_ += is_behind_unnamed_readers(*thread.wait) ? 1 : 0;
       }
     }
   }
 
-  void print_all() {
-    const std::vector<Cycle> deadlocks = find_deadlocks(graph_);
-    fmt::print("Process {} \"{}\", markword {}.{}.{} {}: {}, {}\n", process_.pid(),
-               thread_name(process_.pid()), MW_VERSION_MAJOR, MW_VERSION_MINOR, MW_VERSION_PATCH,
+  void print_all(pid_t pid) {
+    const std::vector<Deadlock> deadlocks = find_deadlocks(graph_);
+    fmt::print("Process {} \"{}\", markword {}.{}.{} {}: {}, {}\n", pid, snapshot_.name,
+               MW_VERSION_MAJOR, MW_VERSION_MINOR, MW_VERSION_PATCH,
                snapshot_.preloaded ? "preloaded" : "linked",
-               counted(std::ssize(snapshot_.threads), "thread"),
-               deadlocks.empty() ? "no deadlock" : counted(std::ssize(deadlocks), "deadlock"));
+               counted(std::ssize(snapshot_.threads), "thread"), verdict(deadlocks));
     print_settings();
     for (const auto& [tid, thread] : snapshot_.threads) {
       print_locks(tid);
@@ -61,11 +51,15 @@ class Printer {
         print_locks(tid);
       }
     }
-    for (const Cycle& cycle : deadlocks) {
-      print_deadlock(cycle);
+    for (const Deadlock& deadlock : deadlocks) {
+      print_deadlock(deadlock);
     }
-    if (std::ranges::any_of(graph_.locks,
-                            [](const auto& lock) { return lock.second.unnamed_readers > 0; })) {
+    if (on_futexes_ > 0) {
+      fmt::print(
+          "\nA deadlock through a futex cannot be seen. It may be a semaphore, a barrier, one of\n"
+          "glibc's locks or one of the program's own: the thread's stack tells which.\n");
+    }
+    if (behind_unnamed_readers_ > 0) {
       fmt::print(
           "\nA deadlock through an unnamed reader cannot be seen. "
           "With --bias-after=0, more readers have names.\n");
@@ -73,61 +67,114 @@ class Printer {
   }
 
  private:
+  [[nodiscard]] bool is_behind_unnamed_readers(const Wait& wait) const {
+    return wait.kind == WaitKind::write && graph_.locks.at(wait.word).unnamed_readers > 0;
+  }
+
+  // Such a lock has one holder.
+  [[nodiscard]] bool has_doubtful_holder(const Wait& wait) const {
+    const auto lock = graph_.locks.find(wait.word);
+    return lock != graph_.locks.end() && !lock->second.holders.empty() &&
+           lock->second.holders.begin()->second.is_doubtful;
+  }
+
+  [[nodiscard]] const Wait& wait_of(pid_t tid) const { return graph_.threads.at(tid).wait.value(); }
+
+  [[nodiscard]] bool is_doubtful(const Deadlock& deadlock) const {
+    return std::ranges::any_of(deadlock,
+                               [&](pid_t tid) { return has_doubtful_holder(wait_of(tid)); });
+  }
+
+  // "no deadlock" only if it is known what every waiting thread is behind.
+  [[nodiscard]] std::string verdict(const std::vector<Deadlock>& deadlocks) const {
+    const int64_t doubtful =
+        std::ranges::count_if(deadlocks, [&](const Deadlock& one) { return is_doubtful(one); });
+    std::vector<std::string> parts;
+    const auto add = [&](int64_t number, std::string_view noun, std::string_view rest = {}) {
+      if (number > 0) {
+        parts.push_back(counted(number, noun).append(rest));
+      }
+    };
+    add(std::ssize(deadlocks) - doubtful, "deadlock");
+    add(doubtful, "possible deadlock");
+    add(on_futexes_ + behind_unnamed_readers_, "wait", " that cannot be followed");
+    return parts.empty() ? "no deadlock" : fmt::format("{}", fmt::join(parts, ", "));
+  }
+
   [[nodiscard]] std::string thread_label(pid_t id) const {
     const auto live = snapshot_.threads.find(id);
     return live != snapshot_.threads.end()
                ? fmt::format("{} \"{}\"", live->second.tid, live->second.name)
-               : fmt::format("{} (exited)", id);
+               : fmt::format("{} (exited)", -id);
   }
 
-  [[nodiscard]] std::string object_label(std::string_view type, uintptr_t address) const {
-    const std::optional<std::string> name = symbols_.object_at(address);
-    return name ? fmt::format("{} {} ({:#x})", type, *name, address)
-                : fmt::format("{} {:#x}", type, address);
+  std::string object_label(std::string_view type, uintptr_t address) {
+    const auto [known, is_new] = objects_.try_emplace(address);
+    if (is_new) {
+      const std::optional<std::string> name = symbols_.object_at(address);
+      known->second =
+          name ? fmt::format("{} ({:#x})", *name, address) : fmt::format("{:#x}", address);
+    }
+    return fmt::format("{} {}", type, known->second);
   }
 
-  [[nodiscard]] std::string lock_label(uintptr_t word, BlockKind wanted_as) const {
-    switch (wanted_as) {
-      case BlockKind::enter_mutex:
-        return object_label("mutex", word);
-      case BlockKind::read_lock:
-      case BlockKind::write_lock:
-        return object_label("rwlock", word);
-      case BlockKind::condition_wait:
-        return object_label("condition", word);
+  std::string lock_label(uintptr_t word) {
+    const LockType type = graph_.locks.at(word).type;
+    return object_label(type == LockType::mutex    ? "mutex"
+                        : type == LockType::rwlock ? "rwlock"
+                                                   : "monitor",
+                        word);
+  }
+
+  // "12 "ann" and 13 "bob" and 2 unnamed readers"
+  [[nodiscard]] std::string group_label(const Group& group, int32_t unnamed_readers) const {
+    std::vector<std::string> parts;
+    for (const pid_t tid : std::span(group).first(std::min(group.size(), kMostNamed))) {
+      parts.push_back(thread_label(tid));
+    }
+    if (group.size() > kMostNamed) {
+      parts.push_back(fmt::format("{} more", group.size() - kMostNamed));
+    }
+    if (unnamed_readers > 0) {
+      parts.push_back(counted(unnamed_readers, "unnamed reader"));
+    }
+    return fmt::format("{}", fmt::join(parts, " and "));
+  }
+
+  // "mutex m (0x4040), held by 12 "worker""
+  std::string held_lock_label(const Wait& wait, const Group& holders) {
+    const std::string lock = lock_label(wait.word);
+    const std::string others = group_label(
+        holders, is_behind_unnamed_readers(wait) ? graph_.locks.at(wait.word).unnamed_readers : 0);
+    if (others.empty()) {
+      return lock;
+    }
+    if (has_doubtful_holder(wait)) {
+      return fmt::format("{}, held either by {} or by an exited thread with that id", lock, others);
+    }
+    return fmt::format("{}, {} {}", lock,
+                       wait.kind == WaitKind::read_after_writers ? "behind writer" : "held by",
+                       others);
+  }
+
+  std::string wait_text(const Wait& wait, const Group& behind) {
+    switch (wait.kind) {
+      case WaitKind::read:
+      case WaitKind::read_after_writers:
+        return "waits to read " + held_lock_label(wait, behind);
+      case WaitKind::write:
+        return "waits to write " + held_lock_label(wait, behind);
+      case WaitKind::signal:
+        return "waits for a signal on " + object_label("condition", wait.word);
+      case WaitKind::notify:
+        return "waits for a notify on " + held_lock_label(wait, behind);
+      case WaitKind::join:
+        return "waits to join " + group_label(behind, 0);
+      case WaitKind::futex:
+        return "waits on " + object_label("futex", wait.word) + ", for whom is not known";
       default:
-        return object_label("monitor", word);
+        return "waits for " + held_lock_label(wait, behind);
     }
-  }
-
-  [[nodiscard]] std::string held_label(uintptr_t word, Hold hold) const {
-    if (const auto wanted = wanted_as_.find(word); wanted != wanted_as_.end()) {
-      return lock_label(word, wanted->second);
-    }
-    return lock_label(word, hold.is_mutex                    ? BlockKind::enter_mutex
-                            : hold.kind == HoldKind::reading ? BlockKind::read_lock
-                                                             : BlockKind::enter_monitor);
-  }
-
-  // "waits for mutex m (0x4040), held by 12 "worker""
-  [[nodiscard]] std::string wait_text(const Wait& wait, const std::set<pid_t>& behind) const {
-    static const LockState kUnheld;
-    const auto found = graph_.locks.find(wait.word);
-    const LockState& lock = found != graph_.locks.end() ? found->second : kUnheld;
-    std::vector<std::string> others;
-    others.reserve(behind.size() + 1);
-    for (const pid_t tid : behind) {
-      others.push_back(thread_label(tid));
-    }
-    const bool are_holders = behind.empty() || lock.holders.contains(*behind.begin());
-    if (are_holders && lock.unnamed_readers > 0) {
-      others.push_back(counted(lock.unnamed_readers, "unnamed reader"));
-    }
-    return fmt::format("{} {}{}{}", verb(wait.kind), lock_label(wait.word, wait.kind),
-                       others.empty() ? ""
-                       : are_holders  ? ", held by "
-                                      : ", behind writer ",
-                       fmt::join(others, " and "));
   }
 
   void print_settings() const {
@@ -141,13 +188,15 @@ class Printer {
       fmt::print(" {}={}", kCounterNames[i], snapshot_.counters[i]);
     }
     fmt::print("\n");
-    if (snapshot_.preloaded) {
+    if (snapshot_.obstacle) {
+      fmt::print("Every pthread lock is left to glibc: {}.\n", *snapshot_.obstacle);
+    } else if (snapshot_.preloaded) {
       fmt::print(
           "A held mutex is listed only if a thread waits for it, or it is a named variable.\n");
     }
   }
 
-  void print_locks(pid_t tid) const {
+  void print_locks(pid_t tid) {
     fmt::print("\nThread {}\n", thread_label(tid));
     const auto found = graph_.threads.find(tid);
     if (found == graph_.threads.end()) {
@@ -155,11 +204,14 @@ class Printer {
     }
     const ThreadState& thread = found->second;
     if (thread.wait) {
-      fmt::print("  {}\n", wait_text(*thread.wait, thread.wait->behind));
+      static const Group kNobody;
+      const std::optional<size_t> behind = thread.wait->behind;
+      fmt::print("  {}\n", wait_text(*thread.wait, behind ? graph_.groups[*behind] : kNobody));
     }
     for (const uintptr_t word : thread.held) {
       const Hold hold = graph_.locks.at(word).holders.at(tid);
-      fmt::print("  holds {}, {}\n", held_label(word, hold), manner(hold));
+      fmt::print("  {} {}, {}\n", hold.is_doubtful ? "may hold" : "holds", lock_label(word),
+                 manner(hold));
     }
     if (thread.unlisted_holds > 0) {
       fmt::print("  holds {} that nobody waits for\n", counted(thread.unlisted_holds, "more lock"));
@@ -192,12 +244,21 @@ class Printer {
     }
   }
 
-  void print_deadlock(const Cycle& cycle) {
-    fmt::print("\nDeadlock of {}\n", counted(std::ssize(cycle), "thread"));
-    for (size_t i = 0; i < cycle.size(); ++i) {
-      fmt::print("  {} {}\n", thread_label(cycle[i]),
-                 wait_text(*graph_.threads.at(cycle[i]).wait, {cycle[(i + 1) % cycle.size()]}));
-      const std::vector<Frame> frames = frames_of(snapshot_.threads.at(cycle[i]).stack);
+  // Each wait names only the threads that are part of the deadlock.
+  void print_deadlock(const Deadlock& deadlock) {
+    fmt::print("\n{} of {}\n", is_doubtful(deadlock) ? "Possible deadlock" : "Deadlock",
+               counted(std::ssize(deadlock), "thread"));
+    const std::set<pid_t> members(deadlock.begin(), deadlock.end());
+    std::map<size_t, Group> groups;
+    for (const pid_t tid : deadlock) {
+      const Wait& wait = wait_of(tid);
+      const auto [group, is_new] = groups.try_emplace(wait.behind.value());
+      if (is_new) {
+        std::ranges::copy_if(graph_.groups[group->first], std::back_inserter(group->second),
+                             [&](pid_t other) { return members.contains(other); });
+      }
+      fmt::print("  {} {}\n", thread_label(tid), wait_text(wait, group->second));
+      const std::vector<Frame> frames = frames_of(snapshot_.threads.at(tid).stack);
       if (!frames.empty()) {
         fmt::print("    at {}\n", describe(without_lock_wrappers(frames).front()));
       }
@@ -206,16 +267,17 @@ class Printer {
 
   const Snapshot& snapshot_;
   const LockGraph& graph_;
-  const Process& process_;
   const Symbolizer& symbols_;
-  std::map<uintptr_t, BlockKind> wanted_as_;
+  int64_t on_futexes_ = 0;
+  int64_t behind_unnamed_readers_ = 0;
+  std::map<uintptr_t, std::string> objects_;
   std::map<uint64_t, std::vector<Frame>> frames_at_;
 };
 
 }  // namespace
 
-void print(const Snapshot& snapshot, const Process& process, const Symbolizer& symbols) {
-  Printer(snapshot, process, symbols).print_all();
+void print(const Snapshot& snapshot, pid_t pid, const Symbolizer& symbols) {
+  Printer(snapshot, symbols).print_all(pid);
 }
 
 }  // namespace mw::dump

@@ -77,6 +77,12 @@ pid_t Process::live_thread() const {
   return live.front();
 }
 
+// The descriptor stays with the old address space. While that lasts, the first page is an error.
+bool Process::has_ended() const {
+  char byte = 0;
+  return pread(memory_, &byte, 1, 0) == 0;
+}
+
 bool Process::read(uintptr_t address, void* buffer, size_t size) const {
   return pread(memory_, buffer, size, static_cast<off_t>(address)) == static_cast<ssize_t>(size);
 }

@@ -42,6 +42,9 @@ class Process {
   // One that can stand for the process in /proc, which the first thread cannot once it has exited.
   [[nodiscard]] pid_t live_thread() const;
 
+  // Whether the program that we first saw has ended, by an exit or an exec.
+  [[nodiscard]] bool has_ended() const;
+
   bool read(uintptr_t address, void* buffer, size_t size) const;
 
   template <class T>

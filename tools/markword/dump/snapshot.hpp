@@ -2,25 +2,19 @@
 #pragma once
 
 #include "tools/markword/dump/lock_graph.hpp"
-#include "tools/markword/dump/unwinder.hpp"
 
 namespace mw::dump {
 
-struct LiveThread {
-  pid_t tid;  // As we see it.
-  std::string name;
-  bool was_stopped;
-  Stack stack;
-};
-
 struct Snapshot {
-  std::map<pid_t, LiveThread> threads;  // By the ids that the graph uses.
+  std::string name;
+  LiveThreads threads;
   LockGraph graph;
   bool preloaded = false;
+  std::optional<std::string> obstacle;  // Why the preload leaves every lock to glibc.
   decltype(g_options) options{};
   std::array<uint64_t, kCounterNames.size()> counters{};
 };
 
-void print(const Snapshot& snapshot, const Process& process, const Symbolizer& symbols);
+void print(const Snapshot& snapshot, pid_t pid, const Symbolizer& symbols);
 
 }  // namespace mw::dump

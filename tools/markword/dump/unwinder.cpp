@@ -2,6 +2,8 @@
 
 #include <elfutils/libdwfl.h>
 
+#include "tools/markword/dump/own_files.hpp"
+
 namespace mw::dump {
 namespace {
 
@@ -66,8 +68,8 @@ constexpr Dwfl_Thread_Callbacks kFromProc{
 
 // If libdw cannot attach, the stacks are empty, and the locks are still worth showing.
 Unwinder::Unwinder(const Process& process, std::span<const std::string> debug_dirs)
-    : by_ptrace_(Symbolizer::for_process(process.live_thread(), debug_dirs)),
-      by_proc_(Symbolizer::for_process(process.live_thread(), debug_dirs)),
+    : by_ptrace_(symbols_from_own_files(process, debug_dirs)),
+      by_proc_(symbols_from_own_files(process, debug_dirs)),
       subject_{process} {
   dwfl_linux_proc_attach(by_ptrace_.dwfl(), process.pid(), /*assume_ptrace_stopped=*/true);
   dwfl_attach_state(by_proc_.dwfl(), nullptr, process.live_thread(), &kFromProc, &subject_);

@@ -1,7 +1,7 @@
 // The stacks of another process's threads, by libdw.
 #pragma once
 
-#include "tools/markword/dump/freeze.hpp"
+#include "tools/markword/dump/sleeper.hpp"
 #include "tools/markword/symbols.hpp"
 
 namespace mw::dump {
