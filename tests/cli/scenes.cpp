@@ -319,9 +319,9 @@ void crowd() {
     pthread_rwlock_rdlock(&rwlock);
     pthread_rwlock_unlock(&rwlock);
   }
-  const std::array<void (*)(), 3> roles{[] { pthread_rwlock_rdlock(&rwlock), red.lock(); },
-                                        [] { pthread_rwlock_wrlock(&rwlock); },
-                                        [] { pthread_rwlock_rdlock(&rwlock); }};
+  const std::array<void (*)(), 3> roles{
+      [] { earn_bias(green), pthread_rwlock_rdlock(&rwlock), red.lock(); },
+      [] { pthread_rwlock_wrlock(&rwlock); }, [] { pthread_rwlock_rdlock(&rwlock); }};
   for (const auto role : roles) {
     for (size_t i = 0; i < crowd_size() / roles.size(); ++i) {
       start_until_asleep("member", role);
