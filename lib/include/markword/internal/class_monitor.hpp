@@ -59,7 +59,7 @@ mw_monitor_t* class_monitor() {
     const std::type_info& key = typeid(ClassKey<T>);
     monitor = is_file_local(key) ? &own : mw_internal_class_monitor_v1(key.name());
     if (monitor != nullptr) {
-      known.store(monitor, std::memory_order_release);
+      known.exchange(monitor, std::memory_order_release);  // Helgrind reports a store.
     }
   }
   return monitor;
