@@ -28,6 +28,7 @@ sources_but_policy = arch_sources + futex_sources + files(
   'observe/profile/places.cpp',
   'observe/profile/recorder.cpp',
   'observe/profile/thread_log.cpp',
+  'observe/sanitizer.cpp',
   'observe/stats.cpp',
   'queue/node_turn.cpp',
   'queue/object_monitor.cpp',

@@ -178,6 +178,12 @@ int exit_slow(Lock lock) { return exit_unattended(t_self, lock.word) ? 0 : exit_
 
 bool holds(const ThreadRecord& self, Lock lock) { return holds(self, lock, lock.load()); }
 
+bool is_reentered(void* monitor) {
+  const Lock lock{static_cast<uint64_t*>(monitor)};
+  const MarkWord mark = lock.load();
+  return (mark.is_unrecorded() ? mark.depth() : depth_of(current_thread(), lock, mark)) > 0;
+}
+
 bool is_idle(Lock lock) {
   const MarkWord mark = lock.load();
   if (!mark.is_vacant()) {

@@ -28,6 +28,9 @@ int exit_slow(Lock lock);
 
 bool holds(const ThreadRecord& self, Lock lock);
 
+// For the holder: whether it has entered more than once.
+bool is_reentered(void* monitor);
+
 // Neither held, nor waited on, nor being entered. Exact if the last exit happened before the call.
 // Looking revokes nothing.
 bool is_idle(Lock lock);

@@ -1,70 +1,40 @@
-// Describes monitors to the ThreadSanitizer of a program that was built with it.
+// Describes monitors to the race detector that a program runs under.
 #pragma once
 
-// NOLINTBEGIN(bugprone-reserved-identifier): ThreadSanitizer's names.
-extern "C" {
-[[gnu::weak]] void __tsan_mutex_pre_lock(void* address, unsigned flags);
-[[gnu::weak]] void __tsan_mutex_post_lock(void* address, unsigned flags, int depth);
-[[gnu::weak]] int __tsan_mutex_pre_unlock(void* address, unsigned flags);
-[[gnu::weak]] void __tsan_mutex_post_unlock(void* address, unsigned flags);
-[[gnu::weak]] void __tsan_mutex_destroy(void* address, unsigned flags);
-[[gnu::weak]] void __tsan_acquire(void* address);
-[[gnu::weak]] void __tsan_release(void* address);
-}
-// NOLINTEND(bugprone-reserved-identifier)
+#include <cstdint>
 
 namespace mw::sanitizer {
 
-// The flags of <sanitizer/tsan_interface.h>, which g++ does not always install.
-inline constexpr unsigned kReentrant = 1U << 1;
-inline constexpr unsigned kTry = 1U << 4;
-inline constexpr unsigned kTryFailed = 1U << 5;
-inline constexpr unsigned kLockAtDepth = 1U << 6;
-inline constexpr unsigned kUnlockAllDepths = 1U << 7;
+enum class Detector : uint8_t { none, thread_sanitizer, helgrind, drd };
 
-// A runtime that is itself instrumented has to show its orderings, not claim them.
-inline bool is_present() {
-#ifdef MW_INTERNAL_GENERIC_PORT
-  return false;
-#else
-  return __tsan_mutex_pre_lock != nullptr;
-#endif
-}
+// Set at start-up, before any monitor is used.
+[[gnu::visibility("hidden")]] extern Detector g_detector;
+
+// Whether the caller has entered a monitor that it holds more than once.
+using IsReentered = bool (*)(void* monitor);
+void start(IsReentered is_reentered);
+
+inline bool is_present() { return g_detector != Detector::none; }
+
+// These three are only for when one is present.
+void before_entry(void* monitor, bool may_give_up);
+void after_entry(void* monitor, bool may_give_up, bool entered);
+void exiting(void* monitor);
 
 template <class Enter>
 int entering(void* monitor, bool may_give_up, Enter enter) {
   if (!is_present()) [[likely]] {
     return enter();
   }
-  const unsigned flags = kReentrant | (may_give_up ? kTry : 0);
-  __tsan_mutex_pre_lock(monitor, flags);
+  before_entry(monitor, may_give_up);
   const int error = enter();
-  __tsan_mutex_post_lock(monitor, error == 0 ? flags : flags | kTry | kTryFailed, 1);
+  after_entry(monitor, may_give_up, error == 0);
   return error;
 }
 
-inline void exiting(void* monitor) {
-  __tsan_mutex_pre_unlock(monitor, 0);
-  __tsan_mutex_post_unlock(monitor, 0);
-}
-
-// A held monitor is given up at any depth. Returns that depth, for retaken().
-inline int released(void* monitor) {
-  if (!is_present()) [[likely]] {
-    return 0;
-  }
-  const int depth = __tsan_mutex_pre_unlock(monitor, kUnlockAllDepths);
-  __tsan_mutex_post_unlock(monitor, 0);
-  return depth;
-}
-
-// As a try: with an outer monitor still held, taking this one back is no new lock order.
-inline void retaken(void* monitor, int depth) {
-  if (is_present()) [[unlikely]] {
-    __tsan_mutex_pre_lock(monitor, kReentrant | kTry);
-    __tsan_mutex_post_lock(monitor, kReentrant | kTry | kLockAtDepth, depth);
-  }
-}
+// A held monitor is given up at any depth. Returns what retaken() needs.
+int released(void* monitor);
+void retaken(void* monitor, int depth);
 
 // For a call that does both.
 template <class Call>
@@ -75,22 +45,10 @@ int releasing(void* monitor, Call call) {
   return error;
 }
 
-inline void destroyed(void* monitor) {
-  if (is_present()) {
-    __tsan_mutex_destroy(monitor, 0);
-  }
-}
+void destroyed(void* monitor);
 
-inline void release(void* address) {
-  if (is_present()) {
-    __tsan_release(address);
-  }
-}
-
-inline void acquire(void* address) {
-  if (is_present()) {
-    __tsan_acquire(address);
-  }
-}
+// What precedes a release happens before what follows a later acquire of the same address.
+void release(void* address);
+void acquire(void* address);
 
 }  // namespace mw::sanitizer

@@ -8,6 +8,7 @@
 #include "lib/api/settings.hpp"
 #include "lib/base/process.hpp"
 #include "lib/bias/bias.hpp"
+#include "lib/monitor/lock.hpp"
 #include "lib/observe/sanitizer.hpp"
 #include "lib/observe/stats.hpp"
 
@@ -27,6 +28,7 @@ void start(char** environment) {
     return;
   }
   Port::start();
+  sanitizer::start(is_reentered);
   watch_forks(after_fork_in_child);
   if (sanitizer::is_present()) {
     forbid_inlined_paths();
