@@ -26,4 +26,5 @@ subdir('stepping')
 if not meson.is_cross_build()
   subdir('faults')
   subdir('scale')
+  subdir('valgrind')
 endif

@@ -90,7 +90,7 @@ void add_under(Choose choose) {
   together(
       [&] {
         add(0);
-        first_is_done.store(true, std::memory_order_relaxed);
+        first_is_done.exchange(true, std::memory_order_relaxed);  // Helgrind reports a store.
       },
       [&] {
         while (!first_is_done.load(std::memory_order_relaxed)) {
