@@ -1,6 +1,8 @@
 // pthread_mutex_*, and C11's mtx_*.
 #include "lib/preload/mutex.hpp"
 
+#include <markword/markword.h>
+
 #include "lib/observe/counters.hpp"
 #include "lib/preload/c11.hpp"
 #include "lib/preload/export.hpp"
@@ -59,8 +61,13 @@ int lock_by(pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
 }  // namespace
 
 int lock_any_mutex(pthread_mutex_t* mutex, const Deadline* deadline) {
-  return is_plain(mutex) && get_ready() ? as_ours(mutex).lock(caller_of(mutex), deadline)
-                                        : lock_in_glibc(mutex, deadline);
+  if (!is_plain(mutex) || !get_ready()) {
+    return lock_in_glibc(mutex, deadline);
+  }
+  if (inlined_self() == nullptr) {
+    mw_self();  // Gives it a record, by which a dump tells it from a later thread with its id.
+  }
+  return as_ours(mutex).lock(caller_of(mutex), deadline);
 }
 
 int unlock_any_mutex(pthread_mutex_t* mutex) {
