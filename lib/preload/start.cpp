@@ -4,6 +4,7 @@
 
 #include <climits>
 
+#include "arch/valgrind.hpp"
 #include "lib/base/loaded_object.hpp"
 #include "lib/preload/glibc.hpp"
 #include "lib/preload/probes.hpp"
@@ -42,7 +43,8 @@ Keeper choose_keeper() {
   if (glibc_is_redirected()) {
     return Keeper::glibc;
   }
-  g_obstacle = probe_locks(g_facts);
+  g_obstacle =
+      valgrind::detects_races() ? "Helgrind and DRD know only its locks" : probe_locks(g_facts);
   if (g_obstacle == nullptr) {
     g_obstacle = check_redirection();
   }
