@@ -88,6 +88,18 @@ int broadcast(pthread_cond_t* cond) {
   return is_ours(cond) ? wake(condition_in(cond), true) : glibc::pthread_cond_broadcast(cond);
 }
 
+int init(pthread_cond_t* cond, const pthread_condattr_t* attributes) {
+  if (attributes == nullptr && glibc::is_replaced()) {
+    *cond = pthread_cond_t{};
+    return 0;
+  }
+  const int error = glibc::pthread_cond_init(cond, attributes);
+  if (error == 0 && !is_ours(cond)) {
+    count(Counter::left_to_glibc);
+  }
+  return error;
+}
+
 int destroy(pthread_cond_t* cond) {
   if (!is_ours(cond)) {
     return glibc::pthread_cond_destroy(cond);
@@ -99,15 +111,7 @@ int destroy(pthread_cond_t* cond) {
 }  // namespace
 
 MW_INTERPOSE(pthread_cond_init)(pthread_cond_t* cond, const pthread_condattr_t* attributes) {
-  if (attributes == nullptr) {
-    *cond = pthread_cond_t{};
-    return 0;
-  }
-  const int error = glibc::pthread_cond_init(cond, attributes);
-  if (error == 0 && !is_ours(cond)) {
-    count(Counter::left_to_glibc);
-  }
-  return error;
+  return init(cond, attributes);
 }
 
 MW_INTERPOSE(pthread_cond_destroy)(pthread_cond_t* cond) { return destroy(cond); }
@@ -133,10 +137,7 @@ MW_INTERPOSE(pthread_cond_clockwait)
   return Deadline::supports(clock) ? wait_on(condition_in(cond), mutex, {time, clock}) : EINVAL;
 }
 
-MW_INTERPOSE(cnd_init)(cnd_t* cond) {
-  *posix(cond) = pthread_cond_t{};
-  return c11_result(0);
-}
+MW_INTERPOSE(cnd_init)(cnd_t* cond) { return c11_result(init(posix(cond), nullptr)); }
 
 MW_INTERPOSE_AS(void, cnd_destroy)(cnd_t* cond) { destroy(posix(cond)); }
 

@@ -30,7 +30,7 @@ Mutex::Caller caller_of(const pthread_mutex_t* mutex) {
 constexpr int kDestroyed = -1;  // glibc's __kind.
 
 int init_mutex(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) {
-  if (attributes == nullptr) {
+  if (attributes == nullptr && glibc::is_replaced()) {
     *mutex = pthread_mutex_t{};
     return 0;
   }
@@ -110,9 +110,11 @@ MW_INTERPOSE(pthread_mutex_setprioceiling)(pthread_mutex_t* mutex, int ceiling, 
 
 MW_INTERPOSE(mtx_init)(mtx_t* mutex, int type) {
   const bool recursive = type == (mtx_plain | mtx_recursive) || type == (mtx_timed | mtx_recursive);
-  *posix(mutex) = pthread_mutex_t{};
-  posix(mutex)->__data.__kind = recursive ? PTHREAD_MUTEX_RECURSIVE : PTHREAD_MUTEX_NORMAL;
-  return c11_result(0);
+  pthread_mutexattr_t attributes{};
+  if (recursive) {
+    glibc::pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
+  }
+  return c11_result(init_mutex(posix(mutex), recursive ? &attributes : nullptr));
 }
 
 MW_INTERPOSE_AS(void, mtx_destroy)(mtx_t* mutex) { destroy_mutex(posix(mutex)); }
