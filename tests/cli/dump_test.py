@@ -281,9 +281,12 @@ class Processes(SceneTest):
         command, _ = self.install("prefix")
         inside = self.work / "inside"
         inside.mkdir()
-        script = 'mount -t tmpfs none "$1" && cp -r "$2" "$3" "$1" && cd "$1" && '
+        program, debug = self.work / "scenes", self.work / "scenes.debug"
+        subprocess.run(["objcopy", "--only-keep-debug", SCENES, debug], check=True)
+        subprocess.run(["objcopy", "-S", f"--add-gnu-debuglink={debug}", SCENES, program], check=True)
+        script = 'mount -t tmpfs none "$1" && cp -r "$2" "$3"* "$1" && cd "$1" && '
         script += 'exec "$4" run ./scenes deadlock'
-        words = inside, self.work / "prefix", SCENES, Path(command).relative_to(self.work)
+        words = inside, self.work / "prefix", program, Path(command).relative_to(self.work)
         pid = self.contained("sh", "-c", script, "sh", *words)
         self.expect_three_way_deadlock(Dump(pid))
         shutil.copy(LINKED_SCENES, inside / "scenes")  # Out here, the path leads to another file.
