@@ -283,7 +283,9 @@ class Processes(SceneTest):
         inside.mkdir()
         program, debug = self.work / "scenes", self.work / "scenes.debug"
         subprocess.run(["objcopy", "--only-keep-debug", SCENES, debug], check=True)
-        subprocess.run(["objcopy", "-S", f"--add-gnu-debuglink={debug}", SCENES, program], check=True)
+        subprocess.run(
+            ["objcopy", "-S", f"--add-gnu-debuglink={debug}", SCENES, program], check=True
+        )
         script = 'mount -t tmpfs none "$1" && cp -r "$2" "$3"* "$1" && cd "$1" && '
         script += 'exec "$4" run ./scenes deadlock'
         words = inside, self.work / "prefix", program, Path(command).relative_to(self.work)
@@ -311,7 +313,7 @@ class Processes(SceneTest):
         process = self.preloaded("bustle")
         kills = 0
         while kills < 10:
-            words = [MARKWORD, "dump", str(process.pid)]
+            words = [str(MARKWORD), "dump", str(process.pid)]
             with subprocess.Popen(words, stdout=subprocess.DEVNULL) as dumper:
                 while dumper.poll() is None and "t" not in states(process.pid):
                     pass

@@ -83,10 +83,11 @@ class GraphReader {
   [[nodiscard]] bool belongs_to_live_thread(const ThreadRecord& record) const {
     constexpr size_t kSearched = 1024 / sizeof(pid_t);  // No descriptor has been that small.
     const auto fields = read_at<std::array<pid_t, kSearched>>(record.origin.pthread);
-    const ThreadRecord* own = process_.read(record.origin.self).value_or(nullptr);
+    const auto own = read_at<uintptr_t>(reinterpret_cast<uintptr_t>(record.origin.self));
     const pid_t tid = record.safepoint.tid();
-    return live_.contains(tid) && fields && std::ranges::count(*fields, tid) > 0 &&
-           own != nullptr && process_.read(&own->id) == record.id;
+    return live_.contains(tid) && fields && std::ranges::count(*fields, tid) > 0 && own &&
+           *own != 0 &&
+           process_.read(&reinterpret_cast<const ThreadRecord*>(*own)->id) == record.id;
   }
 
   // The waiters for a mutex or a read-write lock sleep on its word, and others on their own.
@@ -100,16 +101,22 @@ class GraphReader {
            (waiter && waiter->object == record.blocker.object && waiter->thread == record.id);
   }
 
+  void add_blocker(pid_t tid, Blocker blocker) {
+    blockers_[tid] = blocker;
+    if (blocker.kind == BlockKind::write_lock) {
+      waiting_writers_[reinterpret_cast<uintptr_t>(blocker.object)].push_back(tid);
+    }
+  }
+
   void add_thread(const ThreadRecord& thread) {
     pid_t tid = thread.safepoint.tid();
-    if (!belongs_to_live_thread(thread)) {
-      tid = -std::abs(tid);
-    } else if (inherits_tid_[tid] = std::bit_cast<uint8_t>(thread.origin.inherits_tid) != 0;
-               sleeps_for_blocker(thread, live_.at(tid))) {
-      blockers_[tid] = thread.blocker;
-      if (thread.blocker.kind == BlockKind::write_lock) {
-        waiting_writers_[reinterpret_cast<uintptr_t>(thread.blocker.object)].push_back(tid);
+    if (belongs_to_live_thread(thread)) {
+      inherits_tid_[tid] = std::bit_cast<uint8_t>(thread.origin.inherits_tid) != 0;
+      if (sleeps_for_blocker(thread, live_.at(tid))) {
+        add_blocker(tid, thread.blocker);
       }
+    } else {
+      tid = -std::abs(tid);
     }
     tids_[thread.id] = tid;
     graph_.threads[tid].unlisted_holds +=

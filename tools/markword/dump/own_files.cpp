@@ -83,8 +83,9 @@ Symbolizer symbols_from_own_files(const Process& process, std::span<const std::s
 
   const auto report_elsewhere = [&](const Module& module, const std::string& name) {
     // Only the first keeps a debug file beside it, and the last needs a capability.
-    for (const std::string& path :
-         {proc + "root" + name, proc + "exe", proc + "map_files/" + mappings[module.start]}) {
+    const std::array paths{proc + "root" + name, proc + "exe",
+                           proc + "map_files/" + mappings[module.start]};
+    for (const std::string& path : paths) {
       if (is_loaded_at(path, process, module.start) &&
           dwfl_report_elf(symbols.dwfl(), name.c_str(), path.c_str(), -1, module.start, false) !=
               nullptr) {

@@ -143,7 +143,7 @@ class Printer {
 
   // "mutex m (0x4040), held by 12 "worker""
   std::string held_lock_label(const Wait& wait, const Group& holders) {
-    const std::string lock = lock_label(wait.word);
+    std::string lock = lock_label(wait.word);
     const std::string others = group_label(
         holders, is_behind_unnamed_readers(wait) ? graph_.locks.at(wait.word).unnamed_readers : 0);
     if (others.empty()) {
