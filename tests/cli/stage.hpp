@@ -59,7 +59,8 @@ inline void start_heir(const char* name, void (*ancestor)(), const std::function
     given = 0;
     std::thread([=, &given] {
       pthread_setname_np(pthread_self(), name);
-      if ((given = gettid()) == tid) {
+      given = gettid();
+      if (gettid() == tid) {
         heir();
       }
     }).detach();
