@@ -26,7 +26,7 @@ class Scale(SceneTest):
 
     def expect_linear(self, scene):
         (few, short), (many, long) = self.measure(scene, FEW), self.measure(scene, MANY)
-        self.assertLess(long / short, 2 * MANY / FEW)
+        self.assertLess(long / short, 1.4 * MANY / FEW)
         self.assertLess(len(many.raw) / len(few.raw), 1.2 * MANY / FEW)
         return many
 
