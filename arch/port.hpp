@@ -50,6 +50,17 @@ template <class T>
   return std::atomic_ref<T>(const_cast<T&>(variable));
 }
 
+// For a hint, which nothing orders: any value that it has ever had is harmless.
+template <class T>
+[[gnu::always_inline]] inline T load_hint(const T& hint) {
+  return shared(hint).load(kRelaxed);
+}
+
+template <class T>
+[[gnu::always_inline]] inline void store_hint(T& hint, std::type_identity_t<T> value) {
+  shared(hint).store(value, kRelaxed);
+}
+
 template <class T>
 [[gnu::always_inline]] inline bool cas(T& variable, std::type_identity_t<T> expected,
                                        std::type_identity_t<T> desired) {

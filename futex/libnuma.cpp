@@ -4,6 +4,8 @@
 #include <linux/mempolicy.h>
 #include <sys/syscall.h>
 
+#include "arch/port.hpp"
+
 namespace mw {
 namespace {
 

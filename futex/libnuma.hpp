@@ -1,7 +1,9 @@
 // libnuma, loaded for as long as it takes to place the pools.
 #pragma once
 
-#include "futex/numa.hpp"
+#include <cstddef>
+
+#include "futex/node.hpp"
 
 namespace mw {
 

@@ -6,11 +6,10 @@
 
 #include "arch/port.hpp"
 #include "futex/memory.hpp"
+#include "futex/node.hpp"
 
 namespace mw {
 
-using Node = uint16_t;
-inline constexpr Node kMaxNodes = 1024;  // The kernel's own limit.
 inline constexpr size_t kChunkSize = size_t{64} * 1024;
 
 // The kernel's list of the nodes that have CPUs, and its account of this process.

@@ -47,8 +47,7 @@ ObjectWaiter* WaiterList::most_urgent(WaiterState state) const {
     if (!priorities_matter()) {
       return waiter;
     }
-    if (best == nullptr ||
-        shared(waiter->priority).load(kRelaxed) > shared(best->priority).load(kRelaxed)) {
+    if (best == nullptr || load_hint(waiter->priority) > load_hint(best->priority)) {
       best = waiter;
     }
   }

@@ -62,11 +62,11 @@ struct alignas(kCacheLine) ObjectWaiter : Pooled {
   uint32_t fork_generation;
   ObjectWaiter* next;
   ObjectWaiter* previous;
-  const void* object;  // What it waits on.
+  const void* object;  // What it waits on. The push publishes it, and others only report it.
   Nanos queued_at;
 
   [[nodiscard]] WaiterState load_state() const { return shared(state).load(); }
-  [[nodiscard]] bool is_real_time() const { return shared(priority).load(kRelaxed) > 0; }
+  [[nodiscard]] bool is_real_time() const { return load_hint(priority) > 0; }
   bool change(WaiterState from, WaiterState to) {
     check_move(from, to);
     return cas(state, from, to);
@@ -84,7 +84,7 @@ struct alignas(kCacheLine) ObjectWaiter : Pooled {
   [[nodiscard]] uint32_t futex_bit() const { return 1U << ticket % 32; }
 
   // Before the caller sleeps: records its priority, as the kernel would at this point.
-  void note_priority() { shared(priority).store(read_priority(), kRelaxed); }
+  void note_priority() { store_hint(priority, read_priority()); }
 };
 
 static_assert(sizeof(ObjectWaiter) == kCacheLine);

@@ -24,7 +24,7 @@ class Parker {
   // longjmp.
   bool unpark() { return shared(word_).exchange(kPermit) == kSleeping && futex::wake(&word_); }
 
-  [[nodiscard]] bool has_permit() const { return shared(word_).load(kRelaxed) == kPermit; }
+  [[nodiscard]] bool has_permit() const { return load_hint(word_) == kPermit; }
 
   bool take_permit() { return has_permit() && shared(word_).exchange(kAwake) == kPermit; }
 

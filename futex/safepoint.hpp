@@ -30,6 +30,7 @@ class Safepoint {
   // True only once the kernel has reaped the thread, a little after pthread_join returns.
   [[nodiscard]] bool has_exited() const;
 
+  // Only its own thread changes it. For any other it is a hint.
   [[nodiscard]] pid_t tid() const { return ~(shared(cpu_clock_).load(kRelaxed) >> kCpuClockShift); }
 
  private:

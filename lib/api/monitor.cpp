@@ -1,4 +1,4 @@
-// The exported C calls: they check arguments, tell ThreadSanitizer, and call the core.
+// The exported C calls: they check arguments, tell observers, and call the core.
 #include <markword/markword.h>
 
 #include <cerrno>
@@ -6,10 +6,11 @@
 #include "lib/api/first_copy.hpp"
 #include "lib/api/settings.hpp"
 #include "lib/base/text_line.hpp"
+#include "lib/monitor/entry.hpp"
 #include "lib/monitor/identity.hpp"
+#include "lib/monitor/observed.hpp"
 #include "lib/monitor/wait_set.hpp"
 #include "lib/observe/counters.hpp"
-#include "lib/observe/sanitizer.hpp"
 
 #define MW_TEXT(value) #value
 #define MW_VERSION_TEXT(major, minor, patch) MW_TEXT(major) "." MW_TEXT(minor) "." MW_TEXT(patch)
@@ -28,7 +29,7 @@ Lock lock_of(const mw_monitor_t* monitor) {
 
 template <class Slow>
 int enter(mw_monitor_t* monitor, bool may_give_up, Slow slow) {
-  return sanitizer::entering(monitor, may_give_up, [&] {
+  return observe_entry(lock_of(monitor), may_give_up, [&] {
     const auto entry = mw_internal_fast_enter(t_self, &monitor->mw_internal_word, true);
     return entry == MW_INTERNAL_ENTERED ? 0
                                         : slow(lock_of(monitor), entry == MW_INTERNAL_PUBLISHED);
@@ -41,10 +42,7 @@ int enter_by(mw_monitor_t* monitor, Deadline deadline) {
 }
 
 int wait_by(mw_monitor_t* monitor, Deadline deadline) {
-  if (!mw_holds(monitor)) {
-    return EPERM;
-  }
-  return sanitizer::releasing(monitor, [&] { return wait(*t_self, lock_of(monitor), deadline); });
+  return mw_holds(monitor) ? wait(*t_self, lock_of(monitor), deadline) : EPERM;
 }
 
 int notify_if_held(mw_monitor_t* monitor, bool all) {
@@ -95,8 +93,8 @@ int mw_internal_finish_try_enter_v1(mw_monitor_t* monitor) {
 
 int mw_exit(mw_monitor_t* monitor) {
   MW_PASS_TO_FIRST_COPY(mw_exit, monitor)
-  if (sanitizer::is_present() && mw_holds(monitor)) [[unlikely]] {
-    sanitizer::exiting(monitor);
+  if (events::hears_every_call() && mw_holds(monitor)) [[unlikely]] {
+    events::before_release(hold_of(lock_of(monitor)));
   }
   return mw_internal_fast_exit(t_self, &monitor->mw_internal_word) ? 0
                                                                    : exit_slow(lock_of(monitor));
@@ -107,10 +105,8 @@ int mw_yield(mw_monitor_t* monitor) {
   if (!mw_holds(monitor)) {
     return EPERM;
   }
-  return sanitizer::releasing(monitor, [&] {
-    yield(*t_self, lock_of(monitor));
-    return 0;
-  });
+  yield(*t_self, lock_of(monitor));
+  return 0;
 }
 
 int mw_wait(mw_monitor_t* monitor) {
@@ -184,7 +180,9 @@ int mw_destroy(mw_monitor_t* monitor) {
   if (!reset(lock_of(monitor))) {
     return EBUSY;
   }
-  sanitizer::destroyed(monitor);
+  if (events::hears_every_call()) {
+    events::destroy({monitor, LockType::monitor});
+  }
   return 0;
 }
 

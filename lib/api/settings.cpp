@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include "lib/base/text_line.hpp"
-#include "lib/observe/profile/recorder.hpp"
+#include "lib/observe/profile/format.hpp"
+#include "lib/observe/recording.hpp"
 #include "lib/observe/stats.hpp"
 #include "lib/thread/thread_record.hpp"
 
@@ -38,7 +39,7 @@ void read_variable(std::string_view variable) {
   const auto which = find_option({variable.begin() + kPrefix.size(), equals});
   if (equals != variable.end() &&
       std::string_view(variable.begin(), equals) == profile::kVariable) {
-    profile::start_recording(equals + 1);
+    observe_for_recorder(equals + 1);
   } else if (!which || equals == variable.end()) {
     complain_of_name(variable);
   } else if (const auto value = parse_value(*which, {equals + 1, variable.end()})) {

@@ -19,15 +19,13 @@ class alignas(kCacheLine) TimeBudget {
 
   constexpr explicit TimeBudget(Terms terms) : terms_(terms) {}
 
-  [[nodiscard]] bool allows(Nanos now) const { return now >= shared(paid_off_at_).load(kRelaxed); }
+  [[nodiscard]] bool allows(Nanos now) const { return now >= load_hint(paid_off_at_); }
 
   // The use's own time pays off nothing, or slow ones would never exhaust the budget.
   void charge(Nanos start, Nanos end) {
     const Nanos took = std::min(end - start, terms_.savings);
-    const Nanos from =
-        std::max(shared(paid_off_at_).load(kRelaxed), start - std::min(start, terms_.savings));
-    shared(paid_off_at_)
-        .store(from + took + terms_.ratio * std::min(took, terms_.longest), kRelaxed);
+    const Nanos from = std::max(load_hint(paid_off_at_), start - std::min(start, terms_.savings));
+    store_hint(paid_off_at_, from + took + terms_.ratio * std::min(took, terms_.longest));
   }
 
  private:

@@ -33,7 +33,7 @@ bool may_bias(const ThreadRecord& self, const void* lock, bool first_use) {
 void fence_readers(const void* lock) {
   const Nanos start = Port::now();
   handshake_with_all();
-  events::revoke(lock, LockType::rwlock, Handshake::by_fence);
+  events::revoke({lock, LockType::rwlock}, Handshake::by_fence);
   policy::note_handshake(start);
 }
 
@@ -50,7 +50,7 @@ bool end_biases(ThreadRecord& owner, Token token, const void* lock, LockType typ
   const Nanos start = Port::now();
   withdraw_token(owner, epoch);
   const Epoch current = owner.bias().epoch();
-  events::revoke(lock, type, owner.safepoint.handshake(policy::revocation_signal()));
+  events::revoke({lock, type}, owner.safepoint.handshake(policy::revocation_signal()));
   for (Epoch fenced = 0; (fenced = shared(owner.fenced).load()) < current;) {
     cas(owner.fenced, fenced, current);  // Passes the handshake's ordering on to later revokers.
   }

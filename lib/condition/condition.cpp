@@ -52,7 +52,7 @@ class InWaitSet {
   bool before_ = shared(t_in_wait_set).load(kRelaxed);
 };
 
-// The condition's waiters, under its lock.
+// The condition's waiters, under its lock, which orders `head_`.
 class Condition::WaitSet {
  public:
   explicit WaitSet(Condition& condition) : condition_(condition), guard_(condition.lock_) {
@@ -116,7 +116,7 @@ class Condition::Wait {
 
   static void on_cancel(void* wait) {
     auto& self = *static_cast<Wait*>(wait);
-    shared(self.self_.parked).store(false, kRelaxed);
+    store_hint(self.self_.parked, false);
     self.abandon();
     self.blocked_->finish();
     self.mutex_.reacquire(self.mutex_.mutex);

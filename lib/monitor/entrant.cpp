@@ -118,7 +118,7 @@ bool Entrant::take(MarkWord mark) {
 bool Entrant::defers(MarkWord mark) const {
   return mark.is_vacant() && mark.needs_attention() && (request_ == 0 || waiter_ == nullptr) &&
          policy::honours_request_reservation(
-             Port::now() - shared(g_monitors.items()[mark.monitor()].reserved_at).load(kRelaxed));
+             Port::now() - load_hint(g_monitors.items()[mark.monitor()].reserved_at));
 }
 
 bool Entrant::stands_back(MarkWord mark) const {
@@ -127,7 +127,7 @@ bool Entrant::stands_back(MarkWord mark) const {
   }
   const NodeTurn* turn = mark.is_inflated() ? &g_monitors.items()[mark.monitor()].turn : nullptr;
   return is_in_use_elsewhere(lock_, mark.bits(), turn, g_threads.find(mark.thread()),
-                             shared(self_.node).load(kRelaxed));
+                             load_hint(self_.node));
 }
 
 bool Entrant::try_enter_politely() {
@@ -185,7 +185,7 @@ bool Entrant::join_queue() {
 // See release_inflated() for why this order loses no wake-up.
 bool Entrant::ask_to_be_woken() {
   if (waiter_->change(WaiterState::woken, WaiterState::queued)) {
-    shared(waiter_->overtaken).store(true, kRelaxed);
+    store_hint(waiter_->overtaken, true);
   }
   const MarkWord mark = lock_.load();
   const MarkWord asking = mark.with_attention(true);
@@ -282,7 +282,7 @@ bool Entrant::enter(Deadline deadline) {
   events::Blocked blocked(self_, lock_.word, BlockKind::enter_monitor);
   minds_nodes_ = policy::nodes_take_turns();
   if (minds_nodes_) {
-    shared(self_.node).store(current_node(), kRelaxed);
+    store_hint(self_.node, current_node());
   }
   const bool untimed = deadline.time == nullptr;
   if (waiter_ == nullptr && spin(/*patient=*/untimed)) {

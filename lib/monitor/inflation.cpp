@@ -28,6 +28,23 @@ void deflate(ThreadRecord& self, Lock lock, ObjectMonitor& monitor) {
   events::deflate(lock.word);
 }
 
+// Frees the lock record that a thin hold has kept since it was inflated. For the owner, under a
+// guard.
+void free_replaced_record(ThreadRecord& self, Lock lock, ObjectMonitor& monitor) {
+  const MarkWord thin(shared(monitor.replaced).load());
+  if (!thin.is_thin()) {
+    return;
+  }
+  copy_displaced(lock, monitor);
+  if (!thin.is_unrecorded()) {
+    self.count_unrecorded(self, 1);
+  }
+  shared(monitor.replaced).store(0);
+  if (LockRecord* record = record_of(lock, thin)) {
+    free_record(*record);
+  }
+}
+
 // The successor takes the queue lock before it acts on a grant, so it sees this done.
 void hand_off(ThreadRecord& self, Lock lock, ThreadId to) {
   MarkWord mark;
@@ -38,17 +55,33 @@ void hand_off(ThreadRecord& self, Lock lock, ThreadId to) {
   events::hand_off(lock.word);
 }
 
-// The lock may be gone by now, and its monitor another's.
-void wake_until_one_responds(ObjectMonitor& monitor, ObjectMonitor::Cxq opening, Successor next) {
+MarkWord clear_attention(Lock lock) {
+  for (;;) {
+    if (const MarkWord mark = lock.load(); lock.change(mark, mark.with_attention(false))) {
+      return mark.with_attention(false);
+    }
+  }
+}
+
+// What an exit saw of the monitor when it chose.
+struct Visit {
+  ObjectMonitor::Cxq cxq;
+  uint32_t requeues;
+};
+
+// The lock may be gone by now, and its monitor another's. A request that has come back has found
+// the lock taken, so a later exit carries on: this one could go on posting it for ever.
+void wake_until_one_responds(ObjectMonitor& monitor, Visit visit, Successor next) {
   while (!next.wake()) {
     monitor.forget_parent();
     const QueueLock::Guard guard(monitor.queue_lock);
     const ObjectMonitor::Cxq cxq = monitor.load_cxq();
-    if (ObjectMonitor::is_closed(cxq) || !ObjectMonitor::is_same_opening(cxq, opening)) {
+    if (ObjectMonitor::is_closed(cxq) || !ObjectMonitor::is_same_opening(cxq, visit.cxq)) {
       return;
     }
     monitor.stop_relying_on(next.waiter);
-    next = monitor.choose_another(policy::monitor_qmode());
+    next = monitor.requeues() == visit.requeues ? monitor.choose_another(policy::monitor_qmode())
+                                                : Successor{};
   }
 }
 
@@ -78,6 +111,7 @@ LockRecord* record_of(Lock lock, MarkWord thin) {
   return intact ? &record : nullptr;
 }
 
+// The CAS that made the word thin has published the displaced one.
 MarkWord displaced_by(Lock lock, MarkWord thin) {
   const LockRecord* record = thin.is_converted() ? nullptr : record_of(lock, thin);
   return record != nullptr ? thin.become(MarkWord(shared(record->displaced).load(kRelaxed)))
@@ -85,7 +119,7 @@ MarkWord displaced_by(Lock lock, MarkWord thin) {
 }
 
 // Thin words recur, so nothing is read from the lock record before the CAS. After it the record
-// cannot be freed except by take_over_record().
+// cannot be freed except by free_replaced_record().
 Inflation inflate(ThreadRecord& self, Lock lock, MarkWord mark) {
   ObjectMonitor* monitor = ObjectMonitor::allocate();
   if (monitor == nullptr) {
@@ -93,7 +127,7 @@ Inflation inflate(ThreadRecord& self, Lock lock, MarkWord mark) {
   }
   monitor->word = lock.word;
   monitor->header = mark.bits();
-  monitor->recursions = mark.depth();
+  monitor->recursions = 0;
   shared(monitor->replaced).store(mark.is_thin() ? mark.bits() : 0);
   const ThreadId owner = mark.is_thin() ? mark.thread() : self.id;
   if (!lock.change(mark,
@@ -128,22 +162,6 @@ void copy_displaced(Lock lock, ObjectMonitor& monitor) {
   }
 }
 
-void take_over_record(ThreadRecord& self, Lock lock, ObjectMonitor& monitor) {
-  const MarkWord thin(shared(monitor.replaced).load());
-  if (!thin.is_thin()) {
-    return;
-  }
-  copy_displaced(lock, monitor);
-  if (!thin.is_unrecorded()) {
-    self.count_unrecorded(self, 1);
-  }
-  shared(monitor.replaced).store(0);
-  if (LockRecord* record = record_of(lock, thin)) {
-    monitor.recursions = record->depth;
-    free_record(*record);
-  }
-}
-
 bool ask_for_attention(Lock lock) {
   for (MarkWord mark; (mark = lock.load()).is_inflated() && !mark.is_vacant();) {
     if (mark.needs_attention() || lock.change(mark, mark.with_attention(true))) {
@@ -162,20 +180,22 @@ bool ask_for_attention(Lock lock) {
 void release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yielding) {
   const events::Releasing releasing(lock.word, LockType::monitor);
   ObjectMonitor& monitor = monitor_of(mark);
+  const ObjectWaiter* heir = nullptr;
   const ObjectWaiter* not_asleep = nullptr;
-  for (bool grant = yielding, released = false; !released;) {
+  for (bool reserves = false;;) {
     Successor next;
+    Visit visit{};
     bool closed = false;
-    const ObjectMonitor::Cxq opening = monitor.load_cxq();
     {
       const MonitorGuard guard(lock, mark);  // Attached, since the caller is the owner.
-      take_over_record(self, lock, monitor);
-      do {
-        mark = lock.load();
-      } while (!lock.change(mark, mark.with_attention(false)));
-      mark = mark.with_attention(false);
+      visit = {monitor.load_cxq(), monitor.requeues()};
+      free_replaced_record(self, lock, monitor);
+      mark = clear_attention(lock);
       monitor.stop_relying_on(not_asleep);
-      next = monitor.choose_successor(policy::monitor_qmode(), self.id, grant);
+      next = monitor.grant_to(heir);
+      if (next.kind == Successor::Kind::nobody) {
+        next = monitor.choose_successor(policy::monitor_qmode(), self.id, yielding);
+      }
       if (next.kind == Successor::Kind::owner) {
         hand_off(self, lock, next.waiter->thread);
       } else {
@@ -186,16 +206,16 @@ void release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yieldin
       deflate(self, lock, monitor);
       return;
     }
-    if (next.kind == Successor::Kind::heir) {
-      grant = next.wake();
-      not_asleep = grant ? nullptr : next.waiter;
-      continue;
+    reserves |= next.reserves;
+    const MarkWord vacant = mark.with_owner(MarkWord::kNobody).with_attention(reserves);
+    if (next.kind == Successor::Kind::owner ||
+        (next.kind != Successor::Kind::heir && release(self, lock, mark, vacant))) {
+      wake_until_one_responds(monitor, visit, next);
+      return;
     }
-    released =
-        next.kind == Successor::Kind::owner ||
-        release(self, lock, mark, mark.with_owner(MarkWord::kNobody).with_attention(next.reserves));
-    wake_until_one_responds(monitor, opening, next);
-    grant = yielding;
+    const bool responds = next.wake();
+    heir = responds && next.kind == Successor::Kind::heir ? next.waiter : nullptr;
+    not_asleep = responds ? nullptr : next.waiter;
   }
 }
 

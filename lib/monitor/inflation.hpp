@@ -43,10 +43,6 @@ MarkWord inflate_held(ThreadRecord& self, Lock lock);
 // Makes the monitor's header valid. Any thread may, under a guard.
 void copy_displaced(Lock lock, ObjectMonitor& monitor);
 
-// Also moves the depth out of the owner's lock record, and frees that. For the owner, under a
-// guard.
-void take_over_record(ThreadRecord& self, Lock lock, ObjectMonitor& monitor);
-
 // Sends the owner's exit to the monitor. False, with nothing done, unless the lock is inflated and
 // has an owner.
 bool ask_for_attention(Lock lock);

@@ -1,12 +1,12 @@
 #include "lib/monitor/wait_set.hpp"
 
 #include <cerrno>
-#include <utility>
 
 #include "futex/fork.hpp"
 #include "futex/spin.hpp"
 #include "lib/monitor/entrant.hpp"
-#include "lib/observe/sanitizer.hpp"
+#include "lib/monitor/entry.hpp"
+#include "lib/monitor/observed.hpp"
 #include "lib/queue/parking.hpp"
 
 namespace mw {
@@ -44,26 +44,19 @@ void leave_wait_set(ThreadRecord& self, Lock lock, ObjectWaiter& waiter) {
 }  // namespace
 
 uint32_t release_fully(ThreadRecord& self, Lock lock, MarkWord mark, ObjectWaiter* waiter) {
-  uint32_t recursions = 0;
-  {
-    const MonitorGuard monitor(lock, mark);  // Attached, since the caller is the owner.
-    take_over_record(self, lock, *monitor);
-    recursions = std::exchange(monitor->recursions, 0);
-    if (waiter != nullptr) {
-      monitor->wait_set.push_back(*waiter);
-    }
+  observe_suspend(lock);
+  const uint32_t depth = depth_of(self, lock);
+  set_depth(self, lock, 0);
+  if (waiter != nullptr) {
+    MonitorGuard(lock, mark)->wait_set.push_back(*waiter);  // Attached, as the caller is the owner.
   }
   release_inflated(self, lock, mark, /*yielding=*/waiter == nullptr);
-  return recursions;
+  return depth;
 }
 
-void restore_depth(ThreadRecord& self, Lock lock, uint32_t recursions) {
-  if (recursions > 0) {
-    const MonitorGuard monitor(lock, inflate_held(self, lock));
-    take_over_record(self, lock, *monitor);
-    monitor->recursions = recursions;
-    ask_for_attention(lock);
-  }
+void restore_depth(ThreadRecord& self, Lock lock, uint32_t depth) {
+  set_depth(self, lock, depth);
+  observe_resume(lock);
 }
 
 int wait(ThreadRecord& self, Lock lock, Deadline deadline) {
@@ -75,7 +68,7 @@ int wait(ThreadRecord& self, Lock lock, Deadline deadline) {
     nap.take();
   }
   const MarkWord mark = inflate_held(self, lock);
-  const uint32_t recursions = release_fully(self, lock, mark, waiter);
+  const uint32_t depth = release_fully(self, lock, mark, waiter);
   const int outcome = await_notify(self, lock, *waiter, deadline);
   if (outcome == 0) {
     Entrant(self, lock, monitor_of(mark), *waiter).enter({});
@@ -83,7 +76,7 @@ int wait(ThreadRecord& self, Lock lock, Deadline deadline) {
     enter_slow(lock, false, {});
     leave_wait_set(self, lock, *waiter);
   }
-  restore_depth(self, lock, recursions);
+  restore_depth(self, lock, depth);
   return outcome;
 }
 
@@ -108,9 +101,9 @@ void notify(Lock lock, bool all) {
 void yield(ThreadRecord& self, Lock lock) {
   const MarkWord mark = lock.load();
   if (mark.is_inflated() && MonitorGuard(lock, mark)->has_entrants()) {
-    const uint32_t recursions = release_fully(self, lock, mark, nullptr);
+    const uint32_t depth = release_fully(self, lock, mark, nullptr);
     enter_slow(lock, false, {});
-    restore_depth(self, lock, recursions);
+    restore_depth(self, lock, depth);
   }
 }
 
@@ -125,7 +118,9 @@ int interrupt(mw_thread_t name) {
   if (thread == nullptr || serial == 0 || thread->has_gone()) {
     return ESRCH;
   }
-  sanitizer::release(thread);
+  if (events::hears_every_call()) {
+    events::tell(&Observer::before_interrupt, *thread);
+  }
   uint64_t life = 0;
   do {
     life = shared(thread->life).load();
@@ -144,7 +139,9 @@ bool take_interrupt(ThreadRecord& self) {
     return false;
   }
   shared(self.life).fetch_and(~ThreadRecord::kInterrupted);
-  sanitizer::acquire(&self);
+  if (events::hears_every_call()) {
+    events::tell(&Observer::after_interrupt, self);
+  }
   return true;
 }
 

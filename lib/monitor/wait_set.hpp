@@ -17,7 +17,7 @@ void notify(Lock lock, bool all);
 // The two ends of a wait. The first releases an inflated lock at any depth, once `waiter` has
 // joined the WaitSet, and returns what the second needs when the lock is held again.
 uint32_t release_fully(ThreadRecord& self, Lock lock, MarkWord mark, ObjectWaiter* waiter);
-void restore_depth(ThreadRecord& self, Lock lock, uint32_t recursions);
+void restore_depth(ThreadRecord& self, Lock lock, uint32_t depth);
 
 mw_thread_t name_of(const ThreadRecord& thread);
 int interrupt(mw_thread_t name);

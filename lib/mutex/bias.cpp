@@ -27,7 +27,7 @@ bool Mutex::completes_streak(ThreadRecord& self) {
   }
   const auto streak = std::bit_cast<Streak>(bias);
   const bool first_use = bias == 0;
-  const uint32_t needed = policy::streak_for_bias(shared(penalty_).load(kRelaxed), first_use);
+  const uint32_t needed = policy::streak_for_bias(load_hint(penalty_), first_use);
   const uint32_t entries = streak.thread == self.id ? streak.entries + self.until_sample : 0;
   const bool complete = entries >= needed;
   const Streak next{.is_token = 0, .thread = self.id, .entries = complete ? 0 : entries};
@@ -64,7 +64,7 @@ bool Mutex::end_bias(const ThreadRecord& self, BiasVeto& veto) {
     const Token token(bias ^ untagged(this));
     if (ThreadRecord* favoured = favoured_by(token)) {
       if (favoured != &self && end_biases(*favoured, token, this, LockType::mutex)) {
-        shared(penalty_).store(policy::raised_penalty(shared(penalty_).load(kRelaxed)), kRelaxed);
+        store_hint(penalty_, policy::raised_penalty(load_hint(penalty_)));
       }
       if (shared(favoured->window).load() == untagged(this) && !favoured->has_gone()) {
         return false;

@@ -38,6 +38,7 @@ class Contender {
   bool ask_to_be_woken();
   bool sleep(Deadline deadline);
   void note_waking();
+  void queue_again();
   bool wait(Deadline deadline);
   bool block(Deadline deadline);
   bool join_queue();
@@ -80,7 +81,7 @@ Contender::Attempt Contender::attempt() {
 
 // A waiter that has been overtaken may be the one that it is reserved for.
 bool Contender::defers(MutexWord free) const {
-  const bool is_owed = waiter_ != nullptr && (shared(waiter_->overtaken).load(kRelaxed) ||
+  const bool is_owed = waiter_ != nullptr && (load_hint(waiter_->overtaken) ||
                                               waiter_->load_state() == WaiterState::granted);
   return free.is_reserved() && !is_owed &&
          policy::honours_mutex_reservation(free.reserved_for(Port::now()));
@@ -89,13 +90,12 @@ bool Contender::defers(MutexWord free) const {
 bool Contender::stands_back(MutexWord free) {
   return policy::nodes_take_turns() && free.count == 0 && !is_real_time() &&
          is_in_use_elsewhere(mutex_, free.bits(), waiter_ != nullptr ? &monitor_->turn : nullptr,
-                             last_owner_, shared(self_.node).load(kRelaxed));
+                             last_owner_, load_hint(self_.node));
 }
 
 bool Contender::spin(bool patient) {
   const auto watches_run = [this] {
-    if (waiter_ == nullptr && policy::sits_out(shared(self_.patience).load(kRelaxed)) &&
-        join_queue()) {
+    if (waiter_ == nullptr && policy::sits_out(load_hint(self_.patience)) && join_queue()) {
       sit_out();
     }
     return true;
@@ -107,8 +107,8 @@ bool Contender::spin(bool patient) {
     }
     return taken;
   };
-  const SpinResult result = spin_to_enter(self_, mutex_, shared(mutex_.spin_debt_).load(kRelaxed),
-                                          patient, watches_run, look);
+  const SpinResult result =
+      spin_to_enter(self_, mutex_, load_hint(mutex_.spin_debt_), patient, watches_run, look);
   if (result != SpinResult::not_tried) {
     note_spin(mutex_.spin_debt_, result == SpinResult::taken);
   }
@@ -138,9 +138,22 @@ bool Contender::sleep(Deadline deadline) {
 }
 
 void Contender::note_waking() {
-  if (waiter_ != nullptr && !waiter_->change(WaiterState::queued, WaiterState::woken) &&
+  if (waiter_ == nullptr) {
+    return;
+  }
+  waiter_->parker.take_permit();
+  if (!waiter_->change(WaiterState::queued, WaiterState::woken) &&
       waiter_->change(WaiterState::granted, WaiterState::woken)) {
-    shared(waiter_->overtaken).store(true, kRelaxed);  // Keeps its claim on the reservation.
+    store_hint(waiter_->overtaken, true);  // Keeps its claim on the reservation.
+  }
+}
+
+// Goes back to its place, if it has been woken or chosen in vain.
+void Contender::queue_again() {
+  waiter_->parker.take_permit();
+  waiter_->change(WaiterState::granted, WaiterState::woken);
+  if (waiter_->change(WaiterState::woken, WaiterState::queued)) {
+    store_hint(waiter_->overtaken, true);
   }
 }
 
@@ -160,8 +173,8 @@ bool Contender::wait(Deadline deadline) {
     }
     if (waiter_ == nullptr) {
       join_queue();
-    } else if (waiter_->change(WaiterState::woken, WaiterState::queued)) {
-      shared(waiter_->overtaken).store(true, kRelaxed);  // It was woken in vain.
+    } else {
+      queue_again();
     }
     if (!ask_to_be_woken()) {
       continue;
@@ -177,7 +190,7 @@ bool Contender::wait(Deadline deadline) {
   return try_lock();
 }
 
-// True if it is behind others.
+// True if it is behind others that are being served.
 bool Contender::join_queue() {
   ObjectWaiter* waiter = take_waiter(self_, &mutex_, WaiterState::queued);
   if (waiter == nullptr) {
@@ -192,7 +205,7 @@ bool Contender::join_queue() {
     give_back_waiter(self_, *waiter);
     return false;
   }
-  const bool behind_others = monitor_->has_entrants();
+  const bool behind_others = monitor_->calls_up_waiters();
   waiter_ = waiter;
   monitor_->enqueue(*waiter);
   return behind_others;
@@ -247,7 +260,7 @@ void Contender::finish(bool taken) {
 
 void Contender::clean_up(void* contender) {
   auto& self = *static_cast<Contender*>(contender);
-  shared(self.self_.parked).store(false, kRelaxed);
+  store_hint(self.self_.parked, false);
   self.finish(/*taken=*/false);
   self.veto_.withdraw();
   self.blocked_->finish();
@@ -258,7 +271,7 @@ bool Contender::block(Deadline deadline) {
   blocked_ = &blocked;
   is_polite_ = true;
   if (policy::nodes_take_turns()) {
-    shared(self_.node).store(current_node(), kRelaxed);
+    store_hint(self_.node, current_node());
   }
   const bool taken = with_cleanup(clean_up, this, [&] { return wait(deadline); });
   finish(taken);

@@ -29,9 +29,7 @@ ObjectMonitor* follow(const Handle& link) {
 
 }  // namespace
 
-bool may_be_inflated(const void* mutex) {
-  return shared(bucket_of(mutex).first).load(kRelaxed) != 0;
-}
+bool may_be_inflated(const void* mutex) { return load_hint(bucket_of(mutex).first) != 0; }
 
 MonitorTableGuard::MonitorTableGuard(const void* mutex)
     : mutex_(reinterpret_cast<const uint64_t*>(untagged(mutex))), bucket_(&bucket_of(mutex)) {

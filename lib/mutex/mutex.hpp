@@ -13,7 +13,8 @@
 //   from       to          by
 //   free       held        a CAS; or, from the idle mark, a plain store by the token's thread
 //   free       contended   a CAS by a thread that answers for sleepers
-//   held       contended   a CAS by a thread that is about to sleep
+//   held       contended   a CAS by a thread that is about to sleep, or by an owner that has left
+//                          others in the queue
 //   contended  held        a CAS by a thread that gives up, and finds a token
 //   held       free        a CAS; or, to the idle mark, a plain store by the token's thread
 //   contended  free        an exchange, and then a wake-up
@@ -113,7 +114,7 @@ class [[gnu::may_alias]] Mutex {
 
   // Only chooses the path to try. Neither must be laid out as if it were rare.
   [[nodiscard]] bool seems_biased() const {
-    return MW_INTERNAL_USUALLY(is_token(shared(bias_).load(kRelaxed)));
+    return MW_INTERNAL_USUALLY(is_token(load_hint(bias_)));
   }
 
   // The word of a mutex that is held once, with nobody asleep.
@@ -161,7 +162,8 @@ class [[gnu::may_alias]] Mutex {
   bool completes_streak(ThreadRecord& self);
   bool end_bias(const ThreadRecord& self, BiasVeto& veto);
 
-  // glibc's static initialisers have fixed these for good.
+  // Where an access to one of these is relaxed, the lock orders it, or else the handshake does: see
+  // in_window(). glibc's static initialisers have fixed the first five for good.
   uint64_t word_;
   pid_t owner_;
   uint32_t users_;  // The owner, and the condition waits that will want the mutex back.

@@ -1,70 +1,86 @@
-// Where the slow paths say what happens, to the counters, the USDT probes and the recorder.
-// `object` is always the address that the program knows.
+// Where the protocols say what happens. observer.hpp tells what each event means.
 #pragma once
 
-#include "futex/safepoint.hpp"
-#include "lib/observe/counters.hpp"
-#include "lib/observe/profile/recorder.hpp"
-#include "lib/thread/thread_record.hpp"
+#include "lib/observe/observer.hpp"
 
-namespace mw {
+namespace mw::events {
 
-using profile::LockType;
+// A list that only grows, and that null ends.
+inline constexpr size_t kMostObservers = 7;
+extern Observer* g_observers[kMostObservers + 1];
 
-namespace events {
+template <class... Parameters, class... Arguments>
+void tell(void (Observer::*handler)(Parameters...), Arguments&&... arguments) {
+  // Pairs with add_observer().
+  for (Observer* const* next = g_observers; Observer* observer = shared(*next).load(kAcquire);
+       ++next) {
+    (observer->*handler)(arguments...);
+  }
+}
 
-// Spans a contended acquisition, spinning included, or a wait for a signal or a notify.
+inline void bias(const void* object) { tell(&Observer::on_bias, object); }
+inline void revoke(Subject lock, Handshake how) { tell(&Observer::on_revoke, lock, how); }
+inline void inflate(const void* object) { tell(&Observer::on_inflate, object); }
+inline void deflate(const void* object) { tell(&Observer::on_deflate, object); }
+inline void park(const void* object) { tell(&Observer::on_park, object); }
+inline void unpark(const void* object) { tell(&Observer::on_unpark, object); }
+inline void hand_off(const void* object) { tell(&Observer::on_hand_off, object); }
+
+// Spans a Blocking, and keeps it in the thread's record for a reader outside the process.
 class Blocked {
  public:
-  Blocked(ThreadRecord& self, const void* object, BlockKind kind);
+  Blocked(ThreadRecord& self, const void* object, BlockKind kind)
+      : self_(self), outer_(self.blocker), blocking_{.on = {object, kind}, .outer_wait = {}} {
+    self.blocker = blocking_.on;
+    tell(&Observer::before_blocking, blocking_);
+  }
   ~Blocked() { finish(); }
   Blocked(const Blocked&) = delete;
   Blocked& operator=(const Blocked&) = delete;
 
   // For an acquisition that may have failed. Returns its argument.
-  bool ends_with(bool acquired) { return acquired_ = acquired; }
+  bool ends_with(bool acquired) { return blocking_.acquired = acquired; }
 
   // For a cancelled wait, which runs no destructors.
-  void finish();
+  void finish() {
+    self_.blocker = outer_;
+    tell(&Observer::after_blocking, blocking_);
+  }
 
  private:
   ThreadRecord& self_;
   Blocker outer_;  // A signal handler can block while its thread is blocked.
-  profile::OpenWait outer_wait_;
-  bool acquired_ = true;
+  Blocking blocking_;
 };
 
-// Spans the release of a lock for which threads may be parked. It never touches the lock, and
-// does nothing for a null one.
+// Spans a ContendedRelease. It does nothing for a null lock.
 class Releasing {
  public:
-  Releasing(const void* object, LockType type)
-      : object_(object),
-        type_(type),
-        blame_(profile::is_recording() && object != nullptr ? profile::take_blame(object) : 0) {}
+  Releasing(const void* object, LockType type) : release_{.lock = {object, type}} {
+    if (object != nullptr) {
+      tell(&Observer::before_contended_release, release_);
+    }
+  }
   ~Releasing() {
-    if (blame_ != 0) {
-      profile::after_release(object_, type_, blame_);
+    if (release_.lock.object != nullptr) {
+      tell(&Observer::after_contended_release, release_);
     }
   }
   Releasing(const Releasing&) = delete;
   Releasing& operator=(const Releasing&) = delete;
 
  private:
-  const void* object_;
-  LockType type_;
-  Nanos blame_;
+  ContendedRelease release_;
 };
 
-inline void bias(const void* /*object*/) { count(Counter::biases); }
-inline void hand_off(const void* /*object*/) { count(Counter::handoffs); }
+// The rest are for the exported calls, which every call reaches once an observer has asked for all.
+inline bool hears_every_call() { return !may_inline(); }
 
-// Out of line, so that each probe has one site.
-void revoke(const void* object, LockType type, Handshake how);
-void inflate(const void* object);
-void deflate(const void* object);
-void park(const void* object);
-void unpark(const void* object);
+// The same, and the events, for the interposer.
+bool every_call_is_heard() MW_PRIVATE_EXPORT("every_call_is_heard");
+void before_acquire(const Access& access) MW_PRIVATE_EXPORT("before_acquire");
+void after_acquire(const Access& access, bool acquired) MW_PRIVATE_EXPORT("after_acquire");
+void before_release(const Access& access) MW_PRIVATE_EXPORT("before_release");
+void destroy(Subject lock) MW_PRIVATE_EXPORT("destroy");
 
-}  // namespace events
-}  // namespace mw
+}  // namespace mw::events

@@ -1,6 +1,7 @@
 #include "lib/observe/sanitizer.hpp"
 
 #include "arch/valgrind.hpp"
+#include "lib/observe/observer.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): others' names.
 extern "C" {
@@ -17,10 +18,8 @@ extern "C" {
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
-namespace mw::sanitizer {
+namespace mw {
 namespace {
-
-using valgrind::Request;
 
 // The flags of <sanitizer/tsan_interface.h>, which g++ does not always install.
 constexpr unsigned kReentrant = 1U << 1;
@@ -36,103 +35,126 @@ constexpr bool kIsInstrumented = true;
 constexpr bool kIsInstrumented = false;
 #endif
 
-IsReentered g_is_reentered = nullptr;
+bool is_monitor(Subject lock) { return lock.type == LockType::monitor; }
 
-bool is_tsan() { return g_detector == Detector::thread_sanitizer; }
+// It has interposers of its own for the pthread locks.
+class ThreadSanitizerObserver final : public Observer {
+  static void* address_of(Subject lock) { return const_cast<void*>(lock.object); }
+  static unsigned flags_of(const Access& access) {
+    return kReentrant | (access.may_give_up ? kTry : 0);
+  }
 
-unsigned entry_flags(bool may_give_up) { return kReentrant | (may_give_up ? kTry : 0); }
+  static void unlock(const Access& access, unsigned flags) {
+    __tsan_mutex_pre_unlock(address_of(access.lock), flags);
+    __tsan_mutex_post_unlock(address_of(access.lock), 0);
+  }
 
-// To Valgrind's tools a monitor is a lock that is held for writing, from the first entry to the
-// last exit. They remember a lock until it is destroyed, so it gets an address that no pthread lock
-// has.
-void tell_valgrind(Request request, const void* monitor) {
-  constexpr uintptr_t kForWriting = 1;
-  valgrind::send(request, static_cast<const char*>(monitor) + 1, kForWriting);
-}
+  void before_acquire(const Access& access) override {
+    if (is_monitor(access.lock)) {
+      __tsan_mutex_pre_lock(address_of(access.lock), flags_of(access));
+    }
+  }
+
+  void after_acquire(const Access& access, bool acquired) override {
+    if (is_monitor(access.lock)) {
+      __tsan_mutex_post_lock(address_of(access.lock),
+                             flags_of(access) | (acquired ? 0 : kTry | kTryFailed), 1);
+    }
+  }
+
+  void before_release(const Access& access) override {
+    if (is_monitor(access.lock)) {
+      unlock(access, 0);
+    }
+  }
+
+  void before_suspend(const Access& access) override { unlock(access, kUnlockAllDepths); }
+
+  // As a try: with an outer monitor still held, taking this one back is no new lock order.
+  void after_resume(const Access& access) override {
+    __tsan_mutex_pre_lock(address_of(access.lock), kReentrant | kTry);
+    __tsan_mutex_post_lock(address_of(access.lock), kReentrant | kTry | kLockAtDepth,
+                           static_cast<int>(access.entries));
+  }
+
+  void on_destroy(Subject lock) override {
+    if (is_monitor(lock)) {
+      __tsan_mutex_destroy(address_of(lock), 0);
+    }
+  }
+
+  void before_interrupt(const ThreadRecord& thread) override {
+    __tsan_release(const_cast<ThreadRecord*>(&thread));
+  }
+  void after_interrupt(const ThreadRecord& thread) override {
+    __tsan_acquire(const_cast<ThreadRecord*>(&thread));
+  }
+};
+
+// To Helgrind and DRD a monitor is a lock that is held for writing, from the first entry to the
+// last exit. They see the pthread locks for themselves, as those stay glibc's.
+class ValgrindObserver final : public Observer {
+  // They remember a lock until it is destroyed, so it gets an address that no pthread lock has.
+  static void send(valgrind::Request request, const void* object) {
+    constexpr uintptr_t kForWriting = 1;
+    valgrind::send(request, static_cast<const char*>(object) + 1, kForWriting);
+  }
+
+  void before_acquire(const Access& access) override {
+    if (is_monitor(access.lock)) {
+      valgrind::ignore_races_in(access.lock.object, sizeof(uint64_t));
+    }
+  }
+
+  void after_acquire(const Access& access, bool acquired) override {
+    if (is_monitor(access.lock) && acquired && access.entries == 1) {
+      after_resume(access);
+    }
+  }
+
+  void before_release(const Access& access) override {
+    if (is_monitor(access.lock) && access.entries == 1) {
+      before_suspend(access);
+    }
+  }
+
+  void before_suspend(const Access& access) override {
+    send(valgrind::Request::lock_released, access.lock.object);
+  }
+  void after_resume(const Access& access) override {
+    send(valgrind::Request::lock_acquired, access.lock.object);
+  }
+
+  // Helgrind has to forget the lock's place in the order, and refuses one that it has never seen.
+  // DRD, which alone gives threads an id, keeps no order.
+  void on_destroy(Subject lock) override {
+    if (is_monitor(lock) && !valgrind::send(valgrind::Request::drd_thread_id)) {
+      send(valgrind::Request::lock_created, lock.object);
+      send(valgrind::Request::lock_destroyed, lock.object);
+    }
+  }
+
+  void before_interrupt(const ThreadRecord& thread) override {
+    send(valgrind::Request::happens_before, &thread);
+  }
+  void after_interrupt(const ThreadRecord& thread) override {
+    send(valgrind::Request::happens_after, &thread);
+  }
+};
+
+constinit ThreadSanitizerObserver g_thread_sanitizer;
+constinit ValgrindObserver g_valgrind;
 
 }  // namespace
 
-constinit Detector g_detector = Detector::none;
-
-void start(IsReentered is_reentered) {
-  g_is_reentered = is_reentered;
+void observe_for_race_detector() {
   if (!kIsInstrumented && __tsan_mutex_pre_lock != nullptr) {
-    g_detector = Detector::thread_sanitizer;
+    add_observer(g_thread_sanitizer, Hears::every_call);
   } else if (valgrind::detects_races()) {
-    g_detector = valgrind::send(Request::drd_thread_id) ? Detector::drd : Detector::helgrind;
     valgrind::ignore_races_in(__ehdr_start, reinterpret_cast<uintptr_t>(_end) -
                                                 reinterpret_cast<uintptr_t>(__ehdr_start));
+    add_observer(g_valgrind, Hears::every_call);
   }
 }
 
-void before_entry(void* monitor, bool may_give_up) {
-  if (is_tsan()) {
-    __tsan_mutex_pre_lock(monitor, entry_flags(may_give_up));
-  } else {
-    valgrind::ignore_races_in(monitor, sizeof(uint64_t));
-  }
-}
-
-void after_entry(void* monitor, bool may_give_up, bool entered) {
-  if (is_tsan()) {
-    const unsigned failure = entered ? 0 : kTry | kTryFailed;
-    __tsan_mutex_post_lock(monitor, entry_flags(may_give_up) | failure, 1);
-  } else if (entered && !g_is_reentered(monitor)) {
-    tell_valgrind(Request::lock_acquired, monitor);
-  }
-}
-
-void exiting(void* monitor) {
-  if (is_tsan()) {
-    __tsan_mutex_pre_unlock(monitor, 0);
-    __tsan_mutex_post_unlock(monitor, 0);
-  } else if (!g_is_reentered(monitor)) {
-    tell_valgrind(Request::lock_released, monitor);
-  }
-}
-
-int released(void* monitor) {
-  int depth = 0;
-  if (is_tsan()) {
-    depth = __tsan_mutex_pre_unlock(monitor, kUnlockAllDepths);
-    __tsan_mutex_post_unlock(monitor, 0);
-  } else if (is_present()) {
-    tell_valgrind(Request::lock_released, monitor);
-  }
-  return depth;
-}
-
-// As a try: with an outer monitor still held, taking this one back is no new lock order.
-void retaken(void* monitor, int depth) {
-  if (is_tsan()) {
-    __tsan_mutex_pre_lock(monitor, kReentrant | kTry);
-    __tsan_mutex_post_lock(monitor, kReentrant | kTry | kLockAtDepth, depth);
-  } else if (is_present()) {
-    tell_valgrind(Request::lock_acquired, monitor);
-  }
-}
-
-// Helgrind has to forget the lock's place in the order, and refuses one that it has never seen. DRD
-// keeps no order.
-void destroyed(void* monitor) {
-  if (is_tsan()) {
-    __tsan_mutex_destroy(monitor, 0);
-  } else if (g_detector == Detector::helgrind) {
-    tell_valgrind(Request::lock_created, monitor);
-    tell_valgrind(Request::lock_destroyed, monitor);
-  }
-}
-
-void release(void* address) {
-  if (is_present()) {
-    is_tsan() ? __tsan_release(address) : tell_valgrind(Request::happens_before, address);
-  }
-}
-
-void acquire(void* address) {
-  if (is_present()) {
-    is_tsan() ? __tsan_acquire(address) : tell_valgrind(Request::happens_after, address);
-  }
-}
-
-}  // namespace mw::sanitizer
+}  // namespace mw

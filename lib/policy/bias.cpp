@@ -18,10 +18,10 @@ Nanos g_known_age = 0;
 
 bool delay_is_over() {
   const Nanos delay = option(Option::bias_delay_ms) * kMillisecond;
-  if (shared(g_known_age).load(kRelaxed) < delay) {
-    shared(g_known_age).store(read_clock(CLOCK_MONOTONIC) - g_startup.at, kRelaxed);
+  if (load_hint(g_known_age) < delay) {
+    store_hint(g_known_age, read_clock(CLOCK_MONOTONIC) - g_startup.at);
   }
-  return shared(g_known_age).load(kRelaxed) >= delay;
+  return load_hint(g_known_age) >= delay;
 }
 
 }  // namespace

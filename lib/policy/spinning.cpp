@@ -22,17 +22,17 @@ struct alignas(kCacheLine) {
 bool other_cpus_are_active() {
   const int cpu = current_cpu();
   const Nanos now = Port::now();
-  const Nanos age = now - shared(g_activity.changed_at).load(kRelaxed);
+  const Nanos age = now - load_hint(g_activity.changed_at);
   if (age < kCpuMemory / 2) {
     return true;
   }
-  const int last_cpu = shared(g_activity.last_cpu).load(kRelaxed);
+  const int last_cpu = load_hint(g_activity.last_cpu);
   if (last_cpu == cpu) {
     return age < kCpuMemory;
   }
-  shared(g_activity.last_cpu).store(cpu, kRelaxed);
+  store_hint(g_activity.last_cpu, cpu);
   if (last_cpu >= 0) {
-    shared(g_activity.changed_at).store(now, kRelaxed);
+    store_hint(g_activity.changed_at, now);
   }
   return true;
 }

@@ -16,7 +16,7 @@ bool is_ours(const pthread_cond_t* cond) {
 Condition& condition_in(void* cond) { return *static_cast<Condition*>(cond); }
 
 // The mutex of a wait, whoever runs it. As on glibc, a waiter counts among its users, so that it
-// cannot be destroyed meanwhile. Only its owner may change that count.
+// cannot be destroyed meanwhile. Only its owner may change that count, so the mutex orders it.
 struct WaitedMutex {
   pthread_mutex_t* mutex;
   bool counted = false;

@@ -112,7 +112,7 @@ class Function<int(Parameters...)> {
  private:
   const char* name_;
   const char* version_;
-  void* address_ = nullptr;
+  void* address_ = nullptr;  // Needs no order: every thread finds the same one.
 };
 
 // The type of a function, less its attributes.

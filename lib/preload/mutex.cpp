@@ -6,6 +6,7 @@
 #include "lib/observe/counters.hpp"
 #include "lib/preload/c11.hpp"
 #include "lib/preload/export.hpp"
+#include "lib/preload/observed.hpp"
 
 namespace mw {
 
@@ -27,6 +28,16 @@ Mutex::Caller caller_of(const pthread_mutex_t* mutex) {
   return {t_ready, &glibc::thread_id(), mutex->__data.__kind & Mutex::kType};
 }
 
+int lock_unobserved(pthread_mutex_t* mutex, const Deadline* deadline) {
+  if (!is_plain(mutex) || !get_ready()) {
+    return lock_in_glibc(mutex, deadline);
+  }
+  if (inlined_self() == nullptr) {
+    mw_self();  // Gives it a record, by which a dump tells it from a later thread with its id.
+  }
+  return as_ours(mutex).lock(caller_of(mutex), deadline);
+}
+
 constexpr int kDestroyed = -1;  // glibc's __kind.
 
 int init_mutex(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) {
@@ -42,6 +53,7 @@ int init_mutex(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) {
 }
 
 int destroy_mutex(pthread_mutex_t* mutex) {
+  observe_destroy({mutex, LockType::mutex});
   if (!glibc::is_replaced() || !is_plain(mutex)) {
     return glibc::pthread_mutex_destroy(mutex);
   }
@@ -61,16 +73,12 @@ int lock_by(pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
 }  // namespace
 
 int lock_any_mutex(pthread_mutex_t* mutex, const Deadline* deadline) {
-  if (!is_plain(mutex) || !get_ready()) {
-    return lock_in_glibc(mutex, deadline);
-  }
-  if (inlined_self() == nullptr) {
-    mw_self();  // Gives it a record, by which a dump tells it from a later thread with its id.
-  }
-  return as_ours(mutex).lock(caller_of(mutex), deadline);
+  return observe_lock({mutex, LockType::mutex}, /*shared=*/false, deadline,
+                      [=] { return lock_unobserved(mutex, deadline); });
 }
 
 int unlock_any_mutex(pthread_mutex_t* mutex) {
+  observe_unlock({mutex, LockType::mutex});
   return is_plain(mutex) && get_ready() ? as_ours(mutex).unlock(caller_of(mutex))
                                         : glibc::pthread_mutex_unlock(mutex);
 }

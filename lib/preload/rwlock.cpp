@@ -6,7 +6,7 @@
 
 #include "lib/observe/counters.hpp"
 #include "lib/preload/export.hpp"
-#include "lib/preload/ready.hpp"
+#include "lib/preload/observed.hpp"
 
 namespace mw {
 namespace {
@@ -42,16 +42,21 @@ int lock_in_glibc(pthread_rwlock_t* lock, bool writing, const Deadline* deadline
 
 [[gnu::noinline]] int finish_read_lock(pthread_rwlock_t* lock, bool published,
                                        const Deadline* deadline) {
-  return is_ours(lock) ? core(lock).read_lock(preference_of(lock), published, deadline)
-                       : lock_in_glibc(lock, /*writing=*/false, deadline);
+  return observe_lock({lock, LockType::rwlock}, /*shared=*/true, deadline, [=] {
+    return is_ours(lock) ? core(lock).read_lock(preference_of(lock), published, deadline)
+                         : lock_in_glibc(lock, /*writing=*/false, deadline);
+  });
 }
 
 [[gnu::noinline]] int finish_write_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
-  return is_ours(lock) ? core(lock).write_lock(preference_of(lock), deadline)
-                       : lock_in_glibc(lock, /*writing=*/true, deadline);
+  return observe_lock({lock, LockType::rwlock}, /*shared=*/false, deadline, [=] {
+    return is_ours(lock) ? core(lock).write_lock(preference_of(lock), deadline)
+                         : lock_in_glibc(lock, /*writing=*/true, deadline);
+  });
 }
 
 [[gnu::noinline]] int finish_unlock(pthread_rwlock_t* lock) {
+  observe_unlock({lock, LockType::rwlock});
   return is_ours(lock) ? core(lock).unlock(preference_of(lock))
                        : glibc::pthread_rwlock_unlock(lock);
 }
@@ -87,6 +92,7 @@ MW_INTERPOSE(pthread_rwlock_init)(pthread_rwlock_t* lock, const pthread_rwlockat
 }
 
 MW_INTERPOSE(pthread_rwlock_destroy)(pthread_rwlock_t* lock) {
+  observe_destroy({lock, LockType::rwlock});
   return is_ours(lock) ? 0 : glibc::pthread_rwlock_destroy(lock);
 }
 

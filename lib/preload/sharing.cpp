@@ -24,7 +24,7 @@ enum Route : uint8_t { next_in_line, straight_to_glibc };
 
 struct Target {
   const char* name;
-  void* addresses[2];
+  void* addresses[2];  // Need no order: every thread finds the same ones.
 
   void resolve() {
     void* next = nullptr;

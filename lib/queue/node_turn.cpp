@@ -7,7 +7,7 @@ namespace mw {
 void NodeTurn::reset() {
   passes_ = 0;
   node_ = kNoNode;
-  shared(settled_on_).store(kNoNode, kRelaxed);
+  store_hint(settled_on_, kNoNode);
 }
 
 void NodeTurn::pass(Nanos now) {
@@ -20,11 +20,11 @@ void NodeTurn::pass(Nanos now) {
   }
   if (!is_over() && policy::turn_goes_on(passes_, now - began_at_)) {
     const Node before = std::exchange(node_, current_node());
-    shared(settled_on_).store(node_ == before ? node_ : kNoNode, kRelaxed);
+    store_hint(settled_on_, node_ == before ? node_ : kNoNode);
     ++passes_;
   } else {
     passes_ = kOver;
-    shared(settled_on_).store(kNoNode, kRelaxed);
+    store_hint(settled_on_, kNoNode);
   }
 }
 
@@ -33,7 +33,7 @@ void NodeTurn::served(const ObjectWaiter& waiter) {
   if (ends_with(waiter) && (state == WaiterState::woken || state == WaiterState::granted)) {
     passes_ = 0;
     node_ = waiter.node;
-    shared(settled_on_).store(node_, kRelaxed);
+    store_hint(settled_on_, node_);
   }
 }
 

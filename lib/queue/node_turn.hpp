@@ -40,7 +40,7 @@ class NodeTurn {
   // Whether contenders on this node should stand back. Needs no lock: a stale answer costs one of
   // them a moment, or the lock one move.
   [[nodiscard]] bool excludes(Node node) const {
-    const Node settled = shared(settled_on_).load(kRelaxed);
+    const Node settled = load_hint(settled_on_);
     return settled != kNoNode && settled != node;
   }
 
@@ -63,9 +63,9 @@ class NodeTurn {
 // lock has a turn to go by, and any other its last owner.
 bool is_in_use_elsewhere(const Watchable auto& lock, uint64_t trace, const NodeTurn* turn,
                          const ThreadRecord* last_owner, Node node) {
-  const bool elsewhere =
-      turn != nullptr ? turn->excludes(node)
-                      : last_owner != nullptr && shared(last_owner->node).load(kRelaxed) != node;
+  const bool elsewhere = turn != nullptr
+                             ? turn->excludes(node)
+                             : last_owner != nullptr && load_hint(last_owner->node) != node;
   return elsewhere && changes_within(policy::idle_on_other_node(), lock, trace);
 }
 

@@ -94,9 +94,10 @@ void ObjectMonitor::remove_entrant(ObjectWaiter& waiter) {
 }
 
 void ObjectMonitor::requeue(ObjectWaiter& waiter) {
+  ++requeues_;
   posted_.remove(waiter);
   entry_list_.push_front(waiter);
-  shared(waiter.overtaken).store(true, kRelaxed);
+  store_hint(waiter.overtaken, true);
   waiter.become(WaiterState::queued);
 }
 
@@ -158,7 +159,7 @@ bool ObjectMonitor::successor_is_awake(Nanos now) const {
 }
 
 bool ObjectMonitor::hand_off_is_due(const ObjectWaiter& waiter, Nanos now) const {
-  const bool owed = shared(waiter.overtaken).load(kRelaxed) || turn.ends_with(waiter);
+  const bool owed = load_hint(waiter.overtaken) || turn.ends_with(waiter);
   return owed && !turn.postpones(waiter) &&
          policy::hands_off(now - waiter.queued_at, now - handed_off_at_);
 }
@@ -200,11 +201,18 @@ Successor ObjectMonitor::choose_successor(QMode qmode, Handle exiting_thread, bo
     next.kind = Successor::Kind::heir;
     handed_off_at_ = now;
   } else if (next.kind == Successor::Kind::request && next.waiter->thread != exiting_thread) {
-    next.reserves = grant || (shared(next.waiter->overtaken).load(kRelaxed) &&
+    next.reserves = grant || (load_hint(next.waiter->overtaken) &&
                               policy::reserves_for_request(now - next.waiter->queued_at));
-    shared(reserved_at).store(now, kRelaxed);
+    store_hint(reserved_at, now);
   }
   return next;
+}
+
+Successor ObjectMonitor::grant_to(const ObjectWaiter* heir) {
+  const bool granted = heir != nullptr && successor_ == heir &&
+                       (successor_->change(WaiterState::woken, WaiterState::granted) ||
+                        successor_->change(WaiterState::queued, WaiterState::granted));
+  return granted ? Successor{Successor::Kind::owner, successor_} : Successor{};
 }
 
 Successor ObjectMonitor::choose_another(QMode qmode) {
@@ -223,7 +231,12 @@ void ObjectMonitor::enqueue(ObjectWaiter& waiter) {
   cxq_tail_.push_front(waiter);
 }
 
-// A waiter that does not answer gets one reservation, and no more until it has run.
+bool ObjectMonitor::calls_up_waiters() {
+  return has_entrants() && policy::relies_on_successor(Port::now() - successor_woken_at_);
+}
+
+// A waiter that is called up gets a permit, and drops it once it runs. One that keeps it for long
+// has been stopped, and is passed over until it queues again. So is one that had a reservation.
 WakeAdvice ObjectMonitor::advise_wake(QMode qmode) {
   if (!has_entrants()) {
     turn.reset();
@@ -231,9 +244,20 @@ WakeAdvice ObjectMonitor::advise_wake(QMode qmode) {
   }
   const Nanos now = Port::now();
   turn.pass(now);
+  const auto is_unanswered = [this](const ObjectWaiter* waiter) {
+    return waiter != nullptr && waiter == successor_ && waiter->parker.has_permit();
+  };
   ObjectWaiter* waiter = next_to_wake(qmode);
+  if (is_unanswered(waiter) && !policy::relies_on_successor(now - successor_woken_at_)) {
+    waiter->change(WaiterState::queued, WaiterState::woken);
+    waiter = next_to_wake(qmode);
+  }
   if (waiter == nullptr) {
     return {};
+  }
+  if (!is_unanswered(waiter)) {
+    successor_ = waiter;
+    successor_woken_at_ = now;
   }
   const bool reserve =
       hand_off_is_due(*waiter, now) && waiter->change(WaiterState::queued, WaiterState::granted);

@@ -85,6 +85,9 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   // the lock.
   Successor choose_successor(QMode qmode, Handle exiting_thread, bool grant);
 
+  // Nobody, if it has left the queues.
+  Successor grant_to(const ObjectWaiter* heir);
+
   // For an exit that has released the lock, and whose last choice did not do.
   Successor choose_another(QMode qmode);
 
@@ -95,10 +98,14 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   void enqueue(ObjectWaiter& waiter);
   WakeAdvice advise_wake(QMode qmode);
 
+  // Whether releases have been calling waiters up lately, so that one more would get its turn.
+  bool calls_up_waiters();
+
   void remove_entrant(ObjectWaiter& waiter);
 
   // Makes a posted request that found the lock taken the first of EntryList.
   void requeue(ObjectWaiter& waiter);
+  [[nodiscard]] uint32_t requeues() const { return requeues_; }
 
   // Frees abandoned waiters, if there are any.
   void sweep();
@@ -114,7 +121,7 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   NodeTurn turn;
   const uint64_t* word;   // Whose monitor it is.
   Handle next_in_bucket;  // Of a mutex's: see monitor_table.hpp.
-  uint32_t recursions;    // The owner's entries beyond the first. Only the owner uses it.
+  uint32_t recursions;    // See monitor/depth.hpp.
   uint64_t header;        // The displaced word.
 
   // The thin word that inflation replaced, for as long as its lock record still holds the depth
@@ -138,6 +145,7 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   uint32_t fork_generation_;
   bool has_abandoned_;
   uint8_t tickets_;
+  uint32_t requeues_;
   Cxq cxq_;
   WaiterList cxq_tail_;  // The older part of cxq, newest first, once it has been linked both ways.
   WaiterList entry_list_;

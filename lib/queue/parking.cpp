@@ -21,9 +21,9 @@ bool try_to_yield() {
 template <class Sleep>
 bool while_parked(ThreadRecord& self, const void* object, Sleep sleep) {
   events::park(object);
-  shared(self.parked).store(true, kRelaxed);
+  store_hint(self.parked, true);
   const bool in_time = sleep();
-  shared(self.parked).store(false, kRelaxed);
+  store_hint(self.parked, false);
   return in_time;
 }
 
@@ -48,8 +48,8 @@ ObjectWaiter* take_waiter(ThreadRecord& self, const void* object, WaiterState st
   waiter->fork_generation = fork_generation();
   waiter->thread = self.id;
   waiter->request = 0;
-  shared(waiter->overtaken).store(false, kRelaxed);
-  shared(waiter->priority).store(0, kRelaxed);
+  store_hint(waiter->overtaken, false);
+  store_hint(waiter->priority, 0);
   shared(waiter->object).store(object, kRelaxed);
   waiter->become(state, kRelaxed);
   return waiter;

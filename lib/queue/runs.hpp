@@ -20,7 +20,7 @@ struct Glimpse {
   ThreadRecord* owner;  // Null if it is not known.
 
   [[nodiscard]] bool owner_is_parked() const {
-    return owner != nullptr && shared(owner->parked).load(kRelaxed);
+    return owner != nullptr && load_hint(owner->parked);
   }
 };
 
@@ -60,7 +60,7 @@ void let_run_go_on(ThreadRecord& self, const Watchable auto& lock) {
     runner = seen.owner != nullptr ? seen.owner : runner;
   }
   if (runner != nullptr) {
-    shared(runner->patience).store(policy::patience_after(lasted), kRelaxed);
+    store_hint(runner->patience, policy::patience_after(lasted));
   }
 }
 
@@ -93,9 +93,9 @@ SpinResult spin_to_enter(ThreadRecord& self, const Watchable auto& lock, int deb
 
 // For a lock that keeps its spin debt in a byte. That is a hint, for which any value is harmless.
 inline void note_spin(uint8_t& debt, bool succeeded) {
-  const int before = shared(debt).load(kRelaxed);
+  const int before = load_hint(debt);
   if (const int after = policy::next_spin_debt(before, succeeded); after != before) {
-    shared(debt).store(after, kRelaxed);
+    store_hint(debt, after);
   }
 }
 

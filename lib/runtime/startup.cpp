@@ -8,7 +8,7 @@
 #include "lib/api/settings.hpp"
 #include "lib/base/process.hpp"
 #include "lib/bias/bias.hpp"
-#include "lib/monitor/lock.hpp"
+#include "lib/observe/counters.hpp"
 #include "lib/observe/sanitizer.hpp"
 #include "lib/observe/stats.hpp"
 
@@ -28,11 +28,8 @@ void start(char** environment) {
     return;
   }
   Port::start();
-  sanitizer::start(is_reentered);
+  observe_for_race_detector();
   watch_forks(after_fork_in_child);
-  if (sanitizer::is_present()) {
-    forbid_inlined_paths();
-  }
   if (getauxval(AT_SECURE) == 0) {
     read_options(environment);
   }

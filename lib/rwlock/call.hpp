@@ -25,7 +25,7 @@ class RwLock::Call {
 
   [[nodiscard]] RwWord load() const { return RwWord(shared(lock_.word_).load()); }
   [[nodiscard]] LockRecord& record() const { return self_.home(&lock_.word_); }
-  [[nodiscard]] bool is_recorded() const {
+  [[nodiscard]] bool is_recorded() const {  // No other thread writes the record.
     return shared(record().object).load(kRelaxed) == lock_.name();
   }
   [[nodiscard]] bool is_writer() const {
@@ -50,12 +50,12 @@ class RwLock::Call {
     }
   }
 
-  // In rwlock.cpp.
+  // In call.cpp.
   int count_reader(bool under_writer);
   bool release_read();
   Attempt try_write(uint64_t for_others);
 
-  // In waiting.cpp. What rwlock.cpp calls stays out of its flattened functions.
+  // In waiting.cpp. What call.cpp calls stays out of its flattened functions.
   [[gnu::noinline]] bool change_and_wake(RwWord from, RwWord to);
   template <class Try>
   bool spin(Try attempt);

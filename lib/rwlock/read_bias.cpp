@@ -12,7 +12,7 @@ uint32_t g_periods = 0;
 
 // For a counted reader, so no writer holds the lock.
 void RwLock::Call::begin_bias() {
-  if (shared(lock_.waiting_writers_).load(kRelaxed) != 0) {
+  if (load_hint(lock_.waiting_writers_) != 0) {
     return;
   }
   const RwWord word = load();
@@ -30,8 +30,7 @@ void RwLock::Call::begin_bias() {
 bool RwLock::Call::prepare_scan(RwWord word) {
   if (word.phase() == ReadBias::on) {
     if (change(word, word.with_phase(ReadBias::revoking))) {
-      shared(lock_.penalty_)
-          .store(policy::raised_penalty(shared(lock_.penalty_).load(kRelaxed)), kRelaxed);
+      store_hint(lock_.penalty_, policy::raised_penalty(load_hint(lock_.penalty_)));
     }
   } else if (word.phase() == ReadBias::revoking) {
     fence_readers(&lock_);

@@ -33,17 +33,19 @@ class RwLock {
   [[nodiscard]] uintptr_t name() const { return untagged(&word_) | kReading; }
 
   [[nodiscard]] bool earns_bias(const ThreadRecord& self, uint32_t reads) const {
-    return reads >= shared(self.bias_after).load(kRelaxed)
-                        << (shared(penalty_).load(kRelaxed) & policy::kMaxPenalty);
+    return reads >= load_hint(self.bias_after) << (load_hint(penalty_) & policy::kMaxPenalty);
   }
 
   void note_writer(const ThreadRecord& self) {
     shared(writer_).store(self.safepoint.tid(), kRelaxed);
-    shared(reads_in_a_row_).store(0, kRelaxed);
+    store_hint(reads_in_a_row_, 0);
   }
 
   uint64_t word_;
-  pid_t writer_;  // The kernel's id, which no thread of another process has either, or 0.
+
+  // The kernel's id, which no thread of another process has either, or 0. The lock orders it for
+  // the writer, and anyone else only compares it with an id of their own.
+  pid_t writer_;
   uint32_t waiting_writers_;
 
   // Hints, as in a mark word, updated without a lock: any value is harmless.
@@ -52,19 +54,20 @@ class RwLock {
   uint8_t spin_debt_;
 };
 
-// A biased read follows a biased monitor: see fast_path.h.
+// A biased read follows a biased monitor: see fast_path.h. The first load is only a guess, which a
+// CAS or the last load confirms. No other thread writes the record.
 bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
   if (self == nullptr) [[unlikely]] {
     return false;
   }
   const RwWord seen(shared(word_).load(kRelaxed));
   if (seen.phase() != ReadBias::on) {
-    const uint32_t reads = shared(reads_in_a_row_).load(kRelaxed);
+    const uint32_t reads = load_hint(reads_in_a_row_);
     if (!seen.is_plain() || earns_bias(*self, reads) ||
         !mw_internal_cas(&word_, seen.bits(), seen.plus_readers(1).bits())) [[unlikely]] {
       return false;
     }
-    shared(reads_in_a_row_).store(reads + 1, kRelaxed);
+    store_hint(reads_in_a_row_, reads + 1);
     return true;
   }
   LockRecord& record = self->home(&word_);

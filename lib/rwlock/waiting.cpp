@@ -35,7 +35,7 @@ bool RwLock::Call::spin(Try attempt) {
   if (!policy::may_spin()) {
     return false;
   }
-  const int debt = shared(lock_.spin_debt_).load(kRelaxed);
+  const int debt = load_hint(lock_.spin_debt_);
   bool done = false;
   for (Spinner spinner = policy::spinner(policy::Spin::for_rwlock, debt);
        !done && spinner.pause();) {

@@ -92,7 +92,7 @@ void copy_bias_after(ThreadRecord& record) {
 void claim_for_this_process(ThreadRecord& record) {
   record.safepoint.attach();
   record.origin = {pthread_self(), &t_self, g_used_tids.add(record.safepoint.tid())};
-  shared(last_with(record.safepoint.tid())).store(record.id, kRelaxed);
+  store_hint(last_with(record.safepoint.tid()), record.id);
   shared(record.fork_generation).store(fork_generation());
 }
 
@@ -125,18 +125,20 @@ ThreadRecord& attach_thread() {
   record->blocker = {};
   shared(record->life).fetch_and(~ThreadRecord::kChangingHands);
   t_self = record;
-  if (shared(g_may_inline).load()) {
+  if (may_inline()) {
     mw_internal_thread_v1 = record;
   }
   return *record;
 }
 
 ThreadRecord* thread_with_tid(pid_t tid) {
-  ThreadRecord* record = g_threads.find(shared(last_with(tid)).load(kRelaxed));
+  ThreadRecord* record = g_threads.find(load_hint(last_with(tid)));
   return record != nullptr && record->safepoint.tid() == tid ? record : nullptr;
 }
 
 void forbid_inlined_paths() { shared(g_may_inline).store(false); }
+
+bool may_inline() { return shared(g_may_inline).load(); }
 
 void announce_bias_after() {
   for_each_thread([](ThreadRecord& record) {

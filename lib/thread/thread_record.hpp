@@ -25,6 +25,10 @@ enum class BlockKind : uint8_t {
 struct Blocker {
   const void* object;
   BlockKind kind;
+
+  [[nodiscard]] bool is_idle() const {
+    return kind == BlockKind::condition_wait || kind == BlockKind::monitor_wait;
+  }
 };
 
 struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
@@ -97,6 +101,7 @@ extern ThreadTable g_threads;
 
 // Keeps the thread pointer of threads that attach from now on null, so that no call is inlined.
 void forbid_inlined_paths();
+bool may_inline();
 
 // For the interposer, which cannot see t_self.
 inline ThreadRecord* inlined_self() { return static_cast<ThreadRecord*>(mw_internal_thread_v1); }

@@ -3,8 +3,8 @@
 #include <cerrno>
 
 #include "futex/fork.hpp"
+#include "lib/monitor/observed.hpp"
 #include "lib/monitor/wait_set.hpp"
-#include "lib/observe/sanitizer.hpp"
 
 namespace mw {
 namespace {
@@ -237,7 +237,7 @@ void Loop::take_ownership(Request& request) {
   if (request.is_wait) {
     request.finish_wait();
   } else {
-    request.result = sanitizer::entering(request.lock.word, /*may_give_up=*/true, [] { return 0; });
+    request.result = observe_entry(request.lock, /*may_give_up=*/true, [] { return 0; });
   }
   lines_.erase(request.in_line);
   if (Request* heir = lines_.first_with(request.lock.name())) {

@@ -1,8 +1,8 @@
 #include "lib/uring/request.hpp"
 
 #include "futex/spin.hpp"
+#include "lib/monitor/entry.hpp"
 #include "lib/monitor/wait_set.hpp"
-#include "lib/observe/sanitizer.hpp"
 #include "lib/queue/parking.hpp"
 
 namespace mw {
@@ -16,10 +16,9 @@ bool Request::begin_wait() {
   }
   waiter->request = handle;
   is_wait = true;
-  sanitizer_depth = sanitizer::released(lock.word);
   const MarkWord mark = inflate_held(self, lock);
   entrant.emplace(self, lock, monitor_of(mark), *waiter);
-  recursions = release_fully(self, lock, mark, waiter);
+  depth = release_fully(self, lock, mark, waiter);
   return true;
 }
 
@@ -76,9 +75,6 @@ void Request::leave_queue() {
   }
 }
 
-void Request::finish_wait() {
-  restore_depth(self, lock, recursions);
-  sanitizer::retaken(lock.word, sanitizer_depth);
-}
+void Request::finish_wait() { restore_depth(self, lock, depth); }
 
 }  // namespace mw

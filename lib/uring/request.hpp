@@ -45,8 +45,7 @@ struct Request {
 
   bool is_wait = false;
   int result = 0;  // ETIMEDOUT or ECANCELED, once one of those is what it will complete with.
-  uint32_t recursions = 0;
-  int sanitizer_depth = 0;
+  uint32_t depth = 0;
   size_t clock = 0;  // An index into RingParker::kClocks.
 
   // Its entries in the loop's indexes.

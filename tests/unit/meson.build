@@ -35,3 +35,12 @@ inner_tests = executable('inner_tests',
   kwargs: unit_settings,
 )
 test('from the inside', inner_tests, suite: 'unit')
+
+observer_test = executable('observer_test', 'observe/observer_test.cpp',
+  cpp_args: '-fno-rtti',
+  link_args: '-Wl,--no-as-needed',
+  link_with: checked_preload,
+  dependencies: [checked_dep, dependency('gtest', main: true)],
+  kwargs: unit_settings,
+)
+test('observer', observer_test, suite: 'unit')

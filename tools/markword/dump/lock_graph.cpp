@@ -140,7 +140,7 @@ class GraphReader {
   }
 
   void add_recorded_hold(pid_t tid, ThreadId id, const LockRecord& record) {
-    const uintptr_t word = record.object & ~(MW_INTERNAL_LEAVING | kReading);
+    const uintptr_t word = read_note(record).lock & ~kReading;
     if ((record.object & kReading) != 0) {
       if (RwWord(bits_at(word)).honours(record.displaced)) {
         add_hold(word, LockType::rwlock, tid, {HoldKind::reading});
@@ -154,8 +154,7 @@ class GraphReader {
     const MarkWord mark = mark_at(word);
     const auto tid = tids_.find(mark.thread());
     if ((mark.is_inflated() || mark.is_unrecorded()) && tid != tids_.end() &&
-        add_hold(word, LockType::monitor, tid->second,
-                 {kind_of(mark), uint64_t{recursions} + mark.depth() + 1})) {
+        add_hold(word, LockType::monitor, tid->second, {kind_of(mark), uint64_t{recursions} + 1})) {
       --graph_.threads[tid->second].unlisted_holds;
     }
   }

@@ -1,7 +1,8 @@
-#include "lib/monitor/lock.hpp"
+#include "lib/monitor/entry.hpp"
 
 #include <cerrno>
 
+#include "lib/monitor/depth.hpp"
 #include "lib/monitor/entrant.hpp"
 #include "lib/monitor/inflated_path.hpp"
 #include "lib/monitor/revocation.hpp"
@@ -45,35 +46,13 @@ bool keep_published(ThreadRecord& self, Lock lock) {
   return false;
 }
 
-// Where the depth of a lock that the caller holds is kept, unless that is the word itself.
-uint32_t& depth_of(ThreadRecord& self, Lock lock, MarkWord mark) {
-  if (mark.is_inflated()) {
-    ObjectMonitor& monitor = monitor_of(mark);
-    mark = MarkWord(shared(monitor.replaced).load());
-    if (!mark.is_thin() || mark.is_unrecorded()) {
-      return monitor.recursions;
-    }
-  }
-  return (mark.is_biased() ? self.home(lock.word) : self.records[mark.slot()]).depth;
-}
-
 // Adds 1 or -1 to the caller's entries beyond the first. False if they would be out of range.
 bool change_depth(ThreadRecord& self, Lock lock, int change) {
-  MarkWord mark;
-  while ((mark = lock.load()).is_unrecorded()) {
-    const uint32_t depth = mark.depth() + change;
-    if (depth > MarkWord::kMaxDepth || lock.change(mark, mark.with_depth(depth))) {
-      return depth <= MarkWord::kMaxDepth;
-    }
+  const uint32_t depth = depth_of(self, lock) + change;
+  if (depth < MW_INTERNAL_MAX_DEPTH) {
+    set_depth(self, lock, depth);
   }
-  uint32_t& depth = depth_of(self, lock, mark);
-  if (depth + change >= MW_INTERNAL_MAX_DEPTH) {
-    return false;
-  }
-  depth += change;
-  ask_for_attention(lock);       // Or the next exit would release an inflated lock at any depth.
-  self.last_inflated = nullptr;  // That exit need not try a CAS that is bound to fail.
-  return true;
+  return depth < MW_INTERNAL_MAX_DEPTH;
 }
 
 // Finishes what the fast path began, or enters again. EBUSY if the caller does not hold the lock.
@@ -177,12 +156,6 @@ int try_enter_slow(Lock lock, bool published) {
 int exit_slow(Lock lock) { return exit_unattended(t_self, lock.word) ? 0 : exit_in_full(lock); }
 
 bool holds(const ThreadRecord& self, Lock lock) { return holds(self, lock, lock.load()); }
-
-bool is_reentered(void* monitor) {
-  const Lock lock{static_cast<uint64_t*>(monitor)};
-  const MarkWord mark = lock.load();
-  return (mark.is_unrecorded() ? mark.depth() : depth_of(current_thread(), lock, mark)) > 0;
-}
 
 bool is_idle(Lock lock) {
   const MarkWord mark = lock.load();

@@ -34,9 +34,9 @@ int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
     if (is_recorded()) [[unlikely]] {
       ++record().depth;
     }
-    const uint32_t reads = shared(lock_.reads_in_a_row_).load(kRelaxed);
+    const uint32_t reads = load_hint(lock_.reads_in_a_row_);
     const bool earned = lock_.earns_bias(self_, reads);
-    shared(lock_.reads_in_a_row_).store(earned ? 0 : reads + 1, kRelaxed);
+    store_hint(lock_.reads_in_a_row_, earned ? 0 : reads + 1);
     if (earned) [[unlikely]] {
       begin_bias();
     }
@@ -124,7 +124,7 @@ void RwLock::Call::unlock() {
     // Becomes a counted reader, whose release can wake the writer.
     const uint64_t bias = record().displaced;
     update([=](RwWord word) { return word.plus_readers(word.honours(bias) ? 1 : 0); });
-    shared(record().object).store(0, kRelease);
+    free_record(record());
   }
   for (Nap nap; !release_read();) {
     nap.take();

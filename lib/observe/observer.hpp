@@ -1,0 +1,83 @@
+// The one interface by which anything learns what the locks do. The protocols report through
+// events.hpp, and know no observer.
+//
+// A handler runs inside a lock call, and perhaps inside a signal handler. So it must not lock,
+// allocate or change errno, and must not touch the lock, which may be gone.
+#pragma once
+
+#include "futex/safepoint.hpp"
+#include "lib/base/private_export.hpp"
+#include "lib/observe/profile/recorder.hpp"
+#include "lib/thread/thread_record.hpp"
+
+namespace mw {
+
+using profile::LockType;
+
+// A lock or a condition, by the address that the program knows.
+struct Subject {
+  const void* object;
+  LockType type;
+};
+
+// A contended acquisition, spinning included, or a wait for a signal or a notify.
+struct Blocking {
+  Blocker on;
+  bool acquired = true;          // False if it gave up.
+  profile::OpenWait outer_wait;  // The recorder's.
+};
+
+// The release of a lock for which threads may be parked.
+struct ContendedRelease {
+  Subject lock;
+  Nanos blame = 0;  // The recorder's.
+};
+
+// A call that takes or releases a lock.
+struct Access {
+  Subject lock;
+  bool may_give_up = false;  // It is a try, or has a deadline.
+  bool shared = false;       // It is for reading.
+  uint32_t entries = 1;      // Of a monitor: how often the caller holds it, at the deeper end.
+};
+
+class Observer {
+ public:
+  // What the slow paths do. Every observer hears of these.
+  virtual void on_bias(const void* /*object*/) {}
+  virtual void on_revoke(Subject /*lock*/, Handshake /*how*/) {}
+  virtual void on_inflate(const void* /*object*/) {}
+  virtual void on_deflate(const void* /*object*/) {}
+  virtual void on_park(const void* /*object*/) {}
+  virtual void on_unpark(const void* /*object*/) {}
+  virtual void on_hand_off(const void* /*object*/) {}
+  virtual void before_blocking(Blocking& /*blocking*/) {}
+  virtual void after_blocking(const Blocking& /*blocking*/) {}
+  virtual void before_contended_release(ContendedRelease& /*release*/) {}
+  virtual void after_contended_release(const ContendedRelease& /*release*/) {}
+
+  // Every call. These come only once some observer has asked, as that turns the fast paths off.
+  virtual void before_acquire(const Access& /*access*/) {}
+  virtual void after_acquire(const Access& /*access*/, bool /*acquired*/) {}
+  virtual void before_release(const Access& /*access*/) {}
+  virtual void on_destroy(Subject /*lock*/) {}
+
+  // The same: a wait gives a monitor up at any depth, and takes it back.
+  virtual void before_suspend(const Access& /*access*/) {}
+  virtual void after_resume(const Access& /*access*/) {}
+
+  // The same: an interrupt is sent to a thread, and that thread takes it.
+  virtual void before_interrupt(const ThreadRecord& /*thread*/) {}
+  virtual void after_interrupt(const ThreadRecord& /*thread*/) {}
+
+ protected:
+  ~Observer() = default;
+};
+
+enum class Hears : uint8_t { slow_paths, every_call };
+
+// For start-up: a thread that has locked before goes on using the fast paths. The observer must
+// last as long as the process. False if there is no room for another.
+bool add_observer(Observer& observer, Hears what) MW_PRIVATE_EXPORT("add_observer");
+
+}  // namespace mw
