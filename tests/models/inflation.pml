@@ -2,14 +2,17 @@
  * lib/queue/object_monitor.cpp.
  *
  * Threads contend for one lock, inflate it, park, time out, hand it over and deflate it. A lost
- * wake-up shows as an invalid end state, and at the end the monitor must be back in its pool.
+ * wake-up shows as an invalid end state, and at the end the monitor must be back in its pool. One
+ * thread may be stopped as it joins the queue, and the others have to finish without it.
  *
  * An exit may pick any queued waiter, which covers every qmode, priority and node. Whatever depends
- * on a clock may go either way. A load with a CAS that is simply retried is one step. The pool has
- * one monitor, which another lock may reopen whenever it is free.
+ * on a clock may go either way. A load with a CAS that is simply retried is one step, and so is a
+ * choice under the queue lock. The pool has one monitor, which another lock may reopen whenever it
+ * is free.
  *
- * Left out: bias, the WaitSet, yield, event loops' requests, fork, and any ordering weaker than
- * sequential consistency. */
+ * Left out: bias, the WaitSet, yield, event loops' requests and their reservations, the spin debt
+ * (a change of it fails a release, as a request for attention does), fork, and any ordering weaker
+ * than sequential consistency. */
 
 #ifndef THREADS
 #define THREADS 3
@@ -19,6 +22,9 @@
 #endif
 #ifndef IS_TIMED
 #define IS_TIMED (me == 1) /* Only for a thread with one visit: it may abandon its waiter. */
+#endif
+#ifndef MAY_BE_STOPPED
+#define MAY_BE_STOPPED (me == 2) /* For one thread at most. */
 #endif
 
 #include "lifetime.inc"
@@ -46,10 +52,11 @@ byte cxq, entry_list; /* Sets of threads. */
 #define BIT(thread) (1 << (thread))
 #define NEEDS_WAKING(thread) ((entry_list & BIT(thread)) && state[thread] == QUEUED)
 
+byte stopped = NOBODY;
 byte finished;
 hidden byte each;
 
-/* ---- ObjectMonitor. These five are parts of a d_step. ---- */
+/* ---- ObjectMonitor. Most of these are parts of a larger step. ---- */
 
 inline reopen() {
   closed = false;
@@ -64,11 +71,15 @@ inline gather() {
   cxq = 0
 }
 
+inline stop_relying_on(thread) {
+  successor = (successor == thread -> NOBODY : successor)
+}
+
 inline remove_entrant(thread) {
   gather();
   entry_list = entry_list & ~BIT(thread);
   state[thread] = UNUSED;
-  successor = (successor == thread -> NOBODY : successor)
+  stop_relying_on(thread)
 }
 
 inline sweep() {
@@ -92,110 +103,188 @@ inline free_monitor() {
   fi
 }
 
-inline pick_waiter() {
-  atomic {
-    if
-    :: NEEDS_WAKING(0) -> next = 0
-    :: NEEDS_WAKING(1) -> next = 1
-    :: NEEDS_WAKING(2) -> next = 2
+inline choose_next() {
+  if
+  :: NEEDS_WAKING(0) -> next = 0
+  :: NEEDS_WAKING(1) -> next = 1
+  :: NEEDS_WAKING(2) -> next = 2
 #if THREADS > 3
-    :: NEEDS_WAKING(3) -> next = 3
+  :: NEEDS_WAKING(3) -> next = 3
 #endif
-    :: else -> next = NOBODY
+  :: else
+  fi;
+  if
+  :: next != NOBODY -> state[next] = (grant -> GRANTED : WOKEN); successor = next
+  :: else
+  fi
+}
+
+#ifdef MUTANT_RELIES_ON_PARKED_SUCCESSOR
+#define SUCCESSOR_IS_AWAKE (successor != NOBODY)
+#else
+#define SUCCESSOR_IS_AWAKE (successor != NOBODY && state[successor] == WOKEN)
+#endif
+
+/* Sets `next`, which has the lock if `grant` is set, and wakes nobody. Without `grant` it is also
+ * choose_another(). */
+inline choose_successor() {
+  atomic {
+    d_step { gather(); sweep() };
+    if
+    :: !grant && SUCCESSOR_IS_AWAKE
+    :: grant && SUCCESSOR_IS_AWAKE -> next = successor; state[next] = GRANTED
+    :: true -> choose_next()
     fi
   }
 }
 
-/* Sets `next` to the thread that is to be unparked after the release, and perhaps `granted`. */
-inline wake_until_one_is_asleep() {
-  do
-  :: pick_waiter();
-     if
-     :: next == NOBODY -> break
-     :: else
-     fi;
-     atomic { /* The kernel need not confirm a thread that is about to sleep. */
-       if
-       :: parker[next] == SLEEPING -> asleep = true; granted = true
-       :: parker[next] == SLEEPING -> asleep = true
-       :: true
-       fi
-     };
-     if
-     :: d_step { state[next] == QUEUED -> state[next] = (granted -> GRANTED : WOKEN) };
-        if
-        :: asleep -> successor = (granted -> successor : next); break
-        :: else -> unpark(next)
-        fi
-     :: d_step { state[next] != QUEUED -> asleep = false; granted = false }
-     fi
-  od
-}
-
-inline choose_successor() {
-  d_step { gather(); sweep() };
-  if
-#ifdef MUTANT_RELIES_ON_PARKED_SUCCESSOR
-  :: successor != NOBODY
-#else
-  :: successor != NOBODY && state[successor] == WOKEN
-#endif
-  :: true -> wake_until_one_is_asleep()
-  fi
-}
-
-inline try_to_close() {
-  d_step { gather(); sweep(); closing = (entry_list == 0) };
+inline close() {
 #ifndef MUTANT_CLOSES_WITHOUT_CAS
-  d_step { closing = closing && cxq == 0; closed = closing }
-#else
-  closed = closing
+  closing = closing && cxq == 0;
 #endif
+  closed = closing
 }
 
 /* ---- Exit ---- */
 
-inline release_inflated() {
-  d_step { lock_queues() };
-#ifdef MUTANT_CLEARS_ATTENTION_AFTER_LOOKING
-  choose_successor();
-  atomic { TOUCH; attention = false };
-#else
-  d_step { TOUCH; attention = false };
-  choose_successor();
-#endif
-  if
-  :: granted -> d_step { TOUCH; owner = next; attention = true; holding = false }
-  :: else -> try_to_close()
-  fi;
-  queue_lock = false;
-  if
-  :: closing ->
-     d_step { TOUCH; tag = UNLOCKED; owner = NOBODY; attention = false; holding = false };
-     free_monitor()
-  :: !closing && holding ->
-     d_step {
-       TOUCH;
-#ifdef MUTANT_RELEASES_DESPITE_ATTENTION
-       holding = false;
-#else
-       holding = attention;
-#endif
-       owner = (holding -> me : NOBODY)
-     }
-  :: else
-  fi;
-  d_step {
-    if
-    :: next != NOBODY ->
+/* The kernel need not confirm a thread that is about to sleep. */
+inline wake_next() {
+  atomic {
 #ifdef MUTANT_FINDS_SUCCESSOR_THROUGH_WORD
-       TOUCH;
+    TOUCH;
 #endif
-       unpark(next)
-    :: else
+    if
+    :: parker[next] == SLEEPING -> asleep = true
+    :: true
     fi;
-    next = NOBODY; asleep = false; granted = false; closing = false
+    unpark(next)
   }
+}
+
+#ifdef MUTANT_SEARCHES_ANY_OPENING
+#define IS_STILL_ATTACHED (!closed)
+#else
+#define IS_STILL_ATTACHED (!closed && same_opening[me])
+#endif
+
+/* The lock may be gone by now, and its monitor another's. */
+inline wake_until_one_responds() {
+  do
+  :: next == NOBODY -> break
+  :: atomic {
+       next != NOBODY -> wake_next();
+#ifdef MUTANT_WAKES_ONLY_ONE
+       asleep = true;
+#endif
+       next = (asleep -> NOBODY : next);
+       asleep = false
+     };
+     if
+     :: next == NOBODY -> break
+     :: d_step {
+          next != NOBODY && !queue_lock && !IS_STILL_ATTACHED ->
+#ifdef MUTANT_SEARCHES_BY_WAY_OF_WORD
+          TOUCH;
+#endif
+          next = NOBODY
+        }
+     :: d_step {
+          next != NOBODY && !queue_lock && IS_STILL_ATTACHED ->
+          queue_lock = true;
+          assert(tag == INFLATED);
+#ifndef MUTANT_RELIES_ON_SUCCESSOR_THAT_WAS_NOT_ASLEEP
+          stop_relying_on(next);
+#endif
+          next = NOBODY
+        };
+        atomic { choose_successor(); queue_lock = false }
+     fi
+  od
+}
+
+/* Any chosen waiter may be an heir. It is woken under the lock, but not under the queue lock. */
+inline wake_heir() {
+  wake_next();
+#ifdef MUTANT_GRANTS_TO_HEIR_THAT_WAS_NOT_ASLEEP
+  asleep = true;
+#endif
+  grant = asleep; heir = next;
+  next = NOBODY; asleep = false
+}
+
+/* If the heir is no longer the successor, the grant goes to any waiter. Nothing says that this one
+ * will respond, so the others may have to wait until it is resumed. */
+inline hand_off() {
+  TOUCH;
+  owner = next; attention = true; holding = false;
+  stopped = (stopped == next && next != heir -> NOBODY : stopped)
+}
+
+inline visit_monitor() {
+  d_step {
+    lock_queues();
+    same_opening[me] = true;
+#ifndef MUTANT_CLEARS_ATTENTION_AFTER_LOOKING
+    TOUCH; attention = false;
+#endif
+#ifndef MUTANT_RELIES_ON_HEIR_THAT_WAS_NOT_ASLEEP
+    stop_relying_on((grant -> NOBODY : heir));
+#endif
+    heir = (grant -> heir : NOBODY)
+  };
+  choose_successor();
+#ifdef MUTANT_CLEARS_ATTENTION_AFTER_LOOKING
+  d_step { TOUCH; attention = false };
+#endif
+  if
+  :: d_step { grant && next != NOBODY -> hand_off(); queue_lock = false; heir = NOBODY }
+  :: d_step {
+       !grant || next == NOBODY ->
+       gather(); sweep();
+       closing = (entry_list == 0); grant = false; heir = NOBODY
+     };
+     d_step { close(); queue_lock = false }
+  fi
+}
+
+inline release() {
+  TOUCH;
+#ifdef MUTANT_RELEASES_DESPITE_ATTENTION
+  holding = false;
+#else
+  holding = attention;
+#endif
+#ifdef MUTANT_WAKES_ONLY_IF_RELEASED
+  next = (holding -> NOBODY : next);
+#endif
+  owner = (holding -> me : NOBODY)
+}
+
+inline release_inflated() {
+  do
+  :: visit_monitor();
+     if
+     :: d_step {
+          closing -> TOUCH;
+          tag = UNLOCKED; owner = NOBODY; attention = false;
+          holding = false; closing = false; next = NOBODY; same_opening[me] = false
+        };
+        free_monitor();
+        break
+     :: atomic { !closing && holding && next != NOBODY -> wake_heir() }
+     :: atomic {
+          !holding -> wake_next();
+          next = NOBODY; asleep = false; grant = false; same_opening[me] = false
+        };
+        break
+     :: d_step { !closing && holding -> release() };
+        wake_until_one_responds();
+        if
+        :: d_step { !holding -> same_opening[me] = false }; break
+        :: holding
+        fi
+     fi
+  od
 }
 
 inline exit() {
@@ -245,7 +334,7 @@ inline try_enter() {
 }
 
 inline inflate() {
-  d_step { !allocated -> allocated = true; reopen() };
+  d_step { tag == THIN && !allocated -> next = owner; allocated = true; reopen() };
   if
   :: d_step { tag == THIN && owner == next -> TOUCH; tag = INFLATED; attention = true }
   :: tag != THIN || owner != next -> free_monitor()
@@ -257,21 +346,26 @@ inline push() {
 #ifndef MUTANT_PUSHES_WITHOUT_SECOND_LOOK
   d_step { TOUCH; same_opening[me] = same_opening[me] && tag == INFLATED };
 #endif
-  d_step {
+  atomic {
     if
     :: same_opening[me] && !closed ->
        assert(tag == INFLATED);
-       cxq = cxq | BIT(me); state[me] = QUEUED; parker[me] = AWAKE
+       cxq = cxq | BIT(me); state[me] = QUEUED; parker[me] = AWAKE;
+       if
+       :: MAY_BE_STOPPED -> stopped = me
+       :: true
+       fi
     :: else
     fi;
-    same_opening[me] = false
+    same_opening[me] = false;
+    stopped != me || finished == THREADS - 1 -> stopped = (stopped == me -> NOBODY : stopped)
   }
 }
 
 /* It naps, which here is to block, while there is no monitor to be had or that one is closed. */
 inline join_queue() {
   if
-  :: d_step { tag == THIN && !allocated -> next = owner }; inflate(); next = NOBODY
+  :: inflate(); next = NOBODY
   :: tag == INFLATED && !closed -> push()
   :: tag == UNLOCKED
   fi
@@ -339,8 +433,8 @@ inline enter() {
 }
 
 active [THREADS] proctype contender() {
-  byte me = _pid, visits, next = NOBODY;
-  bool holding, asked, timed_out, asleep, granted, closing, frees;
+  byte me = _pid, visits, next = NOBODY, heir = NOBODY;
+  bool holding, asked, timed_out, asleep, grant, closing, frees;
   do
   :: visits < VISITS ->
      enter();

@@ -6,8 +6,9 @@
  *
  * The monitor table only advises, and a thread may have to do without it. So a wake-up may be
  * steered anywhere, and any release may grant a bias or reserve the mutex. Whatever depends on a
- * clock may go either way. A try is a timed call that gives up at once. A load with a CAS that is
- * simply retried is one step.
+ * clock may go either way, a reservation's age included. A waiter that sits out a run comes back by
+ * itself, and so is just a slow thread. A try is a timed call that gives up at once. A load with a
+ * CAS that is simply retried is one step.
  *
  * Left out: recursion, spare unlocks, signal handlers, fork, and any ordering weaker than x86's.
  * Both kinds of handshake are one step that empties the buffer. */
@@ -338,6 +339,9 @@ inline pass_wake_up_on() {
 #endif
 }
 
+/* They may be sitting out, so the word does not show them. */
+#define MAY_LEAVE_OTHERS_QUEUED (scenario == TIME_OUT)
+
 inline acquire() {
   do
   :: attempt();
@@ -359,8 +363,13 @@ inline acquire() {
   :: IS_TIMED && answers -> break /* A signal handler jumps out. */
   od;
   if
-  :: !holding && answers -> pass_wake_up_on()
-  :: else
+  :: !holding && (answers || MAY_LEAVE_OTHERS_QUEUED) -> pass_wake_up_on()
+  :: d_step {
+       holding && !answers && MAY_LEAVE_OTHERS_QUEUED -> /* Its release will call the next up. */
+       TOUCH; drain(me);
+       word = (word == HELD -> CONTENDED : word)
+     }
+  :: holding || !answers
   fi;
   d_step { withdraw_veto(); answers = false; stalled = false }
 }
