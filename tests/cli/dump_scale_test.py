@@ -6,7 +6,7 @@ import unittest
 from command import MARKWORD, SCENES
 from dump_test import Dump, SceneTest
 
-FEW, MANY = 600, 6000
+FEW, MANY = 999, 9990
 
 
 def time_of_children():

@@ -318,6 +318,7 @@ class Processes(SceneTest):
                 while dumper.poll() is None and "t" not in states(process.pid):
                     pass
                 dumper.kill()
+            self.assertIn(dumper.returncode, (0, -signal.SIGKILL))
             kills += dumper.returncode == -signal.SIGKILL
         self.assertEqual(process.communicate(timeout=60)[0], "0 0 0\n")
 

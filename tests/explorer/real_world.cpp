@@ -8,9 +8,13 @@
 #include <memory>
 #include <random>
 
-#include "lib/observe/sanitizer.hpp"
 #include "tests/explorer/world.hpp"
 #include "tests/support/await.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier): ThreadSanitizer's names.
+extern "C" void __tsan_acquire(void* address);
+extern "C" void __tsan_release(void* address);
+// NOLINTEND(bugprone-reserved-identifier)
 
 namespace mw::world {
 namespace {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "lib/observe/events.hpp"
 #include "tools/markword/dump/runtime.hpp"
 #include "tools/markword/dump/sleeper.hpp"
 #include "tools/markword/dump/unwinder.hpp"
