@@ -130,10 +130,11 @@ inline choose_next() {
 inline choose_successor() {
   atomic {
     d_step { gather(); sweep() };
+    grant = grant && successor == heir && state[heir] != ABANDONED; /* grant_to() */
     if
     :: !grant && SUCCESSOR_IS_AWAKE
-    :: grant && SUCCESSOR_IS_AWAKE -> next = successor; state[next] = GRANTED
-    :: true -> choose_next()
+    :: grant -> next = successor; state[next] = GRANTED
+    :: !grant -> choose_next()
     fi
   }
 }
@@ -212,12 +213,9 @@ inline wake_heir() {
   next = NOBODY; asleep = false
 }
 
-/* If the heir is no longer the successor, the grant goes to any waiter. Nothing says that this one
- * will respond, so the others may have to wait until it is resumed. */
 inline hand_off() {
   TOUCH;
-  owner = next; attention = true; holding = false;
-  stopped = (stopped == next && next != heir -> NOBODY : stopped)
+  owner = next; attention = true; holding = false
 }
 
 inline visit_monitor() {

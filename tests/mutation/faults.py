@@ -23,7 +23,7 @@ FAULTS = [
     Fault(
         "barrier-missing-before-reader-scan",
         "rwlock",
-        "lib/rwlock/read_bias.cpp",
+        "lib/bias/bias.cpp",
         "handshake_with_all();",
         "",
     ),
@@ -31,8 +31,8 @@ FAULTS = [
         "revoker-does-not-end-epoch",
         "monitor",
         "lib/bias/bias.cpp",
-        "MarkWord::biased(owner.id, epoch + 1)",
-        "MarkWord::biased(owner.id, epoch)",
+        "Token(owner.id, epoch + 1)",
+        "Token(owner.id, epoch)",
     ),
     Fault(
         "revoker-ignores-leaving-owner",
@@ -51,7 +51,7 @@ FAULTS = [
     Fault(
         "owner-ignores-revokers-grant",
         "monitor",
-        "lib/monitor/lock.cpp",
+        "lib/monitor/entry.cpp",
         "if (was_granted(self, mark)) {",
         "if (!mark.is_inflated() && was_granted(self, mark)) {",
     ),
@@ -59,8 +59,8 @@ FAULTS = [
         "wake-up-dropped-when-release-fails",
         "monitor",
         "lib/monitor/inflation.cpp",
-        "if (successor.waiter != nullptr) {",
-        "if (released && successor.waiter != nullptr) {",
+        "const bool responds = next.wake();",
+        "const bool responds = next.kind != Successor::Kind::heir || next.wake();",
     ),
     Fault(
         "wake-up-dropped-by-time-out",
@@ -136,8 +136,8 @@ FAULTS = [
         "signal-does-not-release",
         "condition",
         "lib/condition/condition.cpp",
-        "store(WaiterState::signalled, kRelease)",
-        "store(WaiterState::signalled, kRelaxed)",
+        "become(WaiterState::signalled, kRelease)",
+        "become(WaiterState::signalled, kRelaxed)",
     ),
     Fault(
         "late-access-to-mutex",
