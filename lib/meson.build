@@ -27,9 +27,14 @@ sources_but_policy = arch_sources + futex_sources + files(
   'observe/events.cpp',
   'observe/probes.cpp',
   'observe/profile/arena.cpp',
+  'observe/profile/clock.cpp',
+  'observe/profile/frame_rules.cpp',
+  'observe/profile/launches.cpp',
   'observe/profile/places.cpp',
   'observe/profile/recorder.cpp',
   'observe/profile/thread_log.cpp',
+  'observe/profile/threads.cpp',
+  'observe/profile/unwind.cpp',
   'observe/recording.cpp',
   'observe/sanitizer.cpp',
   'observe/stats.cpp',
@@ -68,6 +73,7 @@ runtime_link_args += '-static-libgcc'
 
 # Apart from the rest, which tests link into programs of their own.
 newer_libc = static_library('newer-libc', 'runtime/newer_libc.cpp',
+  'observe/profile/string_functions.cpp',
   include_directories: internal_inc,
   cpp_args: runtime_args,
   override_options: ['b_lto=false'],  # The unwinder's calls are not seen until after that.
@@ -101,6 +107,20 @@ preload_lib = shared_library('markword-preload', preload_sources, symbol_version
   install_rpath: '$ORIGIN',
   install: true,
   kwargs: preload_settings,
+)
+
+# `markword record` and `markword compare` preload this too. Its dlopen must end in a jump, which
+# takes optimisation and no instrumentation.
+follow_lib = shared_library('markword-follow', 'observe/profile/follow.cpp', 'base/loaded_object.cpp',
+  include_directories: internal_inc,
+  cpp_args: runtime_args + ['-O2', '-fno-sanitize=all'],
+  gnu_symbol_visibility: 'inlineshidden',
+  link_with: [markword_lib, preload_lib],
+  link_args: runtime_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'observe/profile/follow.map'],
+  link_depends: 'observe/profile/follow.map',
+  override_options: ['b_lto=false'],
+  install_rpath: '$ORIGIN',
+  install: true,
 )
 
 markword_dep = declare_dependency(include_directories: public_inc, link_with: markword_lib)

@@ -1,13 +1,13 @@
 #include "lib/observe/profile/arena.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 
 namespace mw::profile {
 namespace {
@@ -18,35 +18,81 @@ char* map(size_t bytes, int flags, long descriptor) {
   return address > 0 ? reinterpret_cast<char*>(address) : nullptr;
 }
 
-// The lock outlives the descriptor and goes with the last mapping, in this process or a child.
+// The claim outlives the descriptor and goes with the last mapping, in this process or a child.
 // While it is held, the command does not trim the file.
-const char* lock_and_check(long descriptor) {
-  while (system_call(SYS_flock, descriptor, LOCK_SH) == -EINTR) {
+const char* claim_and_check(long descriptor, uint64_t start_unix_ns) {
+  struct flock claim {};
+  claim.l_type = F_RDLCK;
+  claim.l_start = static_cast<off_t>(Claim::writing);
+  claim.l_len = 1;
+  long result = -EINTR;
+  while (result == -EINTR) {
+    result = system_call(SYS_fcntl, descriptor, F_OFD_SETLKW, &claim);
   }
   Header header{};
   if (system_call(SYS_pread64, descriptor, &header, sizeof header, 0) != sizeof header ||
       header.magic != kMagic || header.version != kVersion) {
     return "it was not made by this version of 'markword record'";
   }
-  return header.end_ns != 0 ? "the recording has ended" : nullptr;
+  if (start_unix_ns != 0 && start_unix_ns != header.start_unix_ns) {
+    return "another recording has taken its place";
+  }
+  if (header.end_ns != 0) {
+    return "the recording has ended";
+  }
+  return result != 0 ? "it cannot be locked" : nullptr;
+}
+
+// Removes the leading "START:" and returns its number, or 0 if there is none.
+uint64_t take_start(std::string_view& variable) {
+  uint64_t start = 0;
+  size_t digits = 0;
+  for (; digits < variable.size() && variable[digits] >= '0' && variable[digits] <= '9'; ++digits) {
+    start = start * 10 + (variable[digits] - '0');
+  }
+  if (digits == variable.size() || variable[digits] != ':') {
+    return 0;
+  }
+  variable.remove_prefix(digits + 1);
+  return start;
 }
 
 }  // namespace
 
 constinit Arena g_arena;
 
-void* map_private(size_t bytes) { return map(bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1); }
+void* map_private(size_t bytes) {
+  return map(bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+}
 
-const char* Arena::open(const char* path) {
+// A daemon can outlive its run. What it starts then belongs to the profile that was moved away.
+const char* Arena::open(std::string_view variable) {
+  const uint64_t start_unix_ns = take_start(variable);
+  std::array<char, PATH_MAX + kOldSuffix.size()> path{};
+  char* const end =
+      std::copy_n(variable.data(), std::min<size_t>(variable.size(), PATH_MAX - 1), path.data());
+  const char* trouble = map_file(path.data(), start_unix_ns);
+  std::ranges::copy(kOldSuffix, end);
+  if (trouble != nullptr && start_unix_ns != 0 && map_file(path.data(), start_unix_ns) == nullptr) {
+    return nullptr;
+  }
+  return trouble;
+}
+
+const char* Arena::map_file(const char* path, uint64_t start_unix_ns) {
   const long descriptor = system_call(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOCTTY);
   if (descriptor < 0) {
     return descriptor == -ENOENT ? "there is no such file" : "it cannot be opened for writing";
   }
-  const char* trouble = lock_and_check(descriptor);
+  const char* trouble = claim_and_check(descriptor, start_unix_ns);
   if (trouble == nullptr) {
     capacity_ = std::clamp<long>(system_call(SYS_lseek, descriptor, 0, SEEK_END), 0, kMaxBytes);
-    index_ = static_cast<Set*>(map_private(sizeof(Set) << kSetBits));
-    base_ = index_ != nullptr ? map(capacity_, MAP_SHARED, descriptor) : nullptr;
+    const size_t blocks = capacity_ / kBlock;
+    chain_count_ = blocks / kBlocksPerChain + 1;
+    links_ = static_cast<uint64_t*>(map_private(blocks * sizeof *links_));
+    chains_ = static_cast<uint32_t*>(map_private(chain_count_ * sizeof *chains_));
+    base_ =
+        links_ != nullptr && chains_ != nullptr ? map(capacity_, MAP_SHARED, descriptor) : nullptr;
     trouble = base_ == nullptr ? "it cannot be mapped" : nullptr;
   }
   system_call(SYS_close, descriptor);
@@ -58,11 +104,12 @@ const char* Arena::open(const char* path) {
   return trouble;
 }
 
-Ref Arena::allocate(size_t bytes) {
+Ref Arena::allocate(size_t bytes, size_t quarters) {
+  const size_t limit = capacity_ / 4 * quarters;
   const auto used = shared(at<Header>(0).used);
   uint64_t start = used.load(kRelaxed);  // The exchange below checks it.
   do {
-    if (start > capacity_ || bytes > capacity_ - start) {
+    if (start > limit || bytes > limit - start) {
       return 0;
     }
   } while (!used.compare_exchange_weak(start, start + bytes));
@@ -72,12 +119,11 @@ Ref Arena::allocate(size_t bytes) {
 
 Ref Arena::remember(Key key, Ref ref) {
   if (ref != 0) {
-    Set& set = set_of(key);
-    auto* slot = std::find_if(set.begin(), set.end(),
-                              [](const uint64_t& entry) { return shared(entry).load() == 0; });
-    // Releases the entry to find().
-    shared(slot != set.end() ? *slot : set[ref / kBlock % set.size()])
-        .store(key << kBlockBits | ref / kBlock, kRelease);
+    const auto chain = shared(chain_of(key));
+    uint32_t first = chain.load(kRelaxed);  // The exchange below checks it.
+    do {
+      links_[ref / kBlock] = key << kBlockBits | first;
+    } while (!chain.compare_exchange_weak(first, ref / kBlock));  // Releases the entry to find().
   }
   return ref;
 }

@@ -26,6 +26,14 @@ class Blame {
     return growth > 0 ? (growth >> kCountBits) * kMicrosecond : 0;  // Readings of the clock race.
   }
 
+  // For a forked child. Writes only where it must, so as to copy no page for nothing.
+  void forget() {
+    if ((shared(word_).load() | shared(blamed_).load()) != 0) {
+      shared(word_).store(0);
+      shared(blamed_).store(0);
+    }
+  }
+
  private:
   static constexpr int kCountBits = 16;
   static constexpr uint64_t kCount = (1 << kCountBits) - 1;

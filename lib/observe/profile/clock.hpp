@@ -1,20 +1,45 @@
-// CLOCK_MONOTONIC for one thread. The end of a wait is read with the lock held, up to a million
-// times a second, so between readings of the real clock this one follows the CPU's counter.
+// The recording's CLOCK_MONOTONIC, for one thread. The end of a wait is read with the lock held, up
+// to a million times a second, so between readings of the real clock this one follows the CPU's
+// counter.
 #pragma once
 
 #include <ctime>
 
 #include "arch/port.hpp"
+#include "lib/observe/profile/format.hpp"
 
 namespace mw::profile {
 
+struct Instant {
+  Nanos monotonic;
+  Nanos since_1970;
+};
+
+// Both clocks at once: of a few tries, the one that was interrupted least.
+template <class Read>
+Instant read_instant(Read read) {
+  Instant best{};
+  Nanos shortest = UINT64_MAX;
+  for (int i = 0; i < 3; ++i) {
+    const Instant instant{read(CLOCK_MONOTONIC), read(CLOCK_REALTIME)};
+    if (const Nanos taken = read(CLOCK_MONOTONIC) - instant.monotonic; taken < shortest) {
+      shortest = taken;
+      best = instant;
+    }
+  }
+  return best;
+}
+
 class Clock {
  public:
-  static Nanos exact() {
-    timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000 * kMillisecond + time.tv_nsec;
-  }
+  // Finds the kernel's own clock_gettime, since the program may have replaced libc's.
+  static void start();
+
+  // For each new process, which may be in another time namespace than the recording.
+  static void align_with(const Header& header);
+
+  static Nanos exact();
+  static Nanos since_1970();
 
   // Can step back by a few nanoseconds.
   Nanos now() {

@@ -6,22 +6,34 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace mw::profile {
 
 static_assert(std::endian::native == std::endian::little);
 
-// Holds the profile's absolute path in every recorded process.
+// In every recorded process, "START:PATH": the header's start_unix_ns, which tells one recording
+// from the next, and the profile's absolute path.
 inline constexpr const char* kVariable = "MARKWORD_PROFILE";
+
+// Added to the name of a profile when a later recording takes its place.
+inline constexpr std::string_view kOldSuffix = ".old";
 
 inline constexpr std::array<char, 16> kMagic{'m', 'a', 'r', 'k', 'w', 'o', 'r', 'd',
                                              ' ', 'p', 'r', 'o', 'f', 'i', 'l', 'e'};
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 inline constexpr uint32_t kMaxBytes = 1U << 30;
 inline constexpr uint32_t kMaxFrames = 48;
 inline constexpr uint32_t kBlock = 64;  // Entries share no cache line.
 
 constexpr size_t in_whole_blocks(size_t bytes) { return (bytes + kBlock - 1) / kBlock * kBlock; }
+
+// Each is a byte of the file, which is locked with F_OFD_SETLK.
+enum class Claim : uint8_t {
+  writing,    // Shared by the processes that have the file mapped. Exclusive while it is finished.
+  running,    // Held until the program has ended, and the file is finished if it can be.
+  replacing,  // Held by a later recording while it moves the file away.
+};
 
 // The offset of an entry in the file, or 0 for none.
 using Ref = uint32_t;
@@ -39,15 +51,29 @@ struct Header {
   uint32_t version;
   uint32_t checksum;  // CRC-32 of the finished file, with 0 here.
   uint64_t start_unix_ns;
-  uint64_t start_ns;  // This and every other time is on CLOCK_MONOTONIC.
-  uint64_t end_ns;    // 0 until the file is finished.
-  uint64_t used;      // Where the next entry goes.
-  uint64_t reserved;
+  uint64_t start_ns;        // This and every other time is on CLOCK_MONOTONIC.
+  uint64_t end_ns;          // 0 until the file is finished.
+  uint64_t used;            // Where the next entry goes.
+  uint32_t pid;             // Of the program.
+  uint32_t processes_only;  // If not 0, no wait is recorded.
   Dropped dropped;
-  std::array<uint64_t, 4> reserved_tail;
+  uint64_t pid_started;    // In the clock ticks of /proc/PID/stat.
+  uint64_t pid_namespace;  // Its inode number.
+  std::array<uint64_t, 2> reserved;
 };
 
-enum class Tag : uint32_t { unwritten, command, process, thread, module, stack, lock, tally, span };
+enum class Tag : uint32_t {
+  unwritten,
+  command,
+  process,
+  thread,
+  module,
+  stack,
+  lock,
+  tally,
+  span,
+  launch
+};
 enum class LockType : uint32_t { mutex, monitor, rwlock, condition };
 enum class Role : uint32_t { waiter, holder, idle, revoker };
 
@@ -77,7 +103,21 @@ struct ProcessEntry {
   static constexpr Tag kTag = Tag::process;
   Head head;
   uint32_t pid;
-  uint32_t reserved;
+  uint32_t forked;  // 0 after an exec.
+};
+
+// What a program lacks, as far as the process that starts it can tell.
+enum class Loss : uint32_t { none, preload, variable, user, glibc };
+inline constexpr size_t kLosses = 5;
+
+// A program that a recorded process starts. If it is recorded too, a ProcessEntry with this pid
+// follows. Followed by the program's path or name.
+struct LaunchEntry {
+  static constexpr Tag kTag = Tag::launch;
+  Head head;
+  uint32_t pid;  // 0 if it is not known.
+  Loss loss;
+  uint32_t failed;  // If not 0, no program was started.
 };
 
 struct Wait {
@@ -101,6 +141,8 @@ struct ModuleEntry {
   Head head;
   uint32_t build_id_size;
   std::array<char, 64> build_id;
+  uint32_t reserved;        // In version 1 the path starts here.
+  uint64_t loaded_unix_ns;  // It was loaded no earlier.
 };
 
 // Followed by a Place inside each call instruction, innermost first.
@@ -111,6 +153,16 @@ struct StackEntry {
   uint32_t reserved;
 };
 
+struct Sums {
+  uint64_t count;
+  uint64_t total_ns;
+  uint64_t max_ns;
+};
+
+// For each role, the events at a lock that found no room for a tally. Every thread updates them.
+using Untallied = std::array<Sums, kRoles>;
+
+// Followed by its Untallied, except in version 1.
 struct LockEntry {
   static constexpr Tag kTag = Tag::lock;
   Head head;
@@ -130,9 +182,7 @@ struct TallyEntry {
   Role role;
   uint32_t magnitude;
   uint32_t reserved;
-  uint64_t count;
-  uint64_t total_ns;
-  uint64_t max_ns;
+  Sums sums;
 };
 
 // One event of the timeline.
@@ -161,8 +211,8 @@ constexpr uint32_t magnitude_of(uint64_t nanoseconds) {
 
 static_assert(sizeof(Header) == 128 && offsetof(Header, dropped) == 64);
 static_assert(sizeof(CommandEntry) == 8 && sizeof(ProcessEntry) == 16);
-static_assert(sizeof(ThreadEntry) == 48 && sizeof(ModuleEntry) == 76);
+static_assert(sizeof(ThreadEntry) == 48 && sizeof(ModuleEntry) == 88);
 static_assert(sizeof(StackEntry) == 16 && sizeof(LockEntry) == 32);
-static_assert(sizeof(TallyEntry) == 56 && sizeof(SpanEntry) == 32);
+static_assert(sizeof(TallyEntry) == 56 && sizeof(SpanEntry) == 32 && sizeof(LaunchEntry) == 20);
 
 }  // namespace mw::profile

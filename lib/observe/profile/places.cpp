@@ -1,5 +1,3 @@
-// The unwinder is the runtime's own copy of libgcc's. It follows .eh_frame, so it needs no frame
-// pointers; and as no JIT registers code with this copy, it neither locks nor allocates.
 #include "lib/observe/profile/places.hpp"
 
 #include <dlfcn.h>
@@ -7,26 +5,55 @@
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
-#include <unwind.h>
 
 #include <algorithm>
 #include <climits>
 #include <cstring>
 #include <span>
 
+#include "lib/observe/profile/clock.hpp"
+#include "lib/observe/profile/unwind.hpp"
+
 namespace mw::profile {
 namespace {
 
 using Segments = std::span<const Elf64_Phdr>;
 
+// When a module was asked for, and the directory to which the loader's name for it is relative.
+struct Load {
+  Key name;
+  Nanos unix_ns;
+  Directory directory;
+
+  void note() {
+    unix_ns = Clock::since_1970();
+    directory = working_directory();
+  }
+};
+
 char g_executable[PATH_MAX];
-char g_directory[PATH_MAX];
+Segments g_executable_segments;
+Load g_startup_load;
+std::array<Load, 64> g_relative_loads;  // A ring of the latest.
+uint32_t g_relative_load_count = 0;
+
+const Load& load_of(std::string_view name) {
+  const Key key = key_of_text(name);
+  const uint32_t count = shared(g_relative_load_count).load();
+  for (uint32_t age = 1; age <= std::min<size_t>(count, g_relative_loads.size()); ++age) {
+    const Load& load = g_relative_loads[(count - age) % g_relative_loads.size()];
+    if (shared(load.name).load() == key) {
+      return load;
+    }
+  }
+  return g_startup_load;
+}
 
 bool is_executable(const link_map& module) { return module.l_name[0] == '\0'; }
 
 Segments segments_of(const dl_find_object& object) {
   if (is_executable(*object.dlfo_link_map)) {  // Its segments may be reported one by one.
-    return {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
+    return g_executable_segments;
   }
   const auto* start = static_cast<const char*>(object.dlfo_map_start);
   const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(start);
@@ -62,25 +89,24 @@ std::string_view build_id_of(const dl_find_object& object) {
   return id.size() <= sizeof ModuleEntry::build_id ? id : std::string_view();
 }
 
-Ref append_module(const dl_find_object& object) {
-  const link_map& module = *object.dlfo_link_map;
+Ref append_module(const link_map& module, std::string_view build_id) {
   const std::string_view name = is_executable(module) ? g_executable : module.l_name;
-  const std::string_view directory = name.starts_with('/') ? "" : g_directory;
-  return g_arena.append<ModuleEntry>(directory.size() + name.size() + 1, [&](ModuleEntry& entry) {
-    const std::string_view id = build_id_of(object);
-    entry.build_id_size = id.size();
-    std::ranges::copy(id, entry.build_id.begin());
-    std::ranges::copy(name, std::ranges::copy(directory, reinterpret_cast<char*>(&entry + 1)).out);
+  const Load& load = load_of(name);
+  const std::string_view directory = name.starts_with('/') ? "" : load.directory.data();
+  return g_arena.append<ModuleEntry>(directory, name, [&](ModuleEntry& entry) {
+    entry.build_id_size = build_id.size();
+    std::ranges::copy(build_id, entry.build_id.begin());
+    entry.loaded_unix_ns = load.unix_ns;
   });
 }
 
-// With the name, since after dlclose another module can take the same address.
-Key key_of_module(const link_map& module) {
-  Key key = key_of(Tag::module, module.l_addr);
-  for (const char letter : std::string_view(module.l_name)) {
-    key = key * 257 + letter;
-  }
-  return key_of(key);
+// After dlclose, another module can take both the address and the name.
+Ref find_module(const dl_find_object& object) {
+  const link_map& module = *object.dlfo_link_map;
+  const std::string_view id = build_id_of(object);
+  const Key content = id.empty() ? load_of(module.l_name).unix_ns : key_of_text(id);
+  return g_arena.find_or(key_of(Tag::module, module.l_addr, key_of_text(module.l_name), content),
+                         [&] { return append_module(module, id); });
 }
 
 bool is_in_runtime(uintptr_t address) {
@@ -88,8 +114,9 @@ bool is_in_runtime(uintptr_t address) {
   if (_dl_find_object(reinterpret_cast<void*>(address), &object) != 0) {
     return false;
   }
-  const char* slash = std::strrchr(object.dlfo_link_map->l_name, '/');
-  return slash != nullptr && std::string_view(slash).starts_with("/libmarkword");
+  std::string_view name = object.dlfo_link_map->l_name;
+  name.remove_prefix(name.rfind('/') + 1);
+  return name.starts_with("libmarkword");
 }
 
 struct Walk {
@@ -98,30 +125,54 @@ struct Walk {
   std::array<Place, kMaxFrames> places{};
 };
 
-_Unwind_Reason_Code visit_frame(_Unwind_Context* context, void* argument) {
+bool visit_frame(uintptr_t pc, void* argument) {
   Walk& walk = *static_cast<Walk*>(argument);
-  int interrupted = 0;  // By a signal. Otherwise the address is the one after a call.
-  const uintptr_t next = _Unwind_GetIPInfo(context, &interrupted);
-  const uintptr_t pc = interrupted != 0 ? next : next - 1;
-  if (next != 0 && (walk.frames > 0 || !is_in_runtime(pc))) {
+  if (walk.frames > 0 || !is_in_runtime(pc)) {
     const Place place = place_of(pc);
     walk.places[walk.frames++] = place;
     walk.key = mixed(walk.key, std::bit_cast<uint64_t>(place));
   }
-  return walk.frames < kMaxFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
+  return walk.frames < kMaxFrames;
 }
 
 }  // namespace
 
+constinit uint32_t g_unloads = 0;
+
 void start_places() {
-  system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", g_executable, sizeof g_executable - 1);
-  const long with_nul = system_call(SYS_getcwd, g_directory, sizeof g_directory - 1);
-  if (with_nul > 0) {
-    g_directory[with_nul - 1] = '/';
+  g_startup_load.note();
+  g_executable_segments = {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)),
+                           getauxval(AT_PHNUM)};
+  // After "ld.so PROGRAM" the kernel knows only of the loader, and there may be no /proc.
+  if (getauxval(AT_BASE) == 0 || system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe",
+                                             g_executable, sizeof g_executable - 1) < 0) {
+    const std::string_view name = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+    std::copy_n(name.data(), std::min(name.size(), sizeof g_executable - 1), g_executable);
   }
 }
 
 std::string_view executable_path() { return g_executable; }
+
+Directory working_directory() {
+  Directory directory{};
+  if (const long with_nul = system_call(SYS_getcwd, directory.data(), directory.size() - 1);
+      with_nul > 0) {
+    directory[with_nul - 1] = '/';
+  }
+  return directory;
+}
+
+// The loader calls getcwd for such a name too.
+void note_load(const char* name) {
+  if (name != nullptr && g_arena.is_open() && is_relative_path(name)) {
+    Load& load = g_relative_loads[shared(g_relative_load_count)++ % g_relative_loads.size()];
+    shared(load.name).store(0);
+    load.note();
+    shared(load.name).store(key_of_text(name));
+  }
+}
+
+void note_unload() { ++shared(g_unloads); }
 
 Place place_of(uintptr_t address) {
   dl_find_object object;
@@ -129,15 +180,14 @@ Place place_of(uintptr_t address) {
     return {};
   }
   const uint64_t offset = address - object.dlfo_link_map->l_addr;
-  const Ref module =
-      g_arena.find_or(key_of_module(*object.dlfo_link_map), [&] { return append_module(object); });
+  const Ref module = find_module(object);
   return module != 0 && offset <= UINT32_MAX ? Place{module, static_cast<uint32_t>(offset)}
                                              : Place{};
 }
 
 Ref record_stack() {
   Walk walk;
-  _Unwind_Backtrace(visit_frame, &walk);
+  unwind(visit_frame, &walk);
   walk.frames = std::max(walk.frames, 1U);  // At worst, one frame in no module.
   return g_arena.find_or(walk.key, [&] {
     return g_arena.append<StackEntry>(walk.frames * sizeof(Place), [&](StackEntry& entry) {

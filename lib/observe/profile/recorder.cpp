@@ -1,17 +1,19 @@
 #include "lib/observe/profile/recorder.hpp"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "futex/fork.hpp"
 #include "lib/base/text_line.hpp"
 #include "lib/observe/profile/blame.hpp"
 #include "lib/observe/profile/clock.hpp"
+#include "lib/observe/profile/launches.hpp"
 #include "lib/observe/profile/places.hpp"
 #include "lib/observe/profile/thread_log.hpp"
+#include "lib/observe/profile/threads.hpp"
 
 namespace mw::profile {
 
@@ -23,7 +25,6 @@ namespace {
 constexpr Nanos kStall = kMagnitudeFloorsNs.back();
 
 constexpr int kBlameBits = 14;  // Two locks that share a slot can be blamed for each other.
-constexpr size_t kBlameBytes = sizeof(Blame) << kBlameBits;
 
 struct ThreadState {
   OpenWait open;
@@ -47,11 +48,14 @@ Ref this_process() {
   if (known >> 32 == generation) [[likely]] {
     return static_cast<Ref>(known);
   }
-  system_call(SYS_madvise, g_blames, kBlameBytes, MADV_DONTNEED);  // Forgets a parent's waiters.
-  const std::string_view path = executable_path();
-  const Ref made = g_arena.append<ProcessEntry>(path.size() + 1, [&](ProcessEntry& entry) {
-    entry.pid = system_call(SYS_getpid);
-    std::ranges::copy(path, reinterpret_cast<char*>(&entry + 1));
+  const bool forked = known != 0;
+  if (forked) {
+    std::ranges::for_each(std::span(g_blames, 1 << kBlameBits), &Blame::forget);
+  }
+  Clock::align_with(g_arena.at<Header>(0));
+  const Ref made = g_arena.append<ProcessEntry>(executable_path(), "", [&](ProcessEntry& entry) {
+    entry.pid = own_pid();
+    entry.forked = forked;
   });
   if (shared(g_process).compare_exchange_strong(known, generation << 32 | made)) {
     return made;
@@ -69,6 +73,7 @@ class Visit {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (!nested_ && t_state.fork_generation != fork_generation()) [[unlikely]] {
       t_state.fork_generation = fork_generation();
+      t_state.clock = {};
       t_state.log.open(this_process());
     }
   }
@@ -101,21 +106,24 @@ void add_instant(const void* object, LockType type, Role role, Moment moment, Na
 
 }  // namespace
 
-void start_recording(const char* path) {
-  if (*path == '\0' || is_recording()) {
+void start_recording(const char* variable) {
+  if (*variable == '\0' || g_arena.is_open()) {
     return;
   }
-  g_blames = static_cast<Blame*>(map_private(kBlameBytes));
-  if (const char* trouble = g_blames != nullptr ? g_arena.open(path) : "there is no memory") {
+  g_blames = static_cast<Blame*>(map_private(sizeof(Blame) << kBlameBits));
+  if (const char* trouble = g_blames != nullptr ? g_arena.open(variable) : "there is no memory") {
     TextLine line;
-    line << "markword: pid " << system_call(SYS_getpid) << " is not recorded in '" << path
+    line << "markword: pid " << system_call(SYS_getpid) << " is not recorded in '" << variable
          << "': " << trouble;
     line.write_to(STDERR_FILENO);
     return;
   }
+  Clock::start();
+  start_threads();
   start_places();
+  start_launches(variable);
   this_process();
-  shared(g_recording).store(true, kRelease);
+  shared(g_recording).store(g_arena.at<Header>(0).processes_only == 0, kRelease);
 }
 
 OpenWait begin_wait(const void* object, LockType type, Role role) {

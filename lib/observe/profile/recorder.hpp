@@ -2,6 +2,9 @@
 //
 // Every wait is timed and counted. Stacks are unwound for a sample, at moments when no other thread
 // is kept waiting by it: by a waiter before it has the lock, and by a holder after its release.
+//
+// Once it has started, the recorder calls nothing that the program can replace, and makes no system
+// call but futex: the program may have entered a sandbox since.
 #pragma once
 
 #include "arch/port.hpp"
@@ -9,8 +12,9 @@
 
 namespace mw::profile {
 
-// If the file is no use, says so on stderr. An empty path turns nothing on.
-void start_recording(const char* path);
+// Takes the value of kVariable. If the file is no use, says so on stderr. An empty value turns
+// nothing on.
+void start_recording(const char* variable);
 
 [[gnu::visibility("hidden")]] extern bool g_recording;
 

@@ -1,13 +1,10 @@
 #include "lib/observe/profile/thread_log.hpp"
 
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-
 #include <utility>
 
 #include "lib/observe/profile/budget.hpp"
 #include "lib/observe/profile/clock.hpp"
-#include "lib/observe/profile/places.hpp"
+#include "lib/observe/profile/threads.hpp"
 
 namespace mw::profile {
 namespace {
@@ -18,19 +15,27 @@ void count_dropped(uint64_t Dropped::*counter, uint64_t amount = 1) {
   shared(g_arena.at<Header>(0).dropped.*counter).fetch_add(amount, kRelaxed);  // Only a count.
 }
 
-void read_name(ThreadEntry& thread) { system_call(SYS_prctl, PR_GET_NAME, &thread.name); }
-
 void add_to(Ref tally, Nanos duration) {
-  auto& sums = g_arena.at<TallyEntry>(tally);
+  Sums& sums = g_arena.at<TallyEntry>(tally).sums;
   ++sums.count;
   sums.total_ns += duration;
   sums.max_ns = std::max(sums.max_ns, duration);
 }
 
-// The timeline grows with time, so it leaves half of the file to the tallies, which do not.
+// Relaxed: these are only sums.
+void add_untallied(Ref lock, Role role, Nanos duration) {
+  Sums& sums = g_arena.at<Untallied>(lock + sizeof(LockEntry))[static_cast<size_t>(role)];
+  shared(sums.count).fetch_add(1, kRelaxed);
+  shared(sums.total_ns).fetch_add(duration, kRelaxed);
+  Nanos longest = shared(sums.max_ns).load(kRelaxed);
+  while (longest < duration &&
+         !shared(sums.max_ns).compare_exchange_weak(longest, duration, kRelaxed)) {
+  }
+}
+
 void append_span(Ref tally, Nanos start, Nanos duration) {
   const auto fill = [&](SpanEntry& entry) { entry = {entry.head, tally, 0, start, duration}; };
-  if (g_arena.is_half_full() || g_arena.append<SpanEntry>(0, fill) == 0) {
+  if (tally == 0 || g_arena.append<SpanEntry>(0, fill) == 0) {
     count_dropped(&Dropped::spans);
   }
 }
@@ -40,8 +45,8 @@ void append_span(Ref tally, Nanos start, Nanos duration) {
 void ThreadLog::open(Ref process) {
   const auto fill = [&](ThreadEntry& entry) {
     entry.process = process;
-    entry.tid = system_call(SYS_gettid);
-    read_name(entry);
+    entry.tid = own_tid();
+    entry.name = name_of_thread(entry.tid);
   };
   process_ = process;
   thread_ = process != 0 ? g_arena.append<ThreadEntry>(0, fill) : 0;
@@ -49,16 +54,24 @@ void ThreadLog::open(Ref process) {
 }
 
 Ref ThreadLog::find_lock(const void* object, LockType type) const {
-  if (thread_ == 0) {
+  if (process_ == 0) {
     return 0;
   }
   const auto address = reinterpret_cast<uintptr_t>(object);
-  return g_arena.find_or(key_of(Tag::lock, address, process_, type), [&] {
+  const auto append = [&] {
     const Place place = place_of(address);
-    return g_arena.append<LockEntry>(0, [&](LockEntry& entry) {
+    return g_arena.append<LockEntry>(sizeof(Untallied), [&](LockEntry& entry) {
       entry = {entry.head, process_, type, address, place};
     });
-  });
+  };
+  const Key key = key_of(Tag::lock, address, process_, type);
+  const Ref first = g_arena.find_or(key, append);
+  const Ref module = first != 0 ? g_arena.at<LockEntry>(first).place.module : 0;
+  if (module == 0 || unloads_so_far() == 0) [[likely]] {
+    return first;
+  }
+  const Ref module_now = place_of(address).module;  // Another may have taken its address.
+  return module_now == module ? first : g_arena.find_or(mixed(key, module_now), append);
 }
 
 Ref ThreadLog::find_tally(Role role, const Wait& event, uint32_t magnitude) const {
@@ -68,7 +81,7 @@ Ref ThreadLog::find_tally(Role role, const Wait& event, uint32_t magnitude) cons
   return g_arena.find_or(
       key_of(Tag::tally, thread_, event.lock, event.stack, role, magnitude), [&] {
         return g_arena.append<TallyEntry>(0, [&](TallyEntry& entry) {
-          entry = {entry.head, thread_, event.lock, event.stack, role, magnitude, 0, 0, 0, 0};
+          entry = {entry.head, thread_, event.lock, event.stack, role, magnitude, 0, {}};
         });
       });
 }
@@ -78,7 +91,8 @@ Ref ThreadLog::sample(Moment moment, Ref lock, Nanos time) const {
   if (thread_ == 0 || lock == 0 || !budget.allows(key_of(lock), time)) [[likely]] {
     return 0;
   }
-  read_name(g_arena.at<ThreadEntry>(thread_));  // Threads often name themselves late.
+  auto& thread = g_arena.at<ThreadEntry>(thread_);
+  thread.name = name_of_thread(thread.tid);  // Threads often name themselves late.
   const Ref stack = record_stack();
   budget.spend(key_of(lock), time, std::max(time, Clock::exact()));
   if (stack == 0) {
@@ -107,17 +121,21 @@ void ThreadLog::add(Role role, const Wait& event, Nanos duration) {
 }
 
 [[gnu::noinline]] void ThreadLog::add_in_full(Role role, Wait event, Nanos duration) {
+  if (event.lock == 0) {
+    count_dropped(&Dropped::events);
+    count_dropped(&Dropped::wait_ns, role == Role::waiter ? duration : 0);
+    return;
+  }
   Ref tally = find_tally(role, event, magnitude_of(duration));
   if (tally == 0 && std::exchange(event.stack, 0) != 0) {
     count_dropped(&Dropped::stacks);
     tally = find_tally(role, event, magnitude_of(duration));  // This one may exist already.
   }
-  if (tally == 0) {
-    count_dropped(&Dropped::events);
-    count_dropped(&Dropped::wait_ns, role == Role::waiter ? duration : 0);
-    return;
+  if (tally != 0) {
+    add_to(tally, duration);
+  } else {
+    add_untallied(event.lock, role, duration);
   }
-  add_to(tally, duration);
   if (duration >= kShortestSpanNs) {
     append_span(tally, event.start_ns, duration);
   }

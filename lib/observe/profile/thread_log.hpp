@@ -2,21 +2,23 @@
 // but a signal handler must not come in while a call is under way.
 #pragma once
 
-#include "lib/observe/profile/arena.hpp"
+#include "lib/observe/profile/places.hpp"
 
 namespace mw::profile {
 
 // One budget each, so that the many short events leave samples for the few long ones.
 enum class Moment : uint8_t { spin, park, idle, release, revocation, stall, count };
 
-// A log that is not open, or has no room, counts its events as dropped.
+// A log that is not open counts its events as dropped. One that finds no room for its thread or for
+// a tally still adds them to their lock.
 class ThreadLog {
  public:
   void open(Ref process);
 
   Ref lock(const void* object, LockType type) {
-    if (object != last_.object || type != last_.type) [[unlikely]] {
-      last_ = {object, type, find_lock(object, type)};
+    const uint32_t unloads = unloads_so_far();
+    if (object != last_.object || type != last_.type || unloads != last_.unloads) [[unlikely]] {
+      last_ = {object, type, unloads, find_lock(object, type)};
     }
     return last_.lock;
   }
@@ -37,6 +39,7 @@ class ThreadLog {
   struct Last {
     const void* object = nullptr;
     LockType type{};
+    uint32_t unloads = 0;
     Ref lock = 0;
     Ref short_waits = 0;
   };
