@@ -1,13 +1,17 @@
 #include "tools/markword/compare.hpp"
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cmath>
+#include <csignal>
 #include <cstdlib>
 
 #include "tools/markword/failure.hpp"
 #include "tools/markword/obstacle.hpp"
+#include "tools/markword/profile/escapes.hpp"
+#include "tools/markword/profile/recording.hpp"
 #include "tools/markword/statistics.hpp"
 #include "tools/markword/text.hpp"
 #include "tools/markword/timed_run.hpp"
@@ -52,8 +56,10 @@ std::string verdict(Ratio wall, Ratio cpu) {
 
 struct Side {
   const char* name;
+  bool is_markword;
   Variables variables;
   Times times{};
+  Words escapes{};
 };
 
 Variables without_preload() {
@@ -65,18 +71,39 @@ void check_program(const Words& command) {
     exec_program(command, {});  // Fails, and says why.
   }
   if (const auto obstacle = find_obstacle(command.front())) {
-    fail("{}, so it cannot be preloaded and there is nothing to compare", obstacle->reason);
+    fail("{}, so it cannot be preloaded and there is nothing to compare", inert(obstacle->reason));
   }
   if (struct stat input{}; fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode)) {
     warn("a pipe cannot be read more than once, so the program gets no input; redirect a file");
   }
 }
 
+// Records which programs are started and which of them arrive on markword, but not their waits.
+TimedRun run_and_find_escapes(const CompareOptions& options, Words& escapes) {
+  constexpr uint64_t kRoomForProcesses = 16 << 20;
+  const Words& command = options.launch.command;
+  profile::Recording recording(std::filesystem::temp_directory_path() / "markword",
+                               kRoomForProcesses, command,
+                               profile::Recording::Scope::processes_only);
+  Variables variables = preload_variables(options.launch.flags, Following::on);
+  variables[profile::kVariable] = recording.publish_briefly();
+  TimedRun run = timed_run(command, variables, options.show_output,
+                           [&] { recording.note_start(command.front()); });
+  escapes = describe(find_escapes(recording.read()));
+  for (const std::string& escape : escapes) {
+    warn("not seen on markword: {}", escape);
+  }
+  return run;
+}
+
 // Rounds from 1 on are counted, and earlier ones warm up.
 void run_once(const CompareOptions& options, int round, Side& side) {
   const std::string label =
       round > 0 ? fmt::format("run {} of {}", round, options.runs) : "warm-up run";
-  const TimedRun run = timed_run(options.launch.command, side.variables, options.show_output);
+  const TimedRun run =
+      side.is_markword && round == 1 - options.warmup
+          ? run_and_find_escapes(options, side.escapes)
+          : timed_run(options.launch.command, side.variables, options.show_output, [] {});
   if (run.failure) {
     std::string message =
         fmt::format("{} on {} failed: the program {}", label, side.name, *run.failure);
@@ -95,28 +122,37 @@ void run_once(const CompareOptions& options, int round, Side& side) {
 
 }  // namespace
 
-std::string comparison(const Times& glibc, const Times& markword) {
-  return table_row("", "glibc", "markword", "glibc/markword (95%)") +
-         measure_row("wall time", glibc.wall, markword.wall) +
-         measure_row("CPU time", glibc.cpu, markword.cpu) + '\n' +
+std::string comparison(const Times& glibc, const Times& markword, const Words& escapes) {
+  const std::string table = table_row("", "glibc", "markword", "glibc/markword (95%)") +
+                            measure_row("wall time", glibc.wall, markword.wall) +
+                            measure_row("CPU time", glibc.cpu, markword.cpu) + '\n';
+  if (!escapes.empty()) {
+    return fmt::format(
+        "{}There is no verdict, as these programs were not seen to run on markword:\n  {}\n", table,
+        fmt::join(escapes, "\n  "));
+  }
+  return table +
          verdict(paired_ratio(glibc.wall, markword.wall), paired_ratio(glibc.cpu, markword.cpu)) +
          (summarize(glibc.wall).mean < kShortRun
               ? "Runs this short mostly measure start-up. Give the program more to do.\n"
               : "");
 }
 
-int compare(const CompareOptions& options) {
+int compare(const CompareOptions& options) try {
   check_program(options.launch.command);
-  Side glibc{"glibc", without_preload()};
-  Side markword{"markword", preload_variables(options.launch.flags)};
+  Side glibc{"glibc", false, without_preload()};
+  Side markword{"markword", true, preload_variables(options.launch.flags)};
   for (int round = 1 - options.warmup; round <= options.runs; ++round) {
     // Each side goes first in turn. glibc starts, so a program that always fails fails there.
     const bool glibc_first = (round + options.warmup) % 2 == 1;
     run_once(options, round, glibc_first ? glibc : markword);
     run_once(options, round, glibc_first ? markword : glibc);
   }
-  fmt::print("\n{}", comparison(glibc.times, markword.times));
-  return 0;
+  fmt::print("\n{}", comparison(glibc.times, markword.times, markword.escapes));
+  return markword.escapes.empty() ? 0 : kOwnFailure;
+} catch (const Interruption& interruption) {
+  (void)raise(interruption.signal);
+  return 128 + interruption.signal;  // The first process of a container cannot signal itself.
 }
 
 }  // namespace mw

@@ -21,8 +21,8 @@ struct Times {
   std::vector<double> cpu;
 };
 
-// The table, and what it means.
-std::string comparison(const Times& glibc, const Times& markword);
+// The table, and what it means. No verdict is given if programs escaped from markword's side.
+std::string comparison(const Times& glibc, const Times& markword, const Words& escapes = {});
 
 int compare(const CompareOptions& options);
 

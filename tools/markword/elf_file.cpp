@@ -1,5 +1,6 @@
 #include "tools/markword/elf_file.hpp"
 
+#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <unistd.h>
@@ -53,6 +54,14 @@ ElfFile::~ElfFile() {
     close(descriptor_);
   }
 }
+
+std::string ElfFile::build_id() const {
+  const void* bytes = nullptr;
+  const ssize_t size = elf_kind(elf_) == ELF_K_ELF ? dwelf_elf_gnu_build_id(elf_, &bytes) : 0;
+  return size > 0 ? std::string(static_cast<const char*>(bytes), size) : "";
+}
+
+bool ElfFile::has_symbol_table() const { return !tables(elf_, {SHT_SYMTAB}).empty(); }
 
 bool ElfFile::is_program() const {
   const GElf_Half type = header_of(elf_).e_type;

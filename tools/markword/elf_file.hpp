@@ -1,4 +1,5 @@
-// The few facts about an ELF file that decide whether it can be preloaded.
+// The few facts about an ELF file that decide whether it can be preloaded, and what it is a copy
+// of.
 #pragma once
 
 #include <filesystem>
@@ -18,6 +19,11 @@ class ElfFile {
   ElfFile(const ElfFile&) = delete;
   ElfFile& operator=(const ElfFile&) = delete;
   ~ElfFile();
+
+  // Raw, and empty if it has none.
+  [[nodiscard]] std::string build_id() const;
+
+  [[nodiscard]] bool has_symbol_table() const;
 
   // The other calls are for programs only.
   [[nodiscard]] bool is_program() const;

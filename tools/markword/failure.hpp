@@ -10,6 +10,8 @@
 #include <system_error>
 #include <utility>
 
+#include "tools/markword/text.hpp"
+
 namespace mw {
 
 // A subcommand that starts a program exits as env(1) does, leaving the other statuses to it.
@@ -32,10 +34,11 @@ template <class... Arguments>
   throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
-// Not fmt::print, which throws if stderr is closed.
+// Each line is made inert. Not fmt::print, which throws if stderr is closed.
 template <class... Arguments>
 void warn(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  const std::string message = fmt::format(format, std::forward<Arguments>(arguments)...);
+  const std::string message =
+      inert_lines(fmt::format(format, std::forward<Arguments>(arguments)...));
   (void)std::fprintf(stderr, "markword: %s\n", message.c_str());
 }
 

@@ -1,4 +1,7 @@
 // The subcommands and their flags.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "tools/markword/command_line.hpp"
 #include "tools/markword/compare.hpp"
 #include "tools/markword/dump.hpp"
@@ -9,6 +12,35 @@
 
 namespace mw {
 namespace {
+
+// Left to itself, CLI11 takes 010 for 8 and 0x10 for 16.
+CLI::Validator in_decimal() {
+  const auto rewrite = [](std::string& text) -> std::string {
+    const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    if (digits == 0 || text.find_first_of("xX") != std::string::npos) {
+      return fmt::format("expected a decimal number, not '{}'", text);
+    }
+    text.erase(0, std::min(text.find_first_not_of('0'), digits - 1));
+    return "";
+  };
+  return {rewrite, ""};
+}
+
+// A file that we open must not become a standard stream that was closed. Its stand-in fails each
+// read or write as a closed one would, and is not passed on to a program.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) {
+      (void)open("/", O_PATH | O_CLOEXEC);
+    }
+  }
+}
+
+// An exception would not do: some destructors allocate.
+[[noreturn]] void on_lack_of_memory() {
+  (void)std::fputs("markword: out of memory\n", stderr);
+  _exit(EXIT_FAILURE);
+}
 
 void add_run(CommandLine& line) {
   auto [flags, launch] = line.add<Launch>("run", "Run a program on markword's locks", run);
@@ -26,6 +58,7 @@ void add_record(CommandLine& line) {
       .add_option("--max-size", options.max_size,
                   "The profile's limit, from 4K to 1G (default: 64M)")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false))
+      ->transform(in_decimal())
       ->check(CLI::Range(kSmallestProfile, uint64_t{profile::kMaxBytes}))
       ->option_text("SIZE");
   line.add_launch(flags, options.launch);
@@ -49,7 +82,7 @@ void add_choice(CLI::App& flags, const std::string& name, Enum& target,
 }
 
 void add_debug_dirs(CLI::App& flags, std::vector<std::string>& directories) {
-  flags.add_option("--debug-dir", directories, "Another place for separate debug files")
+  flags.add_option("--debug-dir", directories, "Another place for binaries and debug files")
       ->allow_extra_args(false)
       ->check(CLI::ExistingDirectory)
       ->option_text("DIRECTORY");
@@ -72,6 +105,7 @@ void add_report(CommandLine& line) {
         {"--depth", &options.depth, "Frames in a call site", kDepthInText}}) {
     flags
         .add_option(name, *limit, fmt::format("{}; 0 is all (default in text: {})", what, in_text))
+        ->transform(in_decimal())
         ->check(CLI::Range(0, INT_MAX))
         ->option_text("N");
   }
@@ -87,11 +121,13 @@ void add_compare(CommandLine& line) {
   flags
       .add_option("-n,--runs", options.runs,
                   fmt::format("Timed runs on each side (default: {})", options.runs))
+      ->transform(in_decimal())
       ->check(CLI::Range(2, kMostRuns))
       ->option_text("N");
   flags
       .add_option("-w,--warmup", options.warmup,
                   fmt::format("Runs on each side before those (default: {})", options.warmup))
+      ->transform(in_decimal())
       ->check(CLI::Range(0, kMostRuns))
       ->option_text("N");
   flags.add_flag("--show-output", options.show_output, "Let the program's output through");
@@ -125,6 +161,8 @@ void add_info(CommandLine& line) {
 }  // namespace mw
 
 int main(int argc, char** argv) try {
+  std::set_new_handler(mw::on_lack_of_memory);
+  mw::occupy_closed_streams();
   mw::CommandLine line;
   mw::add_run(line);
   mw::add_compare(line);

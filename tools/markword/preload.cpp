@@ -88,16 +88,23 @@ Variables option_variables(const RuntimeFlags& flags) {
 std::string other_preloads() {
   std::string others;
   for (const std::string& library : split(variable("LD_PRELOAD"), " :")) {
-    if (fs::path(library).filename() != kPreloadLibrary) {
+    const fs::path name = fs::path(library).filename();
+    if (name != kPreloadLibrary && name != kFollowLibrary) {
       others = appended(others, library);
     }
   }
   return others;
 }
 
-Variables preload_variables(const RuntimeFlags& flags) {
+Variables preload_variables(const RuntimeFlags& flags, Following following) {
   Variables variables = option_variables(flags);
   fs::path directory = library_directory();
+  // A `markword run` inside a recording stays in it.
+  const bool follows = following == Following::on ||
+                       variable("LD_PRELOAD").find(kFollowLibrary) != std::string::npos;
+  if (follows && !fs::exists(directory / kFollowLibrary)) {
+    fail("cannot find {} in '{}'", kFollowLibrary, directory.native());
+  }
   if (!can_be_spelled(directory)) {
     directory = plain_alias(directory);
   }
@@ -106,7 +113,9 @@ Variables preload_variables(const RuntimeFlags& flags) {
     directory.clear();
   }
   // Last, so that a library which wraps the pthread calls still sees them.
-  variables["LD_PRELOAD"] = appended(other_preloads(), directory / kPreloadLibrary);
+  const std::string first =
+      follows ? appended(other_preloads(), directory / kFollowLibrary) : other_preloads();
+  variables["LD_PRELOAD"] = appended(first, directory / kPreloadLibrary);
   return variables;
 }
 

@@ -11,6 +11,10 @@
 namespace mw {
 
 inline constexpr const char* kPreloadLibrary = "libmarkword-preload.so";
+inline constexpr const char* kFollowLibrary = "libmarkword-follow.so";
+
+// Whether that second library is preloaded too, which a recording needs.
+enum class Following : bool { off, on };
 
 // The runtime's options that were given as flags.
 using RuntimeFlags = std::map<Option, int32_t>;
@@ -28,9 +32,9 @@ std::filesystem::path library_directory();
 Variables option_variables(const RuntimeFlags& flags);
 
 // Those, and what the dynamic loader needs.
-Variables preload_variables(const RuntimeFlags& flags);
+Variables preload_variables(const RuntimeFlags& flags, Following following = Following::off);
 
-// Our own LD_PRELOAD, less any markword in it.
+// Our own LD_PRELOAD, less markword's locks.
 std::string other_preloads();
 
 // A value as the manual spells it.

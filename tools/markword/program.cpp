@@ -62,7 +62,7 @@ void exec_program(Words command, const Variables& variables) {
   const int error = errno;
   const bool exists = error == ENOENT && find_program(command.front());
   throw Failure(error == ENOENT ? kNotFound : kCannotExecute,
-                fmt::format("cannot run '{}': {}", command.front(),
+                fmt::format("cannot run '{}': {}", inert(command.front()),
                             exists ? "its interpreter is missing" : error_text(error)));
 }
 

@@ -1,7 +1,8 @@
+// The command becomes the program, as `markword run` does, so the process id, the signals and the
+// terminal are the program's own. A process apart, the finisher, waits to trim and seal the file.
 #include "tools/markword/record.hpp"
 
-#include <fmt/format.h>
-#include <sys/resource.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,78 +15,84 @@
 namespace mw {
 namespace {
 
-// From now on the signals that are meant for the program wait for await(), and do not end us.
-class Relay {
- public:
-  Relay() : on_child_(std::signal(SIGCHLD, SIG_DFL)) {
-    sigemptyset(&relayed_);
-    for (const int number :
-         {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGXFSZ}) {
-      sigaddset(&relayed_, number);
-    }
-    pthread_sigmask(SIG_BLOCK, &relayed_, &mask_);
+// Whoever reads the program's output, or shares its socket, must not have to wait for us.
+void close_all_but(int kept, int also_kept) {
+  std::vector<int> numbers;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    numbers.push_back(std::stoi(entry.path().filename()));
   }
-
-  // The program starts with the signal state that we were given.
-  [[nodiscard]] pid_t start(const Words& command, const Variables& variables) const {
-    const pid_t child = fork();
-    if (child < 0) {
-      fail("cannot start a process: {}", error_text());
+  for (const int number : numbers) {
+    if (number != kept && number != also_kept) {
+      close(number);
     }
-    if (child == 0) {
-      (void)std::signal(SIGCHLD, on_child_);
-      pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
-      exec_program(command, variables);
-    }
-    return child;
   }
-
-  // Returns the wait status. What the terminal sends has reached the program already.
-  [[nodiscard]] int await(pid_t child) const {
-    int status = 0;
-    while (waitpid(child, &status, WNOHANG) == 0) {
-      siginfo_t sent{};
-      const bool by_a_process = sigwaitinfo(&relayed_, &sent) > 0 && sent.si_code <= SI_USER;
-      if (by_a_process && sent.si_pid != child) {
-        kill(child, sent.si_signo);
-      }
-    }
-    return status;
-  }
-
- private:
-  sighandler_t on_child_;
-  sigset_t relayed_{};
-  sigset_t mask_{};
-};
-
-void conclude(profile::Recording& recording, const std::string& path) {
-  const bool finished = recording.finish();
-  if (!recording.has_processes()) {
-    warn("nothing was recorded in '{}': the program did not run on markword", path);
-  } else if (!finished) {
-    warn("processes that the program left running go on recording in '{}'", path);
-  } else {
-    warn("recorded {} KiB in '{}', for 'markword report' to show",
-         (recording.header().used + 1023) / 1024, path);
-  }
-  warn_of(recording.header().dropped);
 }
 
-// Our own core dump would replace the program's.
-int end_as(int status) {
-  if (WIFEXITED(status)) {
-    return WEXITSTATUS(status);
+void sum_up(const profile::Profile& profile, const std::string& name) {
+  const bool finished = profile.is_finished();
+  if (!finished) {
+    warn("processes that the program left running go on recording in '{}'", name);
+  } else if (profile.processes.empty()) {
+    warn("nothing was recorded in '{}'", name);
+  } else {
+    warn("recorded {} KiB in '{}', for 'markword report' to show",
+         (profile.header.used + 1023) / 1024, name);
   }
-  const rlimit no_core{};
-  setrlimit(RLIMIT_CORE, &no_core);
-  sigset_t fatal;
-  sigemptyset(&fatal);
-  sigaddset(&fatal, WTERMSIG(status));
-  (void)std::signal(WTERMSIG(status), SIG_DFL);
-  pthread_sigmask(SIG_UNBLOCK, &fatal, nullptr);
-  (void)raise(WTERMSIG(status));
-  return 128 + WTERMSIG(status);  // The first process of a container cannot signal itself.
+  if (finished) {  // Otherwise some may be just starting.
+    warn_of(find_escapes(profile));
+  }
+  warn_of(profile.header.dropped);
+}
+
+[[noreturn]] void be_finisher(profile::Recording& recording, const std::string& name) {
+  try {
+    for (const int number : {SIGHUP, SIGINT, SIGTERM, SIGPIPE}) {
+      (void)std::signal(number, SIG_IGN);  // A service manager signals every process of a service.
+    }
+    close_all_but(STDERR_FILENO, recording.descriptor());
+    std::filesystem::current_path("/");
+    recording.await_program();
+    if (!recording.was_withdrawn()) {
+      const bool finished = recording.finish(/*may_wait=*/false);
+      sum_up(recording.read(), name);
+      close(STDERR_FILENO);
+      recording.announce_end();
+      if (!finished) {
+        recording.finish(/*may_wait=*/true);
+      }
+    }
+  } catch (const profile::Refusal& refusal) {
+    warn("'{}' {}", name, refusal.what());
+  } catch (const std::exception& error) {
+    warn("{}", error.what());
+  }
+  _exit(0);
+}
+
+// It is an orphan in a session of its own, so the program has no child that it did not start, and
+// no SIGCHLD for one. While it is orphaned we must not be the one who adopts orphans.
+void start_finisher(profile::Recording& recording, const std::string& name) {
+  int adopts = 0;
+  prctl(PR_GET_CHILD_SUBREAPER, &adopts);
+  prctl(PR_SET_CHILD_SUBREAPER, 0);
+  const auto on_child = std::signal(SIGCHLD, SIG_DFL);
+  const pid_t parent = fork();
+  if (parent == 0) {
+    setsid();
+    const pid_t finisher = fork();
+    if (finisher == 0) {
+      be_finisher(recording, name);
+    }
+    _exit(finisher < 0 ? errno : 0);
+  }
+  int status = 0;
+  const int error = parent < 0 || waitpid(parent, &status, 0) < 0 ? errno : WEXITSTATUS(status);
+  (void)std::signal(SIGCHLD, SIG_IGN);  // Discards one that is pending.
+  (void)std::signal(SIGCHLD, on_child);
+  prctl(PR_SET_CHILD_SUBREAPER, adopts);
+  if (error != 0) {
+    fail("cannot start a process: {}", error_text(error));
+  }
 }
 
 }  // namespace
@@ -95,17 +102,29 @@ int record(const RecordOptions& options) {
     fail("cannot record to the standard output: --output needs a file");
   }
   const Words& command = options.launch.command;
-  Variables variables = launch_variables(options.launch);
+  Variables variables = launch_variables(options.launch, Following::on);
   if (!find_program(command.front())) {
-    exec_program(command, variables);  // Says why not, while an earlier profile is still in place.
+    exec_program(command, variables);  // Says why not, before anything is moved.
   }
-  const Relay relay;
-  profile::Recording recording(options.output, options.max_size / profile::kBlock * profile::kBlock,
-                               fmt::format("{}", fmt::join(command, " ")));
-  variables[profile::kVariable] = std::filesystem::canonical(options.output);
-  const int status = relay.await(relay.start(command, variables));
-  conclude(recording, options.output);
-  return end_as(status);
+  profile::Recording recording(options.output, options.max_size, command,
+                               profile::Recording::Scope::waits);
+  recording.note_start(command.front());
+  variables[profile::kVariable] = recording.variable();
+  try {
+    if (getpid() != 1) {
+      start_finisher(recording, inert(options.output));
+    } else {
+      warn(
+          "'{}' will stay unfinished, as nothing outlives the first process of a container; "
+          "'markword report' reads it all the same",
+          inert(options.output));
+    }
+    recording.publish();
+    exec_program(command, variables);
+  } catch (...) {
+    recording.withdraw();
+    throw;
+  }
 }
 
 }  // namespace mw

@@ -14,7 +14,7 @@ struct RecordOptions {
   uint64_t max_size = 64 << 20;
 };
 
-// Ends as the program did: with its exit status, or by its signal.
+// Returns only by throwing.
 int record(const RecordOptions& options);
 
 }  // namespace mw

@@ -1,11 +1,15 @@
 #include "tools/markword/report.hpp"
 
+#include <fcntl.h>
+
+#include <csignal>
+#include <ext/stdio_filebuf.h>
 #include <filesystem>
-#include <fstream>
-#include <iostream>
 
 #include "tools/markword/failure.hpp"
+#include "tools/markword/new_file.hpp"
 #include "tools/markword/profile/formats.hpp"
+#include "tools/markword/profile/recording.hpp"
 #include "tools/markword/text.hpp"
 
 namespace mw {
@@ -19,8 +23,10 @@ void warn_of_gaps(const profile::Profile& profile, const std::string& name) {
     warn("'{}' has no process in it: the program did not run on markword", name);
   }
   if (!profile.is_finished()) {
-    warn("'{}' is unfinished: the program may still be running, or 'markword record' was killed",
-         name);
+    warn(
+        "'{}' is unfinished: its processes may still be running, or were killed with their "
+        "container or service",
+        name);
   }
   warn_of(profile.header.dropped);
 }
@@ -38,24 +44,54 @@ void write(const profile::Report& report, std::ostream& out) {
   }
 }
 
-void write_to_file(const profile::Report& report, const std::string& path) {
-  if (std::error_code ignored; std::filesystem::equivalent(path, report.options.input, ignored)) {
+// Buffered: cout passes each piece to stdio by itself. Closes the descriptor.
+void write_to(int descriptor, const profile::Report& report, const std::string& name) {
+  __gnu_cxx::stdio_filebuf<char> buffer(descriptor, std::ios::out, 1 << 16);
+  std::ostream out(&buffer);
+  if (buffer.is_open()) {
+    write(report, out);
+  }
+  if (!buffer.is_open() || !out.flush() || buffer.close() == nullptr) {
+    fail("cannot write {}: {}", name, error_text());
+  }
+}
+
+void refuse_if_profile(const std::string& path) {
+  if (profile::is_profile(path)) {
     fail("the report would overwrite the profile '{}'", inert(path));
   }
-  std::ofstream file(path);
-  if (file) {
-    write(report, file);
-    file.close();
+}
+
+// Something that is written to and not replaced: a device, a pipe, or a descriptor of ours.
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return path == "/dev/stdout" || path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/") ||
+         (std::filesystem::exists(path, ignored) &&
+          !std::filesystem::is_regular_file(path, ignored));
+}
+
+void write_to(const std::string& path, const profile::Report& report) {
+  const std::string name = '\'' + inert(path) + '\'';
+  if (is_stream(path)) {
+    return write_to(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), report, name);
   }
-  if (!file) {
-    fail("cannot write '{}': {}", inert(path), error_text());
+  if (access(path.c_str(), R_OK | W_OK) != 0 && errno != ENOENT) {
+    fail("cannot write {}: {}", name, error_text());
   }
+  NewFile file(path);
+  write_to(dup(file.descriptor()), report, name);
+  refuse_if_profile(path);  // A recording may have started meanwhile.
+  file.replace();
 }
 
 }  // namespace
 
 void warn_of(const profile::Dropped& dropped) {
-  if (dropped.events > 0 || dropped.stacks > 0) {
+  if (dropped.events == 0 && dropped.stacks > 0) {
+    warn("the totals are exact, but {} stacks were dropped; a larger --max-size keeps more",
+         dropped.stacks);
+  } else if (dropped.events > 0) {
     warn(
         "the profile is incomplete: {} events ({:.3f} s of contended waiting) and {} stacks were "
         "dropped; a larger --max-size keeps more",
@@ -67,20 +103,36 @@ void warn_of(const profile::Dropped& dropped) {
   }
 }
 
+void warn_of(const std::vector<profile::Escape>& escapes) {
+  for (const std::string& escape : describe(escapes)) {
+    warn("not recorded: {}", escape);
+  }
+}
+
 int report(const ReportOptions& options) {
   if (options.stacks != profile::Role::waiter && options.format != ReportFormat::folded) {
     throw Failure(kOwnFailure, "--stacks needs --format folded; the other formats show them all");
   }
-  const profile::Profile profile =
-      profile::read_profile(options.input == "-" ? "/dev/stdin" : options.input);
+  const bool to_stdout = options.output.empty() || options.output == "-";
+  refuse_if_profile(to_stdout ? "/dev/stdout" : options.output);
+  const std::string input = options.input == "-" ? "/dev/stdin" : options.input;
+  profile::await_finish(input);
+  const profile::Profile profile = profile::read_profile(input);
+  // In a truncated profile, a program's start may be left and its arrival lost.
+  const auto escapes =
+      profile.missing_bytes == 0 ? find_escapes(profile) : std::vector<profile::Escape>();
   warn_of_gaps(profile, inert(options.input));
+  if (options.format != ReportFormat::text || !to_stdout) {
+    warn_of(escapes);
+  }
   const profile::Summary summary = summarize(profile);
   profile::Names names(profile, options.debug_dirs);
-  const profile::Report report{profile, summary, names, options};
-  if (options.output.empty() || options.output == "-") {
-    write(report, std::cout);
+  const profile::Report report{profile, summary, escapes, names, options};
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+  if (to_stdout) {
+    write_to(dup(STDOUT_FILENO), report, "the output");
   } else {
-    write_to_file(report, options.output);
+    write_to(options.output, report);
   }
   return 0;
 }

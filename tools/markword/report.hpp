@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/observe/profile/format.hpp"
+#include "tools/markword/profile/escapes.hpp"
 
 namespace mw {
 
@@ -33,5 +33,8 @@ int report(const ReportOptions& options);
 
 // Says on stderr what a profile had no room for, if anything.
 void warn_of(const profile::Dropped& dropped);
+
+// Says on stderr which programs are not in a profile, if any.
+void warn_of(const std::vector<profile::Escape>& escapes);
 
 }  // namespace mw

@@ -6,7 +6,7 @@
 namespace mw {
 
 // The variables to start the program with. If it cannot be preloaded, says so on stderr.
-Variables launch_variables(const Launch& launch);
+Variables launch_variables(const Launch& launch, Following following);
 
 // Returns only by throwing.
 int run(const Launch& launch);

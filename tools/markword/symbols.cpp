@@ -9,9 +9,12 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <stdexcept>
 #include <system_error>
 
+#include "tools/markword/module_files.hpp"
+#include "tools/markword/module_index.hpp"
 #include "tools/markword/text.hpp"
 
 namespace mw {
@@ -87,27 +90,6 @@ Place place_of(Dwfl* dwfl, uint64_t address) {
   return {nearest.module, inert(file_name(nearest.name)), address - bias};
 }
 
-// Null unless a symbol covers the address: in a stripped file the nearest one is misleading.
-const char* symbol_at(Dwfl_Module* module, uint64_t address, GElf_Off& offset) {
-  GElf_Sym symbol;
-  const char* name =
-      dwfl_module_addrinfo(module, address, &offset, &symbol, nullptr, nullptr, nullptr);
-  return name != nullptr && offset < symbol.st_size ? name : nullptr;
-}
-
-// Clang writes no address index, so its units are searched one by one.
-Dwarf_Die* unit_at(Dwfl_Module* module, uint64_t pc, Dwarf_Addr& bias) {
-  Dwarf_Die* unit = dwfl_module_addrdie(module, pc, &bias);
-  if (unit != nullptr && dwarf_haspc(unit, pc - bias) > 0) {
-    return unit;
-  }
-  unit = dwfl_module_nextcu(module, nullptr, &bias);
-  while (unit != nullptr && dwarf_haspc(unit, pc - bias) <= 0) {
-    unit = dwfl_module_nextcu(module, unit, &bias);
-  }
-  return unit;
-}
-
 Dwarf_Word number_in(Dwarf_Die& die, unsigned name) {
   Dwarf_Attribute attribute;
   Dwarf_Word number = 0;
@@ -126,23 +108,10 @@ std::string inlined_name(Dwarf_Die& call) {
 }
 
 // The inlined calls that cover an address, outermost first.
-std::vector<Dwarf_Die> inlined_calls(Dwarf_Die& unit, uint64_t address) {
-  struct Search {
-    uint64_t address;
-    std::optional<Dwarf_Die> function;
-  } search{address, std::nullopt};
-  const auto visit = [](Dwarf_Die* function, void* argument) -> int {
-    auto& wanted = *static_cast<Search*>(argument);
-    if (dwarf_haspc(function, wanted.address) > 0) {
-      wanted.function = *function;
-    }
-    return wanted.function ? DWARF_CB_ABORT : DWARF_CB_OK;
-  };
-  dwarf_getfuncs(&unit, visit, &search, 0);
-
+std::vector<Dwarf_Die> inlined_calls(std::optional<Dwarf_Die> function, uint64_t address) {
   std::vector<Dwarf_Die> calls;
   Dwarf_Die die;
-  bool more = search.function && dwarf_child(&*search.function, &die) == 0;
+  bool more = function && dwarf_child(&*function, &die) == 0;
   while (more) {
     const bool covers = dwarf_haspc(&die, address) > 0;
     if (covers && dwarf_tag(&die) == DW_TAG_inlined_subroutine) {
@@ -158,12 +127,24 @@ void set_source(Frame& frame, const char* file, int line) {
   frame.line = line;
 }
 
+// Not any folder named c++: the headers of libstdc++ and libc++ are in one for their version.
+bool is_lock_header(const std::string& file) {
+  constexpr std::string_view kStandard = "/include/c++/";
+  const size_t at = file.find(kStandard);
+  const std::string_view rest =
+      at != std::string::npos ? std::string_view(file).substr(at + kStandard.size()) : "/";
+  return rest.find_first_of("0123456789") == 0 || rest.starts_with("v1/") ||
+         file.find("include/markword/") != std::string::npos;
+}
+
 // Turns the frame of a machine function into frames of source functions, innermost first.
-std::vector<Frame> source_frames(Frame frame, Dwarf_Die& unit, uint64_t address) {
+std::vector<Frame> source_frames(Frame frame, ModuleIndex::Code code) {
+  const uint64_t address = code.address;
+  Dwarf_Die& unit = code.unit;
   Dwarf_Files* files = nullptr;
   dwarf_getsrcfiles(&unit, &files, nullptr);
   std::vector<Frame> frames;
-  for (Dwarf_Die& call : inlined_calls(unit, address)) {
+  for (Dwarf_Die& call : inlined_calls(code.function, address)) {
     set_source(frame, dwarf_filesrc(files, number_in(call, DW_AT_call_file), nullptr, nullptr),
                static_cast<int>(number_in(call, DW_AT_call_line)));
     frames.push_back(frame);
@@ -173,6 +154,9 @@ std::vector<Frame> source_frames(Frame frame, Dwarf_Die& unit, uint64_t address)
   int line = 0;
   dwarf_lineno(row, &line);
   set_source(frame, dwarf_linesrc(row, nullptr, nullptr), line);
+  if (!code.function && is_lock_header(frame.file)) {
+    set_source(frame, nullptr, 0);  // That of an inlined call, which would hide this function.
+  }
   frames.push_back(frame);
   std::reverse(frames.begin(), frames.end());
   return frames;
@@ -182,18 +166,14 @@ std::string module_and_offset(const std::string& module, uint64_t offset) {
   return module.empty() ? fmt::format("{:#x}", offset) : fmt::format("{}+{:#x}", module, offset);
 }
 
+}  // namespace
+
 bool is_lock_wrapper(const Frame& frame) {
   constexpr std::array kPrefixes{"std::", "__gthread_", "markword::", "mw_"};
-  constexpr std::array kDirectories{"/c++/", "include/markword/"};
-  return frame.module.starts_with("libmarkword") ||
+  return frame.module.starts_with("libmarkword") || is_lock_header(frame.file) ||
          std::any_of(kPrefixes.begin(), kPrefixes.end(),
-                     [&](const char* prefix) { return frame.function.starts_with(prefix); }) ||
-         std::any_of(kDirectories.begin(), kDirectories.end(), [&](const char* directory) {
-           return frame.file.find(directory) != std::string::npos;
-         });
+                     [&](const char* prefix) { return frame.function.starts_with(prefix); });
 }
-
-}  // namespace
 
 std::string name_of(const Frame& frame) {
   return frame.function.empty() ? module_and_offset(frame.module, frame.offset) : frame.function;
@@ -212,54 +192,61 @@ std::span<const Frame> without_lock_wrappers(std::span<const Frame> stack) {
   return caller == stack.end() ? stack : std::span(caller, stack.end());
 }
 
-struct Symbolizer::Search {
-  std::string path;
-  char* path_text = nullptr;
-  Dwfl_Callbacks callbacks{};
+struct Symbolizer::Indexes {
+  std::map<Dwfl_Module*, ModuleIndex> by_module;
+
+  ModuleIndex& of(Dwfl_Module* module) {
+    return by_module.try_emplace(module, module).first->second;
+  }
 };
 
-Symbolizer::Symbolizer(std::span<const std::string> debug_dirs)
-    : search_(std::make_shared<Search>()) {
-  unsetenv("DEBUGINFOD_URLS");  // NOLINT(concurrency-mt-unsafe): the command has one thread.
-  search_->path = ":.debug:";
-  for (const std::string& directory : debug_dirs) {
-    search_->path += std::filesystem::absolute(directory).string() + ':';
-  }
-  search_->path += "/usr/lib/debug";
-  search_->path_text = search_->path.data();
-  search_->callbacks = {.find_elf = dwfl_linux_proc_find_elf,
-                        .find_debuginfo = dwfl_standard_find_debuginfo,
-                        .section_address = dwfl_offline_section_address,
-                        .debuginfo_path = &search_->path_text};
-  dwfl_.reset(dwfl_begin(&search_->callbacks), dwfl_end);
+Symbolizer::Symbolizer(pid_t pid, std::span<const std::string> debug_dirs)
+    : search_(std::make_shared<FileSearch>(pid, debug_dirs)),
+      dwfl_(dwfl_begin(search_->callbacks()), dwfl_end),
+      indexes_(std::make_shared<Indexes>()) {
   if (!dwfl_) {
     throw std::runtime_error(dwfl_errmsg(-1));
   }
 }
 
+void Symbolizer::end_report() {
+  if (dwfl_report_end(dwfl(), nullptr, nullptr) != 0) {
+    throw std::runtime_error(dwfl_errmsg(-1));
+  }
+  search_->serve(dwfl());
+}
+
 Symbolizer Symbolizer::for_process(pid_t pid, std::span<const std::string> debug_dirs) {
-  Symbolizer symbols(debug_dirs);
+  Symbolizer symbols(pid, debug_dirs);
   const int error = dwfl_linux_proc_report(symbols.dwfl(), pid);
   if (error > 0) {
     throw std::system_error(error, std::generic_category(),
                             fmt::format("cannot read the memory map of process {}", pid));
   }
-  if (error < 0 || dwfl_report_end(symbols.dwfl(), nullptr, nullptr) != 0) {
+  if (error < 0) {
     throw std::runtime_error(dwfl_errmsg(-1));
   }
+  symbols.end_report();
   return symbols;
 }
 
-Symbolizer Symbolizer::for_file(const std::string& path, std::span<const std::string> debug_dirs) {
+Symbolizer Symbolizer::for_file(const std::string& path, std::span<const std::string> debug_dirs,
+                                const std::string& name) {
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) {  // Opening a pipe would block.
     throw std::runtime_error(error ? error.message() : "not a regular file");
   }
-  Symbolizer symbols(debug_dirs);
-  if (dwfl_report_elf(symbols.dwfl(), path.c_str(), path.c_str(), -1, 0, true) == nullptr ||
-      dwfl_report_end(symbols.dwfl(), nullptr, nullptr) != 0) {
+  OwnedDescriptor file = open_elf(path);
+  if (!file) {
+    throw std::system_error(errno, std::generic_category());
+  }
+  Symbolizer symbols(0, debug_dirs);
+  if (dwfl_report_elf(symbols.dwfl(), (name.empty() ? path : name).c_str(), path.c_str(),
+                      file.get(), 0, true) == nullptr) {
     throw std::runtime_error(dwfl_errmsg(-1));
   }
+  file.release();
+  symbols.end_report();
   return symbols;
 }
 
@@ -269,13 +256,12 @@ std::vector<Frame> Symbolizer::frames_at(uint64_t pc) const {
   if (place.module == nullptr) {
     return {frame};
   }
-  GElf_Off into = 0;
-  if (const char* symbol = symbol_at(place.module, pc, into)) {
-    frame.function = function_name(symbol);
+  ModuleIndex& index = indexes_->of(place.module);
+  if (const auto symbol = index.symbol_at(pc)) {
+    frame.function = function_name(symbol->name);
   }
-  Dwarf_Addr bias = 0;
-  Dwarf_Die* unit = unit_at(place.module, pc, bias);
-  return unit != nullptr ? source_frames(frame, *unit, pc - bias) : std::vector{frame};
+  const auto code = index.code_at(pc);
+  return code ? source_frames(frame, *code) : std::vector{frame};
 }
 
 std::optional<std::string> Symbolizer::object_at(uint64_t address) const {
@@ -283,12 +269,12 @@ std::optional<std::string> Symbolizer::object_at(uint64_t address) const {
   if (place.module == nullptr) {
     return std::nullopt;
   }
-  GElf_Off into = 0;
-  const char* symbol = symbol_at(place.module, address, into);
-  if (symbol == nullptr) {
+  const auto symbol = indexes_->of(place.module).symbol_at(address);
+  if (!symbol) {
     return module_and_offset(place.module_name, place.offset);
   }
-  return into == 0 ? demangled(symbol) : fmt::format("{}+{:#x}", demangled(symbol), into);
+  const std::string name = demangled(symbol->name);
+  return address == symbol->start ? name : fmt::format("{}+{:#x}", name, address - symbol->start);
 }
 
 std::string Symbolizer::build_id() const {

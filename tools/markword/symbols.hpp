@@ -14,6 +14,8 @@ struct Dwfl;
 
 namespace mw {
 
+class FileSearch;
+
 struct Frame {
   std::string function;  // Empty without a symbol.
   std::string module;    // A file name without its directory; empty outside every module.
@@ -28,19 +30,23 @@ std::string name_of(const Frame& frame);
 // "push (queue.c:12)", else "push (libqueue.so+0x1234)", else "libqueue.so+0x1234".
 std::string describe(const Frame& frame);
 
-// Drops the innermost frames that only pass a lock call on, such as std::mutex::lock.
+// Whether it only passes a lock call on, as std::mutex::lock does.
+bool is_lock_wrapper(const Frame& frame);
+
+// Drops the innermost frames that do.
 std::span<const Frame> without_lock_wrappers(std::span<const Frame> stack);
 
 // Separate debug files are found by build id and by debug link, beside the module, in
-// `debug_dirs` and in /usr/lib/debug, and never over the network: making a Symbolizer removes
-// DEBUGINFOD_URLS from the environment. Failures throw std::runtime_error.
+// `debug_dirs` and in /usr/lib/debug. Failures throw std::runtime_error.
 class Symbolizer {
  public:
-  // The modules that a live process has mapped, at their addresses there.
+  // The modules that a live process has mapped, at their addresses there. Their files and debug
+  // files are looked for as that process sees them, too.
   static Symbolizer for_process(pid_t pid, std::span<const std::string> debug_dirs = {});
 
-  // One ELF file, at the addresses in its own headers.
-  static Symbolizer for_file(const std::string& path, std::span<const std::string> debug_dirs = {});
+  // One ELF file, at the addresses in its own headers. If it is a copy, `name` is the original's.
+  static Symbolizer for_file(const std::string& path, std::span<const std::string> debug_dirs = {},
+                             const std::string& name = {});
 
   [[nodiscard]] Dwfl* dwfl() const { return dwfl_.get(); }
 
@@ -55,12 +61,15 @@ class Symbolizer {
   [[nodiscard]] std::string build_id() const;
 
  private:
-  struct Search;
+  struct Indexes;
 
-  explicit Symbolizer(std::span<const std::string> debug_dirs);
+  Symbolizer(pid_t pid, std::span<const std::string> debug_dirs);
 
-  std::shared_ptr<Search> search_;  // libdw keeps pointers into it.
+  void end_report();
+
+  std::shared_ptr<FileSearch> search_;  // libdw keeps pointers into it.
   std::shared_ptr<Dwfl> dwfl_;
+  std::shared_ptr<Indexes> indexes_;
 };
 
 }  // namespace mw

@@ -43,4 +43,13 @@ std::string inert(std::string_view text, std::string_view separators) {
   return result;
 }
 
+std::string inert_lines(std::string_view text) {
+  std::string result;
+  for (size_t end = 0; (end = text.find('\n')) != std::string_view::npos;
+       text.remove_prefix(end + 1)) {
+    result += inert(text.substr(0, end)) + '\n';
+  }
+  return result + inert(text);
+}
+
 }  // namespace mw

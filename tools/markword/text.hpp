@@ -10,4 +10,7 @@ namespace mw {
 // character, of a mark that reorders text, of invalid UTF-8 or of `separators` becomes \xNN.
 std::string inert(std::string_view text, std::string_view separators = {});
 
+// The same for each line of a text.
+std::string inert_lines(std::string_view text);
+
 }  // namespace mw

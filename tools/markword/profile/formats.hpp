@@ -3,6 +3,7 @@
 
 #include <ostream>
 
+#include "tools/markword/profile/escapes.hpp"
 #include "tools/markword/profile/names.hpp"
 #include "tools/markword/report.hpp"
 
@@ -11,6 +12,7 @@ namespace mw::profile {
 struct Report {
   const Profile& profile;
   const Summary& summary;
+  const std::vector<Escape>& escapes;
   Names& names;
   const ReportOptions& options;
 

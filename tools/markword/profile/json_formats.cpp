@@ -19,77 +19,146 @@ std::string hex(uint64_t address) { return fmt::format("{:#x}", address); }
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-Json stack_json(std::span<const Frame> frames) {
-  Json stack = Json::array();
-  for (const Frame& frame : frames) {
-    stack.push_back({{"function", or_null(frame.function)},
-                     {"module", or_null(frame.module)},
-                     {"offset", hex(frame.offset)},
-                     {"file", or_null(frame.file)},
-                     {"line", frame.file.empty() ? Json() : Json(frame.line)}});
-  }
-  return stack;
-}
+// Writes the report as it is made, one value to a line: whole, it is many times the profile's size.
+class JsonWriter {
+ public:
+  JsonWriter(const Report& report, std::ostream& out) : report_(report), out_(out) {}
 
-Json sites_json(const Report& report, const Totals& totals) {
-  Json list = Json::array();
-  const std::vector<CallSite> sites = report.call_sites(totals);
-  for (const CallSite& site : report.top(sites)) {
-    list.push_back({{"wait_ns", std::llround(site.ns)}, {"stack", stack_json(site.frames)}});
+  void write() {
+    const Profile& profile = report_.profile;
+    const Dropped& dropped = profile.header.dropped;
+    out_ << '{';
+    members({{"version", kJsonVersion},
+             {"command", profile.command},
+             {"duration_ns", profile.duration_ns()},
+             {"finished", profile.is_finished()},
+             {"truncated", profile.missing_bytes > 0}});
+    nest("dropped", "{}", [&] {
+      members({{"events", dropped.events},
+               {"wait_ns", dropped.wait_ns},
+               {"stacks", dropped.stacks},
+               {"spans", dropped.spans}});
+    });
+    objects("processes", profile.processes, [&](const auto& row) {
+      members({{"pid", row.second.pid}, {"program", row.second.program}});
+    });
+    objects("escaped", report_.escapes, [&](const Escape& escape) {
+      members({{"pid", escape.pid != 0 ? Json(escape.pid) : Json()},
+               {"program", escape.program},
+               {"reason", escape.reason}});
+    });
+    objects("locks", report_.top(report_.summary.contended),
+            [&](const LockSummary& lock) { write_lock(lock, Role::waiter); });
+    objects("idle", report_.top(report_.summary.idle),
+            [&](const LockSummary& lock) { write_lock(lock, Role::idle); });
+    nest("unfinished_waits", "[]", [&] {
+      for (const auto& row : profile.threads) {
+        if (row.second.parked.lock != 0) {
+          nest(nullptr, "{}", [&] { write_unfinished_wait(row.second); });
+        }
+      }
+    });
+    out_ << "\n}\n";
   }
-  return list;
-}
 
-Json identity_json(const Report& report, const LockEntry& lock, const std::string& name) {
-  return {{"name", name},
-          {"type", name_of(lock.type)},
-          {"address", hex(lock.address)},
-          {"pid", report.pid_of(lock.process)}};
-}
-
-Json lock_json(const Report& report, const LockSummary& lock, Role role) {
-  const Totals& totals = lock.of(role);
-  Json json = identity_json(report, lock.lock, report.names.lock(lock));
-  json.update({{"count", totals.count},
-               {"total_wait_ns", totals.total_ns},
-               {"max_wait_ns", totals.max_ns},
-               {"avg_wait_ns", totals.average_ns()},
-               {"waiters", sites_json(report, totals)},
-               {"threads", Json::array()}});
-  for (const auto& [ref, ns] : totals.ns_by_thread) {
-    const Thread& thread = report.profile.threads.at(ref);
-    json["threads"].push_back({{"tid", thread.tid}, {"name", thread.name}, {"wait_ns", ns}});
-  }
-  if (role == Role::waiter) {
-    json["holders"] = sites_json(report, lock.of(Role::holder));
-    json["revocations"] = lock.of(Role::revoker).count;
-  }
-  return json;
-}
-
-Json locks_json(const Report& report, const std::vector<LockSummary>& locks, Role role) {
-  Json list = Json::array();
-  for (const LockSummary& lock : report.top(locks)) {
-    list.push_back(lock_json(report, lock, role));
-  }
-  return list;
-}
-
-Json unfinished_waits_json(const Report& report) {
-  Json list = Json::array();
-  for (const auto& [ref, thread] : report.profile.threads) {
-    if (thread.parked.lock != 0) {
-      const LockEntry& lock = report.profile.locks.at(thread.parked.lock);
-      const std::vector<Frame> frames = report.names.stack(thread.parked.stack);
-      list.push_back({{"tid", thread.tid},
-                      {"name", thread.name},
-                      {"since_ns", report.elapsed(thread.parked.start_ns)},
-                      {"lock", identity_json(report, lock, report.names.lock(lock, frames))},
-                      {"stack", stack_json(report.top(frames, report.options.depth, 0))}});
+ private:
+  void write_lock(const LockSummary& lock, Role role) {
+    const Totals totals = lock.of(role);
+    write_identity(lock.lock, report_.names.lock(lock));
+    members({{"count", totals.count},
+             {"total_wait_ns", totals.total_ns},
+             {"max_wait_ns", totals.max_ns},
+             {"avg_wait_ns", totals.average_ns()}});
+    write_sites("waiters", totals);
+    std::map<Ref, uint64_t> threads = totals.ns_by_thread();
+    const auto others = threads.extract(0);
+    objects("threads", threads, [&](const auto& row) {
+      const Thread& thread = report_.profile.threads.at(row.first);
+      members({{"tid", thread.tid}, {"name", thread.name}, {"wait_ns", row.second}});
+    });
+    members({{"other_threads_wait_ns", others ? others.mapped() : 0}});
+    if (role == Role::waiter) {
+      write_sites("holders", lock.of(Role::holder));
+      members({{"revocations", lock.of(Role::revoker).count}});
     }
   }
-  return list;
-}
+
+  void write_unfinished_wait(const Thread& thread) {
+    const LockEntry& lock = report_.profile.locks.at(thread.parked.lock);
+    const Stack frames = report_.names.stack(thread.parked.stack);
+    members({{"tid", thread.tid},
+             {"name", thread.name},
+             {"since_ns", report_.elapsed(thread.parked.start_ns)}});
+    nest("lock", "{}", [&] { write_identity(lock, report_.names.lock(lock, frames)); });
+    write_stack(report_.top(frames, report_.options.depth, 0));
+  }
+
+  void write_identity(const LockEntry& lock, const std::string& name) {
+    members({{"name", name},
+             {"type", name_of(lock.type)},
+             {"address", hex(lock.address)},
+             {"pid", report_.pid_of(lock.process)}});
+  }
+
+  void write_sites(const char* key, const Totals& totals) {
+    const std::vector<CallSite> sites = report_.call_sites(totals);
+    objects(key, report_.top(sites), [&](const CallSite& site) {
+      members({{"wait_ns", std::llround(site.ns)}});
+      write_stack(site.frames);
+    });
+  }
+
+  void write_stack(std::span<const Frame* const> frames) {
+    objects("stack", frames, [&](const Frame* frame) {
+      members({{"function", or_null(frame->function)},
+               {"module", or_null(frame->module)},
+               {"offset", hex(frame->offset)},
+               {"file", or_null(frame->file)},
+               {"line", frame->file.empty() ? Json() : Json(frame->line)}});
+    });
+  }
+
+  // An array with one object for each of `items`.
+  template <class Items, class Fill>
+  void objects(const char* key, const Items& items, Fill fill) {
+    nest(key, "[]", [&] {
+      for (const auto& item : items) {
+        nest(nullptr, "{}", [&] { fill(item); });
+      }
+    });
+  }
+
+  template <class Fill>
+  void nest(const char* key, std::string_view brackets, Fill fill) {
+    begin_value(key);
+    out_ << brackets.front();
+    line_start_ += "  ";
+    is_first_ = true;
+    fill();
+    line_start_.resize(line_start_.size() - 2);
+    out_ << (std::exchange(is_first_, false) ? "" : line_start_) << brackets.back();
+  }
+
+  void members(std::initializer_list<std::pair<const char*, Json>> list) {
+    for (const auto& [key, value] : list) {
+      begin_value(key);
+      out_ << value;
+    }
+  }
+
+  // The key is null in an array.
+  void begin_value(const char* key) {
+    out_ << (std::exchange(is_first_, false) ? "" : ",") << line_start_;
+    if (key != nullptr) {
+      out_ << '"' << key << "\": ";
+    }
+  }
+
+  const Report& report_;
+  std::ostream& out_;
+  std::string line_start_ = "\n  ";
+  bool is_first_ = true;
+};
 
 // Writes each event as it is made: a timeline can have millions.
 class TraceWriter {
@@ -97,7 +166,7 @@ class TraceWriter {
   TraceWriter(const Report& report, std::ostream& out) : report_(report), out_(out) {
     for (const auto* locks : {&report.summary.contended, &report.summary.idle}) {
       for (const LockSummary& lock : report.top(*locks)) {
-        lock_names_[{lock.lock.process, lock.lock.address}] = report.names.lock(lock);
+        lock_names_[identity_of(lock.lock)] = report.names.lock(lock);
       }
     }
   }
@@ -139,7 +208,7 @@ class TraceWriter {
 
   void write_span(const SpanEntry& span, const TallyEntry& tally) {
     const LockEntry& lock = report_.profile.locks.at(tally.lock);
-    const auto name = lock_names_.find({lock.process, lock.address});
+    const auto name = lock_names_.find(identity_of(lock));
     if (name == lock_names_.end()) {
       return;
     }
@@ -172,9 +241,9 @@ class TraceWriter {
   const Json& described(Ref stack) {
     const auto [entry, is_new] = stacks_.try_emplace(stack, Json::array());
     if (is_new) {
-      const std::vector<Frame> frames = report_.names.stack(stack);
-      for (const Frame& frame : report_.top(frames, report_.options.depth, 0)) {
-        entry->second.push_back(describe(frame));
+      const Stack frames = report_.names.stack(stack);
+      for (const Frame* frame : report_.top(frames, report_.options.depth, 0)) {
+        entry->second.push_back(describe(*frame));
       }
     }
     return entry->second;
@@ -185,35 +254,13 @@ class TraceWriter {
   const Report& report_;
   std::ostream& out_;
   const char* separator_ = "\n";
-  std::map<std::pair<Ref, uint64_t>, std::string> lock_names_;
+  std::map<LockIdentity, std::string> lock_names_;
   std::map<Ref, Json> stacks_;
 };
 
 }  // namespace
 
-void write_json(const Report& report, std::ostream& out) {
-  const Profile& profile = report.profile;
-  Json processes = Json::array();
-  for (const auto& [ref, process] : profile.processes) {
-    processes.push_back({{"pid", process.pid}, {"program", process.program}});
-  }
-  const Dropped& dropped = profile.header.dropped;
-  const Json json{{"version", kJsonVersion},
-                  {"command", profile.command},
-                  {"duration_ns", profile.duration_ns()},
-                  {"finished", profile.is_finished()},
-                  {"truncated", profile.missing_bytes > 0},
-                  {"dropped",
-                   {{"events", dropped.events},
-                    {"wait_ns", dropped.wait_ns},
-                    {"stacks", dropped.stacks},
-                    {"spans", dropped.spans}}},
-                  {"processes", processes},
-                  {"locks", locks_json(report, report.summary.contended, Role::waiter)},
-                  {"idle", locks_json(report, report.summary.idle, Role::idle)},
-                  {"unfinished_waits", unfinished_waits_json(report)}};
-  out << json.dump(2) << '\n';
-}
+void write_json(const Report& report, std::ostream& out) { JsonWriter(report, out).write(); }
 
 void write_trace(const Report& report, std::ostream& out) { TraceWriter(report, out).write(); }
 

@@ -10,51 +10,62 @@
 namespace mw::profile {
 namespace {
 
-bool modified_since(const std::string& path, uint64_t unix_ns) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 &&
-         status.st_mtim.tv_sec * uint64_t{1'000'000'000} + status.st_mtim.tv_nsec > unix_ns;
+uint64_t in_nanoseconds(timespec time) {
+  return time.tv_sec * uint64_t{1'000'000'000} + time.tv_nsec;
+}
+
+// Frames that read the same are one, wherever in their line they lie.
+bool comes_before(const Frame* left, const Frame* right) {
+  const auto key = [](const Frame& frame) {
+    const bool has_line = !frame.file.empty();
+    return std::tuple<const std::string&, int, uint64_t, const std::string&>(
+        frame.function, frame.line, has_line ? 0 : frame.offset,
+        has_line ? frame.file : frame.module);
+  };
+  return left != right && key(*left) < key(*right);
 }
 
 }  // namespace
 
-std::vector<Frame> Names::stack(Ref stack) {
+Stack Names::stack(Ref stack) {
   if (stack == 0) {
     return {};
   }
-  std::vector<Frame> frames;
+  Stack frames;
   for (const Place place : profile_.stacks.at(stack)) {
-    std::ranges::copy(frames_at(place), std::back_inserter(frames));
+    for (const Frame& frame : frames_at(place)) {
+      frames.push_back(&frame);
+    }
   }
-  const std::span<const Frame> own = without_lock_wrappers(frames);
-  return {own.begin(), own.end()};
+  const auto caller =
+      std::ranges::find_if(frames, [](const Frame* frame) { return !is_lock_wrapper(*frame); });
+  return {caller != frames.end() ? caller : frames.begin(), frames.end()};
 }
 
 std::vector<CallSite> Names::call_sites(const Totals& totals, size_t depth) {
-  std::map<std::string, CallSite> by_text;
-  for (const auto& [ref, ns] : totals.ns_by_stack) {
-    std::vector<Frame> frames = stack(ref);
+  const auto in_order = [](const Stack& left, const Stack& right) {
+    return std::ranges::lexicographical_compare(left, right, comes_before);
+  };
+  std::map<Stack, double, decltype(in_order)> ns_by_frames;
+  for (const auto& [ref, ns] : totals.ns_by_stack()) {
+    Stack frames = stack(ref);
     frames.resize(std::min(frames.size(), depth));
-    std::string text;
-    for (const Frame& frame : frames) {
-      text += describe(frame) + '\n';
-    }
-    by_text[text].frames = std::move(frames);
-    by_text[text].ns += ns;
+    ns_by_frames[frames] += ns;
   }
   std::vector<CallSite> sites;
-  sites.reserve(by_text.size());
-  for (auto& [text, site] : by_text) {
-    sites.push_back(std::move(site));
+  sites.reserve(ns_by_frames.size());
+  while (!ns_by_frames.empty()) {
+    auto site = ns_by_frames.extract(ns_by_frames.begin());
+    sites.push_back({std::move(site.key()), site.mapped()});
   }
   std::ranges::stable_sort(sites, std::greater(), &CallSite::ns);
   return sites;
 }
 
-std::string Names::lock(const LockEntry& lock, std::span<const Frame> user) {
+std::string Names::lock(const LockEntry& lock, const Stack& user) {
   if (lock.place.module == 0) {
     return fmt::format("heap object {:#x}{}", lock.address,
-                       user.empty() ? "" : " in " + describe(user.front()));
+                       user.empty() ? "" : " in " + describe(*user.front()));
   }
   const std::optional<Symbolizer>& symbols = symbols_of(lock.place.module);
   const auto name = symbols ? symbols->object_at(lock.place.offset) : std::nullopt;
@@ -62,8 +73,8 @@ std::string Names::lock(const LockEntry& lock, std::span<const Frame> user) {
 }
 
 std::string Names::lock(const LockSummary& summary) {
-  for (const Totals& totals : summary.by_role) {
-    const std::vector<CallSite> sites = call_sites(totals, 1);
+  for (size_t role = 0; role < kRoles && summary.lock.place.module == 0; ++role) {
+    const std::vector<CallSite> sites = call_sites(summary.of(static_cast<Role>(role)), 1);
     if (!sites.empty() && !sites.front().frames.empty()) {
       return lock(summary.lock, sites.front().frames);
     }
@@ -83,7 +94,7 @@ const std::vector<Frame>& Names::frames_at(Place place) {
 
 const std::optional<Symbolizer>& Names::symbols_of(Ref module) {
   const Module& recorded = profile_.modules.at(module);
-  const auto [entry, is_new] = symbols_.try_emplace({recorded.path, recorded.build_id});
+  const auto [entry, is_new] = symbols_.try_emplace(module);
   if (is_new) {
     try {
       entry->second = open(recorded);
@@ -94,16 +105,38 @@ const std::optional<Symbolizer>& Names::symbols_of(Ref module) {
   return entry->second;
 }
 
-Symbolizer Names::open(const Module& module) const {
-  Symbolizer symbols = Symbolizer::for_file(module.path, debug_dirs_);
-  if (!module.build_id.empty() && symbols.build_id() != module.build_id) {
+Symbolizer Names::open(const Module& module) {
+  try {
+    return open_at_own_path(module);
+  } catch (const std::runtime_error& error) {
+    const std::optional<std::string> copy = copies_.find(module.build_id);
+    if (!copy) {
+      fail("{}{}", error.what(),
+           module.build_id.empty() ? "" : "; --debug-dir can name a directory that has a copy");
+    }
+    return Symbolizer::for_file(*copy, debug_dirs_, module.path);
+  }
+}
+
+Symbolizer Names::open_at_own_path(const Module& module) {
+  auto known = open_files_.find(module.path);
+  if (known == open_files_.end()) {
+    known = open_files_.emplace(module.path, Symbolizer::for_file(module.path, debug_dirs_)).first;
+  }
+  if (known->second.build_id() != module.build_id) {
     fail("it has changed since the recording (its build id differs)");
   }
-  if (module.build_id.empty() &&
-      modified_since(module.path, profile_.header.start_unix_ns + profile_.duration_ns())) {
-    fail("it has no build id, and was modified after the recording");
+  if (struct stat status{}; module.build_id.empty() && stat(module.path.c_str(), &status) == 0) {
+    // A file that is renamed into place keeps its mtime. Version 1 has no time of loading.
+    const bool changed = module.loaded_unix_ns != 0
+                             ? in_nanoseconds(status.st_ctim) > module.loaded_unix_ns
+                             : in_nanoseconds(status.st_mtim) >
+                                   profile_.header.start_unix_ns + profile_.duration_ns();
+    if (changed) {
+      fail("it has no build id, and may have been modified after it was loaded");
+    }
   }
-  return symbols;
+  return known->second;
 }
 
 Frame Names::bare_frame(Place place) const {

@@ -1,17 +1,21 @@
-// Turns a profile's addresses into names, from the files that were recorded. A module that is
-// gone or has changed gets one warning on stderr, and its addresses stay offsets.
+// Turns a profile's addresses into names, from the files that were recorded or their copies. A
+// module that is nowhere to be found gets one warning on stderr, and its addresses stay offsets.
 #pragma once
 
 #include <optional>
 
+#include "tools/markword/module_files.hpp"
 #include "tools/markword/profile/summary.hpp"
 #include "tools/markword/symbols.hpp"
 
 namespace mw::profile {
 
+// Frames are many and repeat, so a stack only points to those that Names keeps.
+using Stack = std::vector<const Frame*>;
+
 // The stacks that agree in their innermost frames.
 struct CallSite {
-  std::vector<Frame> frames;  // Empty if the stack is unknown.
+  Stack frames;  // Empty if the stack is unknown.
   double ns = 0;
 };
 
@@ -21,13 +25,13 @@ class Names {
       : profile_(profile), debug_dirs_(std::move(debug_dirs)) {}
 
   // From the program's own call outwards. Empty for no stack.
-  std::vector<Frame> stack(Ref stack);
+  Stack stack(Ref stack);
 
   // The costliest first.
   std::vector<CallSite> call_sites(const Totals& totals, size_t depth);
 
   // A lock outside every module is named with the innermost frame of `user`.
-  std::string lock(const LockEntry& lock, std::span<const Frame> user);
+  std::string lock(const LockEntry& lock, const Stack& user);
 
   // The same, with the call site that waited longest.
   std::string lock(const LockSummary& summary);
@@ -35,13 +39,15 @@ class Names {
  private:
   const std::vector<Frame>& frames_at(Place place);
   const std::optional<Symbolizer>& symbols_of(Ref module);
-  [[nodiscard]] Symbolizer open(const Module& module) const;
+  Symbolizer open(const Module& module);
+  Symbolizer open_at_own_path(const Module& module);
   [[nodiscard]] Frame bare_frame(Place place) const;
 
   const Profile& profile_;
   std::vector<std::string> debug_dirs_;
-  // By path and build id: each process that was started has its own entries of the modules.
-  std::map<std::pair<std::string, std::string>, std::optional<Symbolizer>> symbols_;
+  FilesByBuildId copies_{debug_dirs_};
+  std::map<Ref, std::optional<Symbolizer>> symbols_;
+  std::map<std::string, Symbolizer> open_files_;
   std::map<std::pair<Ref, uint32_t>, std::vector<Frame>> frames_;
 };
 

@@ -42,8 +42,8 @@ Header parse_header(std::string_view file) {
     throw Refusal("is truncated inside its header, so nothing can be read");
   }
   const auto header = decode<Header>(file);
-  if (header.version != kVersion) {
-    throw Refusal(fmt::format("has format version {}, and this markword reads version {}",
+  if (header.version == 0 || header.version > kVersion) {
+    throw Refusal(fmt::format("has format version {}, and this markword reads versions 1 to {}",
                               header.version, kVersion));
   }
   refuse_if_oversized(header.used);
@@ -77,12 +77,13 @@ class Parser {
         profile_.command = inert(text_after<CommandEntry>());
         return;
       case Tag::process:
-        profile_.processes[at_] = {fixed<ProcessEntry>().pid, inert(text_after<ProcessEntry>())};
+        profile_.processes[at_] = {fixed<ProcessEntry>().pid, fixed<ProcessEntry>().forked != 0,
+                                   inert(text_after<ProcessEntry>())};
         return;
       case Tag::thread:
         return add_thread(fixed<ThreadEntry>());
       case Tag::module:
-        return add_module(fixed<ModuleEntry>());
+        return add_module();
       case Tag::stack:
         return add_stack(fixed<StackEntry>());
       case Tag::lock:
@@ -91,6 +92,8 @@ class Parser {
         return add_tally(fixed<TallyEntry>());
       case Tag::span:
         return add_span(fixed<SpanEntry>());
+      case Tag::launch:
+        return add_start(fixed<LaunchEntry>());
       case Tag::unwritten:
         return;
     }
@@ -103,10 +106,18 @@ class Parser {
     profile_.threads[at_] = {thread.process, thread.tid, inert(name), thread.parked};
   }
 
-  void add_module(const ModuleEntry& module) {
-    expect(module.build_id_size <= module.build_id.size(), "build id");
-    profile_.modules[at_] = {std::string(text_after<ModuleEntry>()),
-                             std::string(module.build_id.data(), module.build_id_size)};
+  void add_module() {
+    const auto entry = fixed<ModuleEntry>();
+    expect(entry.build_id_size <= entry.build_id.size(), "build id");
+    const size_t path_at = is_version_1() ? offsetof(ModuleEntry, reserved) : sizeof entry;
+    const Module module{std::string(until_nul(entry_.substr(path_at))),
+                        std::string(entry.build_id.data(), entry.build_id_size),
+                        is_version_1() ? 0 : entry.loaded_unix_ns};
+    const uint64_t age = module.build_id.empty() ? module.loaded_unix_ns : 0;
+    const Ref first =
+        module_by_identity_.try_emplace({module.path, module.build_id, age}, at_).first->second;
+    first_of_module_[at_] = first;
+    profile_.modules.try_emplace(first, module);
   }
 
   void add_stack(const StackEntry& stack) {
@@ -114,16 +125,32 @@ class Parser {
     expect(stack.frames > 0 &&
                stack.frames <= std::min<size_t>(kMaxFrames, places.size() / sizeof(Place)),
            "number of frames");
-    for (size_t i = 0; i < stack.frames; ++i) {
-      profile_.stacks[at_].push_back(checked(decode<Place>(places.substr(i * sizeof(Place)))));
+    std::vector<Place> frames(stack.frames);
+    for (size_t i = 0; i < frames.size(); ++i) {
+      frames[i] = checked(decode<Place>(places.substr(i * sizeof(Place))));
     }
+    profile_.stacks.add(at_, std::move(frames));
   }
 
-  void add_lock(const LockEntry& lock) {
+  void add_lock(LockEntry lock) {
     expect(profile_.processes.contains(lock.process), "process");
     expect(static_cast<size_t>(lock.type) < kLockTypes, "type of lock");
-    checked(lock.place);
-    profile_.locks[at_] = lock;
+    lock.place = checked(lock.place);
+    profile_.locks.add(at_, lock);
+    const auto untallied =
+        is_version_1() ? Untallied{} : decode<Untallied>(entry_.substr(sizeof lock));
+    for (size_t role = 0; role < kRoles; ++role) {
+      if (const Sums& sums = untallied[role]; sums.count != 0) {
+        profile_.untallied.push_back({{},
+                                      0,
+                                      at_,
+                                      0,
+                                      static_cast<Role>(role),
+                                      magnitude_of(sums.total_ns / sums.count),
+                                      0,
+                                      sums});
+      }
+    }
   }
 
   void add_tally(const TallyEntry& tally) {
@@ -132,7 +159,7 @@ class Parser {
     expect(tally.stack == 0 || profile_.stacks.contains(tally.stack), "stack");
     expect(static_cast<size_t>(tally.role) < kRoles, "role");
     expect(tally.magnitude < kMagnitudeFloorsNs.size(), "magnitude");
-    profile_.tallies[at_] = tally;
+    profile_.tallies.add(at_, tally);
   }
 
   void add_span(const SpanEntry& span) {
@@ -140,10 +167,20 @@ class Parser {
     profile_.spans.push_back(span);
   }
 
-  Place checked(Place place) const {
-    expect(place.module == 0 || profile_.modules.contains(place.module), "module");
-    return place;
+  void add_start(const LaunchEntry& launch) {
+    expect(static_cast<size_t>(launch.loss) < kLosses, "loss");
+    if (launch.failed == 0) {
+      profile_.starts.push_back(
+          {at_, launch.pid, launch.loss, std::string(text_after<LaunchEntry>())});
+    }
   }
+
+  Place checked(Place place) const {
+    expect(place.module == 0 || first_of_module_.contains(place.module), "module");
+    return {place.module != 0 ? first_of_module_.at(place.module) : 0, place.offset};
+  }
+
+  [[nodiscard]] bool is_version_1() const { return profile_.header.version == 1; }
 
   template <class Entry>
   Entry fixed() const {
@@ -165,6 +202,8 @@ class Parser {
   Profile& profile_;
   Ref at_ = 0;
   std::string_view entry_;
+  std::map<std::tuple<std::string, std::string, uint64_t>, Ref> module_by_identity_;
+  std::map<Ref, Ref> first_of_module_;
 };
 
 // A thread's entry changes after it is written, so it may point past the end of what was read.

@@ -1,6 +1,8 @@
 // A profile, checked and in memory. Every reference in it is good, or 0 where that is allowed.
+// Modules that are the same file have one reference.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -11,8 +13,37 @@
 
 namespace mw::profile {
 
+// The entries of one kind, in the order of the file. It takes half the memory of a map.
+template <class Entry>
+class Entries {
+ public:
+  void add(Ref ref, Entry entry) { rows_.emplace_back(ref, std::move(entry)); }
+
+  [[nodiscard]] bool contains(Ref ref) const { return find(ref) != end(); }
+  [[nodiscard]] const Entry& at(Ref ref) const { return rows_.at(find(ref) - begin()).second; }
+  [[nodiscard]] auto begin() const { return rows_.begin(); }
+  [[nodiscard]] auto end() const { return rows_.end(); }
+
+ private:
+  [[nodiscard]] auto find(Ref ref) const {
+    const auto row = std::ranges::lower_bound(rows_, ref, {}, &std::pair<Ref, Entry>::first);
+    return row != end() && row->first == ref ? row : end();
+  }
+
+  std::vector<std::pair<Ref, Entry>> rows_;
+};
+
+// A LaunchEntry that did not fail.
+struct Start {
+  Ref at;
+  uint32_t pid;
+  Loss loss;
+  std::string program;  // Raw.
+};
+
 struct Process {
   uint32_t pid;
+  bool forked;
   std::string program;  // Inert.
 };
 
@@ -26,6 +57,7 @@ struct Thread {
 struct Module {
   std::string path;  // Raw, as is the build id.
   std::string build_id;
+  uint64_t loaded_unix_ns;  // 0 in version 1.
 };
 
 struct Profile {
@@ -35,9 +67,11 @@ struct Profile {
   std::map<Ref, Process> processes;
   std::map<Ref, Thread> threads;
   std::map<Ref, Module> modules;
-  std::map<Ref, std::vector<Place>> stacks;
-  std::map<Ref, LockEntry> locks;
-  std::map<Ref, TallyEntry> tallies;
+  Entries<std::vector<Place>> stacks;
+  Entries<LockEntry> locks;
+  Entries<TallyEntry> tallies;
+  std::vector<TallyEntry> untallied;  // Made from the locks' own sums, so with no thread or stack.
+  std::vector<Start> starts;
   std::vector<SpanEntry> spans;
 
   [[nodiscard]] bool is_finished() const { return header.end_ns != 0; }

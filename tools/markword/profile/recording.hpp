@@ -5,30 +5,64 @@
 #include <filesystem>
 #include <string>
 
-#include "lib/observe/profile/format.hpp"
+#include "tools/markword/new_file.hpp"
+#include "tools/markword/profile/reader.hpp"
+#include "tools/markword/program.hpp"
 
 namespace mw::profile {
 
 class Recording {
  public:
-  // Creates the file at its full size, so that a disk that fills up cannot fault the program.
-  // What was at `path` is kept as PATH.old.
-  Recording(const std::filesystem::path& path, uint64_t bytes, std::string command);
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
-  ~Recording();
+  enum class Scope : uint8_t { waits, processes_only };
 
-  // Trims the file and adds its checksum. False, with nothing done, while a process has it mapped.
-  bool finish();
+  // Creates the file at its full size, so that a disk that fills up cannot fault the program. It
+  // has no name yet, and what is at `path` is not touched.
+  Recording(const std::filesystem::path& path, uint64_t bytes, const Words& command, Scope scope);
 
-  [[nodiscard]] const Header& header() const { return *static_cast<const Header*>(mapping_); }
-  [[nodiscard]] bool has_processes() const { return header().used > used_at_start_; }
+  // Gives the file its name, and keeps what was there as PATH.old. Throws if another run is being
+  // recorded there.
+  void publish();
+
+  // For a program that could not be started: puts back what publish() has moved.
+  void withdraw();
+  [[nodiscard]] bool was_withdrawn() const;
+
+  // The value of kVariable for the program, once the file is published.
+  [[nodiscard]] std::string variable() const;
+
+  // The same for a file that is not to be kept. It has an unused name for as long as this exists.
+  std::string publish_briefly();
+
+  // The caller is about to become the program.
+  void note_start(const std::string& program);
+
+  void await_program() const;
+
+  // Trims the file and adds its checksum, once no process can write to it any more. If it may not
+  // wait for that, it returns false with nothing done.
+  bool finish(bool may_wait);
+
+  // Lets go of the readers and the later recordings that are waiting for the program's end.
+  void announce_end();
+
+  [[nodiscard]] Profile read() const;
+  [[nodiscard]] int descriptor() const { return file_.descriptor(); }
 
  private:
-  int descriptor_ = -1;
-  void* mapping_ = nullptr;
-  uint64_t bytes_;
-  uint64_t used_at_start_ = 0;
+  void move_earlier_file_away();
+  void write_at(uint64_t offset, std::string_view bytes);
+  [[nodiscard]] std::string content() const;
+
+  NewFile file_;
+  Header header_{};  // As it was at the start.
+  bool moved_earlier_file_ = false;
+  OwnedDescriptor oldest_file_;  // What was at PATH.old.
 };
+
+// Whether the file starts as a profile of any version does.
+bool is_profile(const std::filesystem::path& path);
+
+// A profile is finished just after its program has ended. If this is that moment, waits.
+void await_finish(const std::filesystem::path& path);
 
 }  // namespace mw::profile

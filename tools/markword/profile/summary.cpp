@@ -6,7 +6,6 @@
 namespace mw::profile {
 namespace {
 
-using Tallies = std::vector<const TallyEntry*>;
 using Weights = std::map<Ref, double>;
 
 void share_out(double nanoseconds, const Weights& weights, Weights& shares) {
@@ -19,16 +18,39 @@ void share_out(double nanoseconds, const Weights& weights, Weights& shares) {
   }
 }
 
+// Of equal ones, the first comes first.
+void rank(std::vector<LockSummary>& locks, Role role) {
+  using Weighed = std::pair<std::pair<uint64_t, uint64_t>, LockSummary>;
+  std::vector<Weighed> weighed;
+  weighed.reserve(locks.size());
+  for (const LockSummary& lock : locks) {
+    weighed.push_back({{lock.of(role).total_ns, lock.of(Role::revoker).count}, lock});
+  }
+  std::ranges::stable_sort(weighed, std::greater(), &Weighed::first);
+  std::ranges::transform(weighed, locks.begin(), &Weighed::second);
+}
+
+}  // namespace
+
+std::map<Ref, uint64_t> Totals::ns_by_thread() const {
+  std::map<Ref, uint64_t> sums;
+  for (const TallyEntry* tally : tallies) {
+    sums[tally->thread] += tally->sums.total_ns;
+  }
+  return sums;
+}
+
 // The time of each magnitude goes to the stacks that were sampled at that magnitude, or at the
 // nearest one that has any.
-Weights estimate_stacks(const Tallies& tallies) {
+Weights Totals::ns_by_stack() const {
   std::map<int, double> ns_by_magnitude;
   std::map<int, Weights> samples_by_magnitude;
   for (const TallyEntry* tally : tallies) {
     const int magnitude = static_cast<int>(tally->magnitude);
-    ns_by_magnitude[magnitude] += static_cast<double>(tally->total_ns);
+    ns_by_magnitude[magnitude] += static_cast<double>(tally->sums.total_ns);
     if (tally->stack != 0) {
-      samples_by_magnitude[magnitude][tally->stack] += static_cast<double>(tally->total_ns) + 1;
+      samples_by_magnitude[magnitude][tally->stack] +=
+          static_cast<double>(tally->sums.total_ns) + 1;
     }
   }
   if (samples_by_magnitude.empty()) {
@@ -45,47 +67,43 @@ Weights estimate_stacks(const Tallies& tallies) {
   return shares;
 }
 
-Totals add_up(const Tallies& tallies) {
-  Totals totals;
-  for (const TallyEntry* tally : tallies) {
-    totals.count += tally->count;
-    totals.total_ns += tally->total_ns;
-    totals.max_ns = std::max(totals.max_ns, tally->max_ns);
-    totals.ns_by_thread[tally->thread] += tally->total_ns;
+Totals LockSummary::of(Role role) const {
+  const auto first = std::ranges::lower_bound(tallies, role, {}, &TallyEntry::role);
+  Totals totals{.tallies = {first, std::ranges::upper_bound(tallies, role, {}, &TallyEntry::role)}};
+  for (const TallyEntry* tally : totals.tallies) {
+    totals.count += tally->sums.count;
+    totals.total_ns += tally->sums.total_ns;
+    totals.max_ns = std::max(totals.max_ns, tally->sums.max_ns);
   }
-  totals.ns_by_stack = estimate_stacks(tallies);
   return totals;
 }
 
-void rank(std::vector<LockSummary>& locks, Role role) {
-  std::ranges::stable_sort(locks, std::greater(), [=](const LockSummary& summary) {
-    return std::pair(summary.of(role).total_ns, summary.of(Role::revoker).count);
-  });
-}
-
-}  // namespace
-
 Summary summarize(const Profile& profile) {
-  // One lock can have several entries.
-  using Identity = std::tuple<Ref, uint64_t, LockType>;
-  std::map<Identity, std::array<Tallies, kRoles>> tallies_by_lock;
-  std::map<Identity, LockEntry> locks;
+  std::vector<std::pair<LockIdentity, const TallyEntry*>> sorted;
   for (const auto& [ref, tally] : profile.tallies) {
-    const LockEntry& lock = profile.locks.at(tally.lock);
-    const Identity identity(lock.process, lock.address, lock.type);
-    locks[identity] = lock;
-    tallies_by_lock[identity][static_cast<size_t>(tally.role)].push_back(&tally);
+    sorted.emplace_back(identity_of(profile.locks.at(tally.lock)), &tally);
   }
+  for (const TallyEntry& tally : profile.untallied) {
+    sorted.emplace_back(identity_of(profile.locks.at(tally.lock)), &tally);
+  }
+  std::ranges::sort(sorted, {},
+                    [](const auto& row) { return std::tie(row.first, row.second->role); });
 
   Summary summary;
-  for (const auto& [identity, tallies] : tallies_by_lock) {
-    LockSummary lock{locks[identity], {}};
-    std::ranges::transform(tallies, lock.by_role.begin(), add_up);
+  for (const auto& [identity, tally] : sorted) {
+    summary.tallies.push_back(tally);
+  }
+  for (size_t first = 0, end = 0; first < sorted.size(); first = end) {
+    while (end < sorted.size() && sorted[end].first == sorted[first].first) {
+      ++end;
+    }
+    const LockSummary lock{profile.locks.at(sorted[first].second->lock),
+                           std::span(summary.tallies).subspan(first, end - first)};
     if (lock.of(Role::idle).count > 0) {
       summary.idle.push_back(lock);
     }
     if (lock.of(Role::waiter).count > 0 || lock.of(Role::revoker).count > 0) {
-      summary.contended.push_back(std::move(lock));
+      summary.contended.push_back(lock);
     }
   }
   rank(summary.contended, Role::waiter);

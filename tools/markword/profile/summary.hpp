@@ -2,6 +2,8 @@
 #pragma once
 
 #include <map>
+#include <span>
+#include <tuple>
 #include <vector>
 
 #include "tools/markword/profile/reader.hpp"
@@ -13,20 +15,34 @@ struct Totals {
   uint64_t count = 0;
   uint64_t total_ns = 0;
   uint64_t max_ns = 0;
-  std::map<Ref, uint64_t> ns_by_thread;
-  std::map<Ref, double> ns_by_stack;  // Estimates that add up to total_ns. 0 is an unknown stack.
+  std::span<const TallyEntry* const> tallies;
+
+  // In the order of the profile. 0 stands for the threads that it had no room to tell apart.
+  [[nodiscard]] std::map<Ref, uint64_t> ns_by_thread() const;
+
+  // Estimates that add up to total_ns. 0 is an unknown stack.
+  [[nodiscard]] std::map<Ref, double> ns_by_stack() const;
 
   [[nodiscard]] uint64_t average_ns() const { return count == 0 ? 0 : total_ns / count; }
 };
 
+// One lock can have several entries, and one address several modules in turn.
+using LockIdentity = std::tuple<Ref, uint64_t, LockType, Ref>;
+
+inline LockIdentity identity_of(const LockEntry& lock) {
+  return {lock.process, lock.address, lock.type, lock.place.module};
+}
+
 struct LockSummary {
   LockEntry lock{};
-  std::array<Totals, kRoles> by_role;
+  std::span<const TallyEntry* const> tallies;  // In the order of their roles.
 
-  [[nodiscard]] const Totals& of(Role role) const { return by_role[static_cast<size_t>(role)]; }
+  [[nodiscard]] Totals of(Role role) const;
 };
 
+// Points into its profile and into itself, so it is moved and never copied.
 struct Summary {
+  std::vector<const TallyEntry*> tallies;
   std::vector<LockSummary> contended;  // Or revoked. The longest total wait comes first.
   std::vector<LockSummary> idle;       // Likewise.
 };

@@ -1,4 +1,5 @@
 // The report for a terminal, and folded stacks.
+#include <fmt/format.h>
 #include <fmt/ostream.h>
 
 #include <algorithm>
@@ -32,17 +33,32 @@ class TextWriter {
 
   void write() {
     const size_t processes = report_.profile.processes.size();
-    fmt::print(out_, "{}\n{} recorded in {} process{}\n\n", report_.profile.command,
+    fmt::print(out_, "{}\n{}{} recorded in {} process{}\n\n", report_.profile.command,
+               report_.profile.is_finished() ? "" : "at least ",
                duration(report_.profile.duration_ns()), processes, processes == 1 ? "" : "es");
+    write_escapes();
     write_contended();
     write_parked();
     write_idle();
   }
 
  private:
+  void write_escapes() {
+    if (!report_.escapes.empty()) {
+      fmt::print(out_,
+                 "These programs escaped the recording, so their waits are unknown:\n  {}\n\n",
+                 fmt::join(describe(report_.escapes), "\n  "));
+    }
+  }
+
   void write_contended() {
     if (report_.summary.contended.empty()) {
-      out_ << "No thread got a lock after waiting for it.\n";
+      const Profile& profile = report_.profile;
+      const bool is_whole = report_.escapes.empty() && !profile.processes.empty() &&
+                            profile.header.dropped.events == 0 && profile.missing_bytes == 0;
+      out_ << (is_whole
+                   ? "No thread got a lock after waiting for it.\n"
+                   : "The profile has no wait for a lock, but it does not cover the whole run.\n");
       return;
     }
     fmt::print(out_, kRow, "contended", "total wait", "max wait", "avg wait", "revoked", "type",
@@ -76,18 +92,18 @@ class TextWriter {
         continue;
       }
       const LockEntry& lock = report_.profile.locks.at(thread.parked.lock);
-      const std::vector<Frame> frames = report_.names.stack(thread.parked.stack);
+      const Stack frames = report_.names.stack(thread.parked.stack);
       fmt::print(out_, "{}\n  {} since {}, for {} {}{}\n", std::exchange(heading, ""),
                  label(thread), duration(report_.elapsed(thread.parked.start_ns)),
                  name_of(lock.type), report_.names.lock(lock, frames), process_of(lock));
-      for (const Frame& frame : report_.top(frames, report_.options.depth, kDepthInText)) {
-        fmt::print(out_, "      {}\n", describe(frame));
+      for (const Frame* frame : report_.top(frames, report_.options.depth, kDepthInText)) {
+        fmt::print(out_, "      {}\n", describe(*frame));
       }
     }
   }
 
   void write_row(const LockSummary& lock, Role role, const std::string& revoked) {
-    const Totals& totals = lock.of(role);
+    const Totals totals = lock.of(role);
     out_ << '\n';
     fmt::print(out_, kRow, totals.count, duration(totals.total_ns), duration(totals.max_ns),
                duration(totals.average_ns()), revoked, name_of(lock.lock.type),
@@ -98,22 +114,24 @@ class TextWriter {
     const std::vector<CallSite> sites = report_.call_sites(totals);
     for (const CallSite& site : report_.top(sites)) {
       fmt::print(out_, kDetail, std::exchange(title, ""), percent(site.ns, totals.total_ns),
-                 site.frames.empty() ? "[no stack was sampled]" : describe(site.frames.front()));
+                 site.frames.empty() ? "[no stack was sampled]" : describe(*site.frames.front()));
       for (size_t i = 1; i < site.frames.size(); ++i) {
-        fmt::print(out_, kDetail, "", "", "  " + describe(site.frames[i]));
+        fmt::print(out_, kDetail, "", "", "  " + describe(*site.frames[i]));
       }
     }
   }
 
   void write_threads(const Totals& totals) {
     using Entry = std::pair<Ref, uint64_t>;
-    std::vector<Entry> threads(totals.ns_by_thread.begin(), totals.ns_by_thread.end());
+    const std::map<Ref, uint64_t> sums = totals.ns_by_thread();
+    std::vector<Entry> threads(sums.begin(), sums.end());
     std::ranges::stable_sort(threads, std::greater(), &Entry::second);
     std::string_view title = "threads";
     for (const auto& [thread, ns] : report_.top(threads, report_.options.sites, kSitesInText)) {
       fmt::print(out_, kDetail, std::exchange(title, ""),
                  percent(static_cast<double>(ns), totals.total_ns),
-                 label(report_.profile.threads.at(thread)));
+                 thread != 0 ? label(report_.profile.threads.at(thread))
+                             : "[threads that the profile had no room for]");
     }
   }
 
@@ -153,8 +171,8 @@ void write_folded(const Report& report, std::ostream& out) {
     const std::vector<CallSite> sites = report.call_sites(lock.of(role));
     for (const CallSite& site : report.top(sites)) {
       std::string line;
-      for (const auto& frame : site.frames) {
-        line.insert(0, inert(name_of(frame), ";") + ';');
+      for (const Frame* frame : site.frames) {
+        line.insert(0, inert(name_of(*frame), ";") + ';');
       }
       ns_by_line[line + leaf] += site.ns;
     }
