@@ -1,8 +1,10 @@
 """How markword compare runs a program. comparison_test.cpp checks what it makes of the times."""
 
+import signal
+import subprocess
 import unittest
 
-from command import PRELOAD, CommandTest, markword
+from command import MARKWORD, PRELOAD, CommandTest, markword
 
 WHICH = "if grep -q libmarkword /proc/self/maps; then side=markword; else side=glibc; fi"
 
@@ -46,6 +48,34 @@ class Compare(CommandTest):
         self.expect(done, 1, "run 1 of 10 on markword failed", "status 3", r"oh\x1bno")
         self.assertEqual(done.stdout, "")
         self.expect(self.compare("", "kill -9 $$"), 1, "on glibc failed", "signal 9")
+
+    def test_no_verdict_on_a_program_that_escapes(self):
+        for flags in "-n 2", "-n 2 -w 0":
+            done = self.compare(flags, "env -i /bin/true")
+            self.expect(done, 125, "not seen on markword: '/bin/true' (pid ")
+            self.assertRegex(done.stdout, r"no verdict.*\n  '/bin/true' .*without markword in LD_PRELOAD")
+            self.assertNotRegex(done.stdout, "noise|faster|slower")
+
+    def test_numbers_are_decimal(self):
+        self.expect(self.compare("-n 010 -w 00", ":"), 0, "run 10 of 10")
+        self.expect(self.compare("-n 0x10", ":"), 125, "expected a decimal number")
+
+    def test_signal_ends_the_program_too(self):
+        for number, script in [
+            (signal.SIGTERM, "sh -c 'echo ready; exec sleep 60'; :"),
+            (signal.SIGHUP, "echo ready; exec sleep 60"),
+            (signal.SIGKILL, "echo ready; exec sleep 60"),
+        ]:
+            words = MARKWORD, "compare", "--show-output", "sh", "-c", script
+            with self.subTest(number), subprocess.Popen(words, stdout=subprocess.PIPE) as compare:
+                self.assertEqual(compare.stdout.readline(), b"ready\n")
+                compare.send_signal(number)
+                compare.communicate(timeout=10)  # The pipe stays open while the program lives.
+                self.assertEqual(compare.returncode, -number)
+
+    def test_no_file_is_left(self):
+        self.expect(self.compare("-n 2", ":", env={"TMPDIR": str(self.work)}), 0)
+        self.assertEqual(list(self.work.iterdir()), [])
 
     def test_nothing_to_compare(self):
         self.expect(markword("compare", "no-such-program"), 127, "no-such-program")

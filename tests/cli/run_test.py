@@ -87,6 +87,21 @@ class Program(CommandTest):
         self.expect(markword("run", self.work), 126, "Permission denied")
         self.expect(markword("run", self.script("s", "#!/no/such\n")), 127, "interpreter")
 
+    def test_names_in_messages_are_inert(self):
+        static = self.build("-static").rename(self.work / "static\033[2J\n")
+        for words in [
+            ("run", "missing\033[2J\n"),
+            ("run", static),
+            ("compare", static),
+            ("record", static),
+            ("record", "-o", "profile\033[2J\n", "true"),
+            ("record", "-o", "missing\033[2J\n/profile", "true"),
+        ]:
+            with self.subTest(words):
+                errors = markword(*words, cwd=self.work).stderr
+                self.assertIn(r"\x1b[2J\x0a", errors)
+                self.assertNotIn("\033", errors)
+
     def test_other_preloads_are_kept(self):
         seen = variables(env={"LD_PRELOAD": "libm.so.6 libdl.so.2"})
         self.assertEqual(seen["LD_PRELOAD"], f"libm.so.6:libdl.so.2:{AS_PRELOADED}")

@@ -13,13 +13,20 @@ planted_linked = executable('planted-linked', 'planted_linked.cpp',
   cpp_args: ['-O0', '-g'],
   dependencies: [markword_dep, dependency('threads')],
 )
+hosts = executable('hosts', 'hosts.c',
+  c_args: ['-D_GNU_SOURCE', '-O0', '-g', '-fno-omit-frame-pointer', '-fno-builtin'],
+  include_directories: '../preload/support',
+  dependencies: [dependency('threads'), meson.get_compiler('c').find_library('dl')],
+  export_dynamic: true,
+)
 
 sqlite = is_variable('sqlite_workload') ? [sqlite_workload] : []
 profile_test = {
   'suite': 'profile',
   'timeout': 120,
-  'depends': [markword_exe, preload_lib, planted, planted_linked, sqlite],
+  'depends': [markword_exe, preload_lib, follow_lib, hosts, planted, planted_linked, sqlite],
   'env': {
+    'HOSTS': hosts.full_path(),
     'MARKWORD': markword_exe.full_path(),
     'PLANTED': planted.full_path(),
     'PLANTED_LINKED': planted_linked.full_path(),
@@ -30,6 +37,10 @@ profile_test = {
 python = find_program('python3')
 test('record', python, args: files('record_test.py'), kwargs: profile_test)
 test('report', python, args: files('report_test.py'), kwargs: profile_test)
+foreach name : ['escapes', 'host', 'modules', 'namespaces', 'outputs']
+  test('record ' + name, python, args: files(name + '_test.py'), kwargs: profile_test)
+endforeach
+test('profile costs', python, args: files('scale_test.py'), kwargs: profile_test + {'suite': 'scale', 'timeout': 300})
 foreach name, class : {'probe notes': 'Notes', 'probes under perf': 'Perf'}
   test(name, python,
     args: [files('probes_test.py'), meson.project_source_root(), meson.project_build_root(), class],
@@ -44,12 +55,13 @@ hard_on_the_recorder = [
   'locks_in_tls_destructors',
   'malloc_takes_a_mutex',
   'no_hidden_descriptors_or_handlers',
+  'seccomp_allows_only_listed_calls',
   'signal_handler_blocks_inside_wait',
   'signal_handler_locks_another_mutex',
   'tiny_thread_stacks',
 ]
-# The first would stop at each instruction of the unwinder, and the second allows none of its calls.
-not_recorded = ['fork_as_shared_cond_wakes', 'seccomp_allows_only_listed_calls']
+# This would stop at each instruction of the unwinder.
+not_recorded = ['fork_as_shared_cond_wakes']
 foreach name, program : preload_cases
   if name in not_recorded
     continue
@@ -57,6 +69,7 @@ foreach name, program : preload_cases
   test(name + ' recorded', markword_exe,
     args: ['record', '-o', meson.current_build_dir() / name + '.profile', '--max-size=1M', '--',
            run_case.full_path(), program, preload_lib],
+    depends: follow_lib,
     suite: name in hard_on_the_recorder ? 'profile' : 'matrix',
     timeout: 60)
 endforeach

@@ -205,24 +205,78 @@ static void hammer(void) {
   join(other);
 }
 
+static pthread_cond_t conditions[CONDITIONS];
+
+static void* wait_in_vain(void* condition) {
+  static _Thread_local pthread_mutex_t own;
+  const struct timespec past = {0, 0};
+  OK(pthread_mutex_lock(&own));
+  CHECK_EQ(pthread_cond_timedwait(condition, &own, &past), ETIMEDOUT);
+  OK(pthread_mutex_unlock(&own));
+  return NULL;
+}
+
 /* Exactly one idle wait on each of many conditions. */
 static void many(void) {
-  static pthread_cond_t conditions[CONDITIONS];
-  const struct timespec past = {0, 0};
-  OK(pthread_mutex_lock(&work_lock));
   for (int i = 0; i < CONDITIONS; i++) {
-    CHECK_EQ(pthread_cond_timedwait(&conditions[i], &work_lock, &past), ETIMEDOUT);
+    wait_in_vain(&conditions[i]);
   }
+}
+
+static void* many_thrice(void* unused) {
+  for (int i = 0; i < 3; i++) {
+    many();
+  }
+  return unused;
+}
+
+static void crowd(void) {
+  pthread_t threads[64];
+  for (int i = 0; i < 64; i++) {
+    threads[i] = spawn(many_thrice, NULL);
+  }
+  for (int i = 0; i < 64; i++) {
+    join(threads[i]);
+  }
+}
+
+static void churn(void) {
+  for (int i = 0; i < 20 * CONDITIONS; i++) {
+    join(spawn(wait_in_vain, &conditions[i % CONDITIONS]));
+  }
+}
+
+static void on_signal(int number) { CHECK(want_hot(&hot_lock) != NULL && number == SIGUSR1); }
+
+__attribute__((noinline)) void* raise_when_realigned(void* object) {
+  _Alignas(256) volatile char aligned[8] = {1};
+  volatile char variable[aligned[0] + 8];
+  variable[0] = (char)raise(SIGUSR1);
+  return variable[0] == 0 ? object : (void*)(uintptr_t)aligned[1];
+}
+
+static void in_handler(void) {
+  signal(SIGUSR1, on_signal);
+  contend("waiter", raise_when_realigned, &hot_lock);
 }
 
 int main(int argc, char** argv) {
   static const struct {
     const char* name;
     void (*run)(void);
-  } scenarios[] = {{"hot", hot},           {"once", once},         {"family", family},
-                   {"detach", detach},     {"crash", crash},       {"deadlock", deadlock},
-                   {"odd-name", odd_name}, {"time-out", time_out}, {"many", many},
-                   {"hammer", hammer}};
+  } scenarios[] = {{"hot", hot},
+                   {"once", once},
+                   {"family", family},
+                   {"detach", detach},
+                   {"crash", crash},
+                   {"deadlock", deadlock},
+                   {"odd-name", odd_name},
+                   {"time-out", time_out},
+                   {"many", many},
+                   {"hammer", hammer},
+                   {"crowd", crowd},
+                   {"churn", churn},
+                   {"in-handler", in_handler}};
   begin();
   for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
     if (strcmp(argv[1], scenarios[i].name) == 0) {

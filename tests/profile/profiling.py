@@ -5,12 +5,15 @@ import os
 import struct
 import subprocess
 import tempfile
+import time
 import unittest
 import zlib
 from pathlib import Path
 
 MARKWORD = os.environ["MARKWORD"]
 PLANTED = os.environ["PLANTED"]
+HOSTS = os.environ["HOSTS"]
+HERE = Path(__file__).resolve().parent
 FORMATS = "text", "json", "folded", "trace"
 
 
@@ -37,6 +40,30 @@ class Case(unittest.TestCase):
     def report(self, *flags):
         return json.loads(self.markword("report", "--format=json", *flags).stdout)
 
+    def start(self, *arguments, **options):
+        """Runs the command in the background, with pipes for its input and output."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        process = subprocess.Popen([MARKWORD, *arguments], **pipes | options)
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return process
+
+    def build(self, output, source, *flags):
+        """Compiles a file of this directory, or a text."""
+        if not str(source).endswith(".c"):
+            Path("source.c").write_text(source)
+            source = Path("source.c").resolve()
+        common = "-D_GNU_SOURCE", "-g", "-pthread", "-Wl,--build-id", f"-I{HERE.parent}/preload/support"
+        subprocess.run(["cc", *common, HERE / source, "-o", output, *flags], check=True)
+        return f"./{output}"
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+
 
 def functions(site):
     return [frame["function"] for frame in site["stack"]]
@@ -47,12 +74,12 @@ def by_name(locks):
 
 
 class Builder:
-    """Writes a profile from markword-profile(5) alone."""
+    """Writes a profile of version 1 from markword-profile(5) alone."""
 
     WAITER, HOLDER, IDLE = range(3)
 
     def __init__(self, command=b"made up"):
-        self.body = b""
+        self.body = bytearray()
         self.entry(1, "", tail=command + b"\0")
         self.process = self.entry(2, "II", 100, 0, tail=b"/bin/made-up\0")
         self.thread = self.entry(3, "II16s", self.process, 101, b"worker")
@@ -63,11 +90,12 @@ class Builder:
         self.body += (struct.pack("<II", size, tag) + content).ljust(size, b"\0")
         return 128 + len(self.body) - size
 
-    def module(self, path):
-        return self.entry(4, "I64s", 0, b"", tail=path + b"\0")
+    def module(self, path, build_id=b""):
+        return self.entry(4, "I64s", len(build_id), build_id, tail=path + b"\0")
 
-    def stack(self, module, offset):
-        return self.entry(5, "IIII", 1, 0, module, offset)
+    def stack(self, module, *offsets):
+        places = b"".join(struct.pack("<II", module, offset) for offset in offsets)
+        return self.entry(5, "II", len(offsets), 0, tail=places)
 
     def lock(self, module=0, offset=0):
         return self.entry(6, "IIQII", self.process, 0, 0x1000 + offset, module, offset)

@@ -2,12 +2,13 @@
 
 import ctypes
 import os
+import platform
 import signal
 import subprocess
 import unittest
 from pathlib import Path
 
-from profiling import MARKWORD, PLANTED, Case, by_name, functions
+from profiling import PLANTED, Case, by_name, functions, wait_until
 
 HOLD_NS = 100_000_000
 
@@ -80,6 +81,24 @@ class PlantedLocks(Case):
         self.assertGreater(report["dropped"]["events"], 0)
         self.assertEqual(sum(c["count"] for c in report["idle"]) + report["dropped"]["events"], 500)
 
+    def test_totals_stay_exact_when_threads_outgrow_the_profile(self):
+        for scenario, waits in ("crowd", 64 * 3), ("churn", 20):
+            with self.subTest(scenario):
+                self.record(scenario, "--max-size=1M")
+                report = self.report("--sites=1")
+                self.assertEqual(report["dropped"]["events"], 0)
+                self.assertEqual([c["count"] for c in report["idle"]], [waits] * 500)
+                for lock in report["idle"]:
+                    named = sum(thread["wait_ns"] for thread in lock["threads"])
+                    self.assertEqual(named + lock["other_threads_wait_ns"], lock["total_wait_ns"])
+
+    def test_stacks_lead_through_signal_frames_and_realigned_ones(self):
+        self.record("in-handler")
+        stack = functions(self.report()["locks"][0]["waiters"][0])
+        self.assertEqual(stack[:3], ["pass_through", "want_hot", "on_signal"])
+        if platform.machine() == "x86_64":  # Elsewhere the signal frame has no rules.
+            self.assertIn("raise_when_realigned", stack[:-2])
+
 
 @unittest.skipUnless(os.environ["SQLITE_WORKLOAD"], "SQLite was not found at build time")
 class RealProgram(Case):
@@ -97,14 +116,6 @@ class RealProgram(Case):
 
 
 class Endings(Case):
-    def start(self, scenario):
-        recorder = subprocess.Popen(
-            [MARKWORD, "record", PLANTED, scenario], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
-        self.addCleanup(recorder.__exit__, None, None, None)
-        self.addCleanup(recorder.terminate)
-        return recorder
-
     def assert_deadlock_was_kept(self, finished):
         report = self.report()
         self.assertEqual(report["finished"], finished)
@@ -120,29 +131,23 @@ class Endings(Case):
         self.record("crash", status=-signal.SIGSEGV)
         self.assertEqual(self.report()["locks"][0]["name"], "hot_lock")
 
-    def test_signal_is_passed_on_to_a_deadlocked_program(self):
-        recorder = self.start("deadlock")
+    def test_signal_ends_a_deadlocked_program(self):
+        recorder = self.start("record", PLANTED, "deadlock")
         recorder.stdout.readline()
-        recorder.terminate()
-        self.assertEqual(recorder.wait(), -signal.SIGTERM)
+        self.assert_deadlock_was_kept(finished=False)
+        self.assertIn("is unfinished", self.markword("report").stderr)
+        recorder.kill()
+        self.assertEqual(recorder.wait(), -signal.SIGKILL)
         self.assert_deadlock_was_kept(finished=True)
         self.assertRegex(self.markword("report").stdout, r'"diner-2" .* for mutex forks\n')
 
-    def test_profile_survives_when_everything_is_killed(self):
-        recorder = self.start("deadlock")
-        program = int(recorder.stdout.readline())
-        recorder.kill()
-        recorder.wait()
-        os.kill(program, signal.SIGKILL)
-        self.assert_deadlock_was_kept(finished=False)
-        self.assertIn("is unfinished", self.markword("report").stderr)
-
     def test_daemon_goes_on_recording(self):
-        recorder = self.start("detach")
+        recorder = self.start("record", PLANTED, "detach")
         self.assertEqual(recorder.wait(), 0)
         self.assertEqual(self.report()["locks"], [])
         recorder.communicate()  # Its output closes when the daemon has exited.
         self.assertEqual(self.report()["locks"][0]["name"], "hot_lock")
+        wait_until(lambda: self.report()["finished"])
 
 
 class Command(Case):
@@ -173,6 +178,7 @@ class Command(Case):
             ("--max-size=1", "--max-size"),
             ("--max-size=2G", "--max-size"),
             ("--max-size=lots", "--max-size"),
+            ("--max-size=0x10000", "decimal"),
         ]:
             with self.subTest(flag):
                 self.assertIn(

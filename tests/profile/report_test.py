@@ -10,9 +10,9 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from profiling import FORMATS, PLANTED, Builder, Case, by_name, functions
+from profiling import FORMATS, HERE, PLANTED, Builder, Case, by_name, functions
 
-SAMPLE = Path(__file__).resolve().with_name("version-1.profile")
+SAMPLE = HERE / "version-1.profile"
 
 
 class Formats(Case):
@@ -175,6 +175,22 @@ class Files(Case):
                 json.loads(self.markword("report", "-fjson", "-", stdin=sample).stdout), report
             )
 
+    def test_profile_of_the_first_release_gives_the_report_that_it_gave_then(self):
+        def as_far_as(now, then):
+            """Later releases may add members."""
+            if isinstance(then, dict):
+                return {key: as_far_as(now[key], value) for key, value in then.items()}
+            if isinstance(then, list):
+                return [as_far_as(*pair) for pair in zip(now, then, strict=True)]
+            return now
+
+        # Its binaries are gone, so that the report is the same on every machine.
+        then = json.loads((HERE / "release-1.0.0.json").read_text())
+        self.assertEqual(as_far_as(self.report(HERE / "release-1.0.0.profile"), then), then)
+        for name in FORMATS:
+            output = self.markword("report", "-f", name, HERE / "release-1.0.0.profile").stdout
+            self.assertIn("planted+0x", output)
+
     def test_unsampled_time_goes_to_stacks_of_its_own_magnitude(self):
         made = Builder()
         module = made.module(b"/no/such/lib.so")
@@ -217,7 +233,7 @@ class Files(Case):
         self.assertIn("is empty", self.refusal(b""))
         self.assertIn("is not a markword profile", self.refusal(b"PERFILE2" * 100))
         self.assertIn("inside its header", self.refusal(SAMPLE.read_bytes()[:100]))
-        self.assertIn("has format version 2", self.refusal(Builder().file(version=2)))
+        self.assertIn("has format version 3", self.refusal(Builder().file(version=3)))
         for path, cause in ("/dev/zero", "not a markword"), (".", "directory"), ("no", "No such"):
             self.assertIn(cause, self.markword("report", path, status=1).stderr)
 
