@@ -53,7 +53,9 @@ class Compare(CommandTest):
         for flags in "-n 2", "-n 2 -w 0":
             done = self.compare(flags, "env -i /bin/true")
             self.expect(done, 125, "not seen on markword: '/bin/true' (pid ")
-            self.assertRegex(done.stdout, r"no verdict.*\n  '/bin/true' .*without markword in LD_PRELOAD")
+            self.assertRegex(
+                done.stdout, r"no verdict.*\n  '/bin/true' .*without markword in LD_PRELOAD"
+            )
             self.assertNotRegex(done.stdout, "noise|faster|slower")
 
     def test_numbers_are_decimal(self):

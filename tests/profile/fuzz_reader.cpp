@@ -28,6 +28,9 @@ void walk(const Profile& profile) {
   }
   for (const LockSummary& lock : summary.contended) {
     (void)profile.processes.at(lock.lock.process);
+    for (const auto& [stack, ns] : lock.of(Role::waiter).ns_by_stack()) {
+      visit_stack(stack);
+    }
   }
   (void)profile.duration_ns();
 }

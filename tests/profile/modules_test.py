@@ -53,7 +53,9 @@ class Modules(Case):
     def test_split_debug_information(self):
         for version in "-gdwarf-4", "-gdwarf-5":
             with self.subTest(version):
-                self.record("", program=self.build("split", WRAPPED, "-O2", version, "-gsplit-dwarf"))
+                self.record(
+                    "", program=self.build("split", WRAPPED, "-O2", version, "-gsplit-dwarf")
+                )
                 self.assertEqual(functions(self.site())[:2], ["helper", "culprit"])
                 frame = self.site()["stack"][0]
                 self.assertEqual((Path(frame["file"]).name, frame["line"]), ("source.c", 6))

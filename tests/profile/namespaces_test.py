@@ -38,7 +38,9 @@ class Namespaces(Case):
         words = "unshare", "--mount", "sh", "-c", script, MARKWORD, PLANTED
         with subprocess.Popen(words, stdout=subprocess.PIPE) as program:
             program.stdout.readline()
-            dump = subprocess.run([MARKWORD, "dump", str(program.pid)], capture_output=True, text=True)
+            dump = subprocess.run(
+                [MARKWORD, "dump", str(program.pid)], capture_output=True, text=True
+            )
             program.kill()
         self.assertRegex(dump.stdout, r"take_two \(planted\.c:\d+\)")
         self.assertIn("forks+0x28", dump.stdout)

@@ -53,7 +53,13 @@ class Case(unittest.TestCase):
         if not str(source).endswith(".c"):
             Path("source.c").write_text(source)
             source = Path("source.c").resolve()
-        common = "-D_GNU_SOURCE", "-g", "-pthread", "-Wl,--build-id", f"-I{HERE.parent}/preload/support"
+        common = (
+            "-D_GNU_SOURCE",
+            "-g",
+            "-pthread",
+            "-Wl,--build-id",
+            f"-I{HERE.parent}/preload/support",
+        )
         subprocess.run(["cc", *common, HERE / source, "-o", output, *flags], check=True)
         return f"./{output}"
 

@@ -175,6 +175,11 @@ class Files(Case):
                 json.loads(self.markword("report", "-fjson", "-", stdin=sample).stdout), report
             )
 
+    def test_sample_of_version_2(self):
+        report = self.report(HERE / "version-2.profile")
+        self.assertEqual([escape["program"] for escape in report["escaped"]], ["/bin/true"])
+        self.assertEqual((report["locks"][0]["count"], len(report["idle"])), (3, 1))
+
     def test_profile_of_the_first_release_gives_the_report_that_it_gave_then(self):
         def as_far_as(now, then):
             """Later releases may add members."""

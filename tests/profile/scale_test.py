@@ -54,15 +54,21 @@ class Costs(Case):
         self.assertEqual(max(tallies.values()), 1)
 
     def seconds_among_symbols(self, count):
-        source = "".join(f"int lock{i}; int f{i}(void) {{ return lock{i}; }}\n" for i in range(count))
+        source = "".join(
+            f"int lock{i}; int f{i}(void) {{ return lock{i}; }}\n" for i in range(count)
+        )
         library = os.path.abspath(self.build("many.so", source, "-shared", "-fPIC"))
         listing = subprocess.check_output(["nm", library], text=True)
         places = {name: int(at, 16) for at, name in re.findall(r"^(\w+) [BT] (\w+)", listing, re.M)}
         notes = subprocess.check_output(["readelf", "-n", library], text=True)
         made = Builder()
-        module = made.module(os.fsencode(library), bytes.fromhex(re.findall(r"ID: (\w+)", notes)[0]))
+        module = made.module(
+            os.fsencode(library), bytes.fromhex(re.findall(r"ID: (\w+)", notes)[0])
+        )
         for i in range(count):
-            made.tally(made.lock(module, places[f"lock{i}"]), made.stack(module, places[f"f{i}"]), 1, 9)
+            made.tally(
+                made.lock(module, places[f"lock{i}"]), made.stack(module, places[f"f{i}"]), 1, 9
+            )
         self.profile.write_bytes(made.file())
 
         before = os.times()

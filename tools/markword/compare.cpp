@@ -82,7 +82,7 @@ void check_program(const Words& command) {
 TimedRun run_and_find_escapes(const CompareOptions& options, Words& escapes) {
   constexpr uint64_t kRoomForProcesses = 16 << 20;
   const Words& command = options.launch.command;
-  profile::Recording recording(std::filesystem::temp_directory_path() / "markword",
+  profile::Recording recording(std::filesystem::temp_directory_path() / "markword-compare.profile",
                                kRoomForProcesses, command,
                                profile::Recording::Scope::processes_only);
   Variables variables = preload_variables(options.launch.flags, Following::on);

@@ -60,6 +60,19 @@ std::optional<std::string> mapped_file(pid_t pid, const std::string& name, uint6
   return std::nullopt;
 }
 
+// It has the binary if that is still there, so that libdw does not take that for the debug file.
+Dwfl_Module* report_stand_in(Dwfl* dwfl, const char* name, const char* binary,
+                             const std::string& build_id) {
+  if (std::error_code ignored; binary != nullptr && fs::is_regular_file(binary, ignored) &&
+                               ElfFile(binary).build_id() == build_id) {
+    return dwfl_report_elf(dwfl, name, binary, -1, 0, true);
+  }
+  Dwfl_Module* module = dwfl_report_module(dwfl, name, 0, 1);
+  dwfl_module_report_build_id(module, reinterpret_cast<const unsigned char*>(build_id.data()),
+                              build_id.size(), 0);
+  return module;
+}
+
 }  // namespace
 
 OwnedDescriptor open_elf(const std::string& path) {
@@ -144,15 +157,15 @@ int FileSearch::find_debug_file(Dwfl_Module* module, void** search, const char* 
   // libdw would keep the file as it found it, compressed or not, so it is asked about a stand-in.
   auto& self = *static_cast<FileSearch*>(*search);
   const std::unique_ptr<Dwfl, void (*)(Dwfl*)> scratch(dwfl_begin(self.callbacks()), dwfl_end);
-  Dwfl_Module* stand_in = scratch ? dwfl_report_module(scratch.get(), name, 0, 1) : nullptr;
-  const unsigned char* id = nullptr;
+  const unsigned char* bytes = nullptr;
   GElf_Addr where = 0;
-  const int size = std::max(dwfl_module_build_id(module, &id, &where), 0);
-  dwfl_module_report_build_id(stand_in, id, size, 0);
+  const int size = std::max(dwfl_module_build_id(module, &bytes, &where), 0);
+  const std::string id(bytes, bytes + size);
+  Dwfl_Module* stand_in = scratch ? report_stand_in(scratch.get(), name, binary, id) : nullptr;
   if (OwnedDescriptor file{stand_in != nullptr ? ask_libdw(stand_in) : -1}) {
     return without_zstd_sections(std::move(file)).release();
   }
-  const std::optional<std::string> copy = self.copies_.find({id, id + size});
+  const std::optional<std::string> copy = self.copies_.find(id);
   if (!copy || !ElfFile(*copy).has_symbol_table()) {
     return -1;
   }

@@ -26,9 +26,9 @@ std::string_view value_in(char* const* environment, std::string_view name) {
 }
 
 Loss loss_in(char* const* environment) {
-  if (std::ranges::search(value_in(environment, "LD_PRELOAD"),
-                          std::string_view("libmarkword-preload"))
-          .empty()) {
+  constexpr std::string_view kLibrary = "libmarkword-preload";
+  const std::string_view list = value_in(environment, "LD_PRELOAD");
+  if (std::search(list.begin(), list.end(), kLibrary.begin(), kLibrary.end()) == list.end()) {
     return Loss::preload;
   }
   if (key_of_text(value_in(environment, kVariable)) != g_variable_key) {

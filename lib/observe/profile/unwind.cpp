@@ -76,7 +76,7 @@ class Frames {
     }
   }
 
-  [[gnu::no_sanitize("address", "thread")]] uintptr_t word_at(uintptr_t address) {
+  [[gnu::no_sanitize_address]] uintptr_t word_at(uintptr_t address) {
     const uintptr_t page = address / kSmallestPage;
     if (address % sizeof address != 0 || (page != readable_page_ && !is_readable(address))) {
       return 0;
