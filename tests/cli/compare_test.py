@@ -70,6 +70,7 @@ class Compare(CommandTest):
         ]:
             words = MARKWORD, "compare", "--show-output", "sh", "-c", script
             with self.subTest(number), subprocess.Popen(words, stdout=subprocess.PIPE) as compare:
+                assert compare.stdout
                 self.assertEqual(compare.stdout.readline(), b"ready\n")
                 compare.send_signal(number)
                 compare.communicate(timeout=10)  # The pipe stays open while the program lives.

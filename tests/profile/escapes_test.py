@@ -6,8 +6,10 @@ import unittest
 
 from profiling import HOSTS, MARKWORD, Case
 
-EXECS = "execl execle execlp execv execve execvp execvpe fexecve posix_spawn posix_spawnp".split()
-SHELLS = ["system", "popen"]
+WAYS_TO_START = [
+    *("execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"),
+    *("popen", "posix_spawn", "posix_spawnp", "system"),
+]
 
 
 class Escapes(Case):
@@ -22,7 +24,7 @@ class Escapes(Case):
         return escape
 
     def test_every_way_to_start_a_program_is_followed(self):
-        for how in EXECS + SHELLS:
+        for how in WAYS_TO_START:
             with self.subTest(how):
                 self.markword("record", HOSTS, "start", how, HOSTS)
                 report = self.report()

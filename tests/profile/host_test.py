@@ -23,9 +23,9 @@ class Recorder(Case):
         self.only_lock("own-functions")
 
     def test_fiber_may_return_to_anything(self):
-        for address in ["0"], ["0x10"], ["0x5a5a5a5a5a5a5a5a"], []:
+        for address in "0", "0x10", "0x5a5a5a5a5a5a5a5a", "real":
             with self.subTest(address):
-                lock, _ = self.only_lock("fiber", *address)
+                lock, _ = self.only_lock("fiber", address)
                 self.assertEqual(functions(lock["waiters"][0])[1], "fiber_entry")
 
     def test_sandboxed_child_is_recorded_with_its_ids_and_name(self):

@@ -95,10 +95,10 @@ static void* run_fiber(void* unused) {
   return unused;
 }
 
-/* The return address is the argument, or else in a function that keeps a frame pointer. */
+/* The return address is the argument; "real" is in a function that keeps a frame pointer. */
 static void fiber(void) {
   note_a_real_return_address();
-  false_return = arguments[0] != NULL ? strtoull(arguments[0], NULL, 0) : false_return;
+  false_return = strcmp(arguments[0], "real") != 0 ? strtoull(arguments[0], NULL, 0) : false_return;
   hold_against(&ledger_lock, run_fiber);
 }
 

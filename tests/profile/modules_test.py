@@ -82,7 +82,7 @@ class Modules(Case):
         directories = [os.path.abspath(name) for name in ("one", "one", "two", "one")]
         addresses = self.markword("record", HOSTS, "plugins", *directories).stdout.split()
         self.assertEqual(len(set(addresses[1:])), 1)
-        counts = Counter()
+        counts: Counter[tuple[str, str]] = Counter()
         for lock in self.report()["locks"]:
             for site in lock["waiters"]:
                 counts[lock["name"], functions(site)[0]] += lock["count"]

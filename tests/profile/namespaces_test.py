@@ -37,6 +37,7 @@ class Namespaces(Case):
         script = 'mount -t tmpfs none app && cp "$1" app && exec "$0" run app/planted deadlock'
         words = "unshare", "--mount", "sh", "-c", script, MARKWORD, PLANTED
         with subprocess.Popen(words, stdout=subprocess.PIPE) as program:
+            assert program.stdout
             program.stdout.readline()
             dump = subprocess.run(
                 [MARKWORD, "dump", str(program.pid)], capture_output=True, text=True

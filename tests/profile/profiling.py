@@ -42,8 +42,10 @@ class Case(unittest.TestCase):
 
     def start(self, *arguments, **options):
         """Runs the command in the background, with pipes for its input and output."""
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        process = subprocess.Popen([MARKWORD, *arguments], **pipes | options)
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(
+            [MARKWORD, *arguments], stdin=pipe, stdout=pipe, text=True, **options
+        )
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         return process

@@ -45,7 +45,8 @@ class Costs(Case):
         self.assertEqual(report["dropped"]["events"], 0)
         self.assertEqual([lock["count"] for lock in report["idle"]], [64 * 8] * 4096)
 
-        content, at, tallies = self.profile.read_bytes(), 128, Counter()
+        content, at = self.profile.read_bytes(), 128
+        tallies: Counter[bytes] = Counter()
         while at < len(content):
             size, tag = struct.unpack_from("<II", content, at)
             if tag == 7:
