@@ -41,13 +41,14 @@ std::vector<const Start*> unanswered_starts(const Profile& profile) {
   }
   // From the last backwards, so that an arrival answers the latest start that had its pid.
   std::vector<const Start*> unanswered;
-  for (auto start = profile.starts.rbegin(); start != profile.starts.rend(); ++start) {
+  for (size_t i = profile.starts.size(); i-- > 0;) {
+    const Start* start = &profile.starts[i];
     std::set<Ref>& same_pid = arrivals[start->pid];
     const auto arrival =
         start->loss != Loss::glibc ? same_pid.upper_bound(start->at) : same_pid.end();
     // A program that links the library arrives even without the preload, but its mutexes do not.
     if (arrival == same_pid.end() || start->loss == Loss::preload) {
-      unanswered.push_back(&*start);
+      unanswered.push_back(start);
     }
     if (arrival != same_pid.end()) {
       same_pid.erase(arrival);
