@@ -31,10 +31,13 @@ class Namespaces(Case):
         report = self.report()
         self.assertEqual((report["locks"][0]["name"], report["escaped"]), ("ledger_lock", []))
 
-    def test_live_process_whose_files_are_on_a_mount_of_its_own(self):
+    def test_live_process_with_zstd_sections_on_a_mount_of_its_own(self):
         os.mkdir("app")
         shutil.copy("/bin/true", "app/planted")
-        script = 'mount -t tmpfs none app && cp "$1" app && exec "$0" run app/planted deadlock'
+        script = (
+            'mount -t tmpfs none app && objcopy --compress-debug-sections=zstd "$1" app/planted'
+        )
+        script += ' && exec "$0" run app/planted deadlock'
         words = "unshare", "--mount", "sh", "-c", script, MARKWORD, PLANTED
         with subprocess.Popen(words, stdout=subprocess.PIPE) as program:
             assert program.stdout

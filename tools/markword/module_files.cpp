@@ -2,15 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <memory>
 
 #include "tools/markword/elf_file.hpp"
-#include "tools/markword/program.hpp"
 #include "tools/markword/zstd_sections.hpp"
 
 namespace mw {
@@ -20,51 +17,23 @@ namespace fs = std::filesystem;
 
 constexpr const char* kSystemDebugDir = "/usr/lib/debug";
 
-std::string root_of(pid_t pid) { return fmt::format("/proc/{}/root", pid); }
-
-std::string debug_path_for(pid_t pid, std::span<const std::string> debug_dirs) {
+std::string debug_path_for(std::span<const std::string> debug_dirs) {
   std::string path = ":.debug:";
   for (const std::string& directory : debug_dirs) {
     path += fs::absolute(directory).string() + ':';
   }
-  return path + (pid != 0 ? root_of(pid) + kSystemDebugDir + ':' : "") + kSystemDebugDir;
+  return path + kSystemDebugDir;
 }
 
-// The name that /proc gives for a mapped file is of use neither in another mount namespace nor once
-// the file has been replaced. These are the ways to the very file, of which map_files needs root.
-std::optional<std::string> mapped_file(pid_t pid, const std::string& name, uint64_t start) {
-  std::ifstream maps(fmt::format("/proc/{}/maps", pid));
-  std::string line;
-  while (std::getline(maps, line) && std::stoull(line, nullptr, 16) != start) {
-  }
-  constexpr size_t kInode = 4;
-  const Words columns = split(line, " ");
-  if (!maps || columns.size() <= kInode) {
-    return std::nullopt;
-  }
-  for (const std::string& path : {root_of(pid) + name, name, fmt::format("/proc/{}/exe", pid)}) {
-    if (struct stat status{};
-        stat(path.c_str(), &status) == 0 && std::to_string(status.st_ino) == columns[kInode]) {
-      return path;
-    }
-  }
-  // Some file systems give the map another inode number than the file.
-  for (const std::string& path :
-       {fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, start,
-                    std::stoull(line.substr(line.find('-') + 1), nullptr, 16)),
-        root_of(pid) + name}) {
-    if (access(path.c_str(), R_OK) == 0) {
-      return path;
-    }
-  }
-  return std::nullopt;
+bool is_file_with(const std::string& path, const std::string& build_id) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) && ElfFile(path).build_id() == build_id;
 }
 
 // It has the binary if that is still there, so that libdw does not take that for the debug file.
 Dwfl_Module* report_stand_in(Dwfl* dwfl, const char* name, const char* binary,
                              const std::string& build_id) {
-  if (std::error_code ignored; binary != nullptr && fs::is_regular_file(binary, ignored) &&
-                               ElfFile(binary).build_id() == build_id) {
+  if (binary != nullptr && is_file_with(binary, build_id)) {
     return dwfl_report_elf(dwfl, name, binary, -1, 0, true);
   }
   Dwfl_Module* module = dwfl_report_module(dwfl, name, 0, 1);
@@ -109,12 +78,11 @@ std::optional<std::string> FilesByBuildId::find(const std::string& build_id) {
   return ElfFile(packaged).build_id() == build_id ? std::optional(packaged) : std::nullopt;
 }
 
-FileSearch::FileSearch(pid_t pid, std::span<const std::string> debug_dirs)
-    : pid_(pid),
-      copies_(debug_dirs),
-      debug_path_(debug_path_for(pid, debug_dirs)),
+FileSearch::FileSearch(std::span<const std::string> debug_dirs)
+    : copies_(debug_dirs),
+      debug_path_(debug_path_for(debug_dirs)),
       debug_path_text_(debug_path_.data()),
-      callbacks_{.find_elf = find_binary,
+      callbacks_{.find_elf = dwfl_linux_proc_find_elf,
                  .find_debuginfo = find_debug_file,
                  .section_address = dwfl_offline_section_address,
                  .debuginfo_path = &debug_path_text_} {
@@ -128,19 +96,6 @@ void FileSearch::serve(Dwfl* dwfl) {
     return DWARF_CB_OK;
   };
   dwfl_getmodules(dwfl, visit, this, 0);
-}
-
-int FileSearch::find_binary(Dwfl_Module* module, void** search, const char* name, Dwarf_Addr start,
-                            char** path, Elf** elf) {
-  const pid_t pid = static_cast<FileSearch*>(*search)->pid_;
-  const std::optional<std::string> found =
-      *name == '/' ? mapped_file(pid, name, start) : std::nullopt;
-  if (OwnedDescriptor file = open_elf(found.value_or(""))) {
-    // Debug links are relative to this.
-    *path = strdup((*found == name ? name : root_of(pid) + name).c_str());
-    return file.release();
-  }
-  return dwfl_linux_proc_find_elf(module, search, name, start, path, elf);  // It can read memory.
 }
 
 int FileSearch::find_debug_file(Dwfl_Module* module, void** search, const char* name,
@@ -165,12 +120,15 @@ int FileSearch::find_debug_file(Dwfl_Module* module, void** search, const char* 
   if (OwnedDescriptor file{stand_in != nullptr ? ask_libdw(stand_in) : -1}) {
     return without_zstd_sections(std::move(file)).release();
   }
-  const std::optional<std::string> copy = self.copies_.find(id);
-  if (!copy || !ElfFile(*copy).has_symbol_table()) {
-    return -1;
+  // The binary is the last resort: libdw also comes here if it cannot read that one's own sections.
+  for (const std::string& other :
+       {self.copies_.find(id).value_or(""), std::string(binary != nullptr ? binary : "")}) {
+    if (is_file_with(other, id) && ElfFile(other).has_symbol_table()) {
+      *path = strdup(other.c_str());
+      return open_elf(other).release();
+    }
   }
-  *path = strdup(copy->c_str());
-  return open_elf(*copy).release();
+  return -1;
 }
 
 }  // namespace mw

@@ -34,23 +34,19 @@ class FilesByBuildId {
 // DEBUGINFOD_URLS from the environment.
 class FileSearch {
  public:
-  // For the modules of a live process, or with a pid of 0 for files.
-  FileSearch(pid_t pid, std::span<const std::string> debug_dirs);
+  explicit FileSearch(std::span<const std::string> debug_dirs);
   FileSearch(const FileSearch&) = delete;
   FileSearch& operator=(const FileSearch&) = delete;
 
   [[nodiscard]] const Dwfl_Callbacks* callbacks() const { return &callbacks_; }
 
-  // Once the modules have been reported.
+  // Takes on the modules that have been reported so far.
   void serve(Dwfl* dwfl);
 
  private:
-  static int find_binary(Dwfl_Module* module, void** search, const char* name, Dwarf_Addr start,
-                         char** path, Elf** elf);
   static int find_debug_file(Dwfl_Module* module, void** search, const char* name, Dwarf_Addr start,
                              const char* binary, const char* link, GElf_Word checksum, char** path);
 
-  pid_t pid_;
   FilesByBuildId copies_;
   std::string debug_path_;
   char* debug_path_text_;

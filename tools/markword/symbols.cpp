@@ -200,8 +200,8 @@ struct Symbolizer::Indexes {
   }
 };
 
-Symbolizer::Symbolizer(pid_t pid, std::span<const std::string> debug_dirs)
-    : search_(std::make_shared<FileSearch>(pid, debug_dirs)),
+Symbolizer::Symbolizer(std::span<const std::string> debug_dirs)
+    : search_(std::make_shared<FileSearch>(debug_dirs)),
       dwfl_(dwfl_begin(search_->callbacks()), dwfl_end),
       indexes_(std::make_shared<Indexes>()) {
   if (!dwfl_) {
@@ -209,15 +209,19 @@ Symbolizer::Symbolizer(pid_t pid, std::span<const std::string> debug_dirs)
   }
 }
 
-void Symbolizer::end_report() {
+Dwfl* Symbolizer::dwfl() const {
+  search_->serve(dwfl_.get());
+  return dwfl_.get();
+}
+
+void Symbolizer::end_report() const {
   if (dwfl_report_end(dwfl(), nullptr, nullptr) != 0) {
     throw std::runtime_error(dwfl_errmsg(-1));
   }
-  search_->serve(dwfl());
 }
 
 Symbolizer Symbolizer::for_process(pid_t pid, std::span<const std::string> debug_dirs) {
-  Symbolizer symbols(pid, debug_dirs);
+  Symbolizer symbols(debug_dirs);
   const int error = dwfl_linux_proc_report(symbols.dwfl(), pid);
   if (error > 0) {
     throw std::system_error(error, std::generic_category(),
@@ -240,7 +244,7 @@ Symbolizer Symbolizer::for_file(const std::string& path, std::span<const std::st
   if (!file) {
     throw std::system_error(errno, std::generic_category());
   }
-  Symbolizer symbols(0, debug_dirs);
+  Symbolizer symbols(debug_dirs);
   if (dwfl_report_elf(symbols.dwfl(), (name.empty() ? path : name).c_str(), path.c_str(),
                       file.get(), 0, true) == nullptr) {
     throw std::runtime_error(dwfl_errmsg(-1));
@@ -251,7 +255,7 @@ Symbolizer Symbolizer::for_file(const std::string& path, std::span<const std::st
 }
 
 std::vector<Frame> Symbolizer::frames_at(uint64_t pc) const {
-  const Place place = place_of(dwfl(), pc);
+  const Place place = place_of(dwfl_.get(), pc);
   Frame frame{.function = {}, .module = place.module_name, .offset = place.offset, .file = {}};
   if (place.module == nullptr) {
     return {frame};
@@ -265,7 +269,7 @@ std::vector<Frame> Symbolizer::frames_at(uint64_t pc) const {
 }
 
 std::optional<std::string> Symbolizer::object_at(uint64_t address) const {
-  const Place place = place_of(dwfl(), address);
+  const Place place = place_of(dwfl_.get(), address);
   if (place.module == nullptr) {
     return std::nullopt;
   }

@@ -40,15 +40,15 @@ std::span<const Frame> without_lock_wrappers(std::span<const Frame> stack);
 // `debug_dirs` and in /usr/lib/debug. Failures throw std::runtime_error.
 class Symbolizer {
  public:
-  // The modules that a live process has mapped, at their addresses there. Their files and debug
-  // files are looked for as that process sees them, too.
+  // The modules that a live process has mapped, at their addresses there.
   static Symbolizer for_process(pid_t pid, std::span<const std::string> debug_dirs = {});
 
   // One ELF file, at the addresses in its own headers. If it is a copy, `name` is the original's.
   static Symbolizer for_file(const std::string& path, std::span<const std::string> debug_dirs = {},
                              const std::string& name = {});
 
-  [[nodiscard]] Dwfl* dwfl() const { return dwfl_.get(); }
+  // A caller may report other modules to it, and then ends that report through another call.
+  [[nodiscard]] Dwfl* dwfl() const;
 
   // The function at `pc`, then those that it was inlined into. Never empty. For a return address
   // pass one less, which lies inside the call.
@@ -63,9 +63,9 @@ class Symbolizer {
  private:
   struct Indexes;
 
-  Symbolizer(pid_t pid, std::span<const std::string> debug_dirs);
+  explicit Symbolizer(std::span<const std::string> debug_dirs);
 
-  void end_report();
+  void end_report() const;
 
   std::shared_ptr<FileSearch> search_;  // libdw keeps pointers into it.
   std::shared_ptr<Dwfl> dwfl_;

@@ -66,7 +66,7 @@ void* map_private(size_t bytes) {
 }
 
 // A daemon can outlive its run. What it starts then belongs to the profile that was moved away.
-const char* Arena::open(std::string_view variable) {
+const char* Arena::open(std::string_view& variable) {
   const uint64_t start_unix_ns = take_start(variable);
   std::array<char, PATH_MAX + kOldSuffix.size()> path{};
   char* const end =

@@ -34,8 +34,8 @@ constexpr Key key_of_text(std::string_view text) {
 
 class Arena {
  public:
-  // Takes the value of kVariable, or a bare path. Null on success, or else why not.
-  const char* open(std::string_view variable);
+  // Takes the value of kVariable or a bare path, and leaves the path. Null, or else why not.
+  const char* open(std::string_view& variable);
 
   [[nodiscard]] bool is_open() const { return base_ != nullptr; }
 

@@ -111,9 +111,10 @@ void start_recording(const char* variable) {
     return;
   }
   g_blames = static_cast<Blame*>(map_private(sizeof(Blame) << kBlameBits));
-  if (const char* trouble = g_blames != nullptr ? g_arena.open(variable) : "there is no memory") {
+  std::string_view path = variable;
+  if (const char* trouble = g_blames != nullptr ? g_arena.open(path) : "there is no memory") {
     TextLine line;
-    line << "markword: pid " << system_call(SYS_getpid) << " is not recorded in '" << variable
+    line << "markword: pid " << system_call(SYS_getpid) << " is not recorded in '" << path
          << "': " << trouble;
     line.write_to(STDERR_FILENO);
     return;
