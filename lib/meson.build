@@ -30,7 +30,7 @@ sources_but_policy = arch_sources + futex_sources + files(
   'observe/profile/clock.cpp',
   'observe/profile/frame_rules.cpp',
   'observe/profile/launches.cpp',
-  'observe/profile/places.cpp',
+  'observe/profile/stacks.cpp',
   'observe/profile/recorder.cpp',
   'observe/profile/thread_log.cpp',
   'observe/profile/threads.cpp',
@@ -68,15 +68,12 @@ runtime_args += aligned_jumps
 # Binding everything at load keeps the loader off the lock paths.
 runtime_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
 
-# The recorder has its own copy of the unwinder; see observe/profile/places.cpp.
-runtime_link_args += '-static-libgcc'
-
 # Apart from the rest, which tests link into programs of their own.
 newer_libc = static_library('newer-libc', 'runtime/newer_libc.cpp',
   'observe/profile/string_functions.cpp',
   include_directories: internal_inc,
   cpp_args: runtime_args,
-  override_options: ['b_lto=false'],  # The unwinder's calls are not seen until after that.
+  override_options: ['b_lto=false'],  # The compiler adds calls of the string functions after that.
 )
 
 runtime_settings = {

@@ -155,6 +155,18 @@ Namespaces::Namespaces() {
   }
 }
 
+void* find_next_in_line(std::string_view name) {
+  bool behind_us = false;
+  for (const link_map* map = first_object(); map != nullptr; map = map->l_next) {
+    const LoadedObject object(*map);
+    if (const Symbol* symbol = behind_us ? object.find(name) : nullptr) {
+      return object.address_of(symbol);
+    }
+    behind_us |= is_own(*map);
+  }
+  return nullptr;
+}
+
 // Before glibc 2.34, libc has stand-ins for some of libpthread's functions.
 void* find_in_glibc(std::string_view name, std::string_view version) {
   void* address = nullptr;

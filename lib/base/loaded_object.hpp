@@ -69,6 +69,10 @@ struct Namespaces {
 // Whether this is the object that the calling code is part of.
 inline bool is_own(const link_map& map) { return map.l_ld == _DYNAMIC; }
 
+// The definition that the loader would have chosen if the calling library had none. Null if there
+// is no other.
+void* find_next_in_line(std::string_view name);
+
 // glibc's own definition of a function, whatever the program has put in front of it. Null if there
 // is none.
 void* find_in_glibc(std::string_view name, std::string_view version = {});

@@ -21,6 +21,9 @@ class alignas(kCacheLine) TimeBudget {
 
   [[nodiscard]] bool allows(Nanos now) const { return now >= load_hint(paid_off_at_); }
 
+  // For an action that may be allowed to run ahead of the budget.
+  [[nodiscard]] bool allows_with_debt(Nanos now, Nanos debt) const { return allows(now + debt); }
+
   // The use's own time pays off nothing, or slow ones would never exhaust the budget.
   void charge(Nanos start, Nanos end) {
     const Nanos took = std::min(end - start, terms_.savings);

@@ -27,14 +27,7 @@ struct Target {
   void* addresses[2];  // Need no order: every thread finds the same ones.
 
   void resolve() {
-    void* next = nullptr;
-    bool behind_us = false;
-    for (const link_map* map = first_object(); map != nullptr && next == nullptr;
-         map = map->l_next) {
-      const LoadedObject object(*map);
-      next = behind_us ? object.address_of(object.find(name)) : nullptr;
-      behind_us |= is_own(*map);
-    }
+    void* next = find_next_in_line(name);
     shared(addresses[straight_to_glibc]).store(find_in_glibc(name), kRelaxed);
     shared(addresses[next_in_line]).store(next != nullptr ? next : find_in_glibc(name), kRelaxed);
   }

@@ -231,8 +231,8 @@ void ObjectMonitor::enqueue(ObjectWaiter& waiter) {
   cxq_tail_.push_front(waiter);
 }
 
-bool ObjectMonitor::calls_up_waiters() {
-  return has_entrants() && policy::relies_on_successor(Port::now() - successor_woken_at_);
+bool ObjectMonitor::has_called_one_up() const {
+  return successor_ != nullptr && policy::relies_on_successor(Port::now() - successor_woken_at_);
 }
 
 // A waiter that is called up gets a permit, and drops it once it runs. One that keeps it for long

@@ -98,8 +98,8 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   void enqueue(ObjectWaiter& waiter);
   WakeAdvice advise_wake(QMode qmode);
 
-  // Whether releases have been calling waiters up lately, so that one more would get its turn.
-  bool calls_up_waiters();
+  // Whether a waiter is on its way to the mutex, whose release will then call up the next.
+  [[nodiscard]] bool has_called_one_up() const;
 
   void remove_entrant(ObjectWaiter& waiter);
 

@@ -1,6 +1,6 @@
 // One build runs on every glibc from 2.28 on. A reference to any of these functions would name a
 // later version, and keep the library from loading. So they are defined here, for this library
-// alone, and pass their calls on. libgcc's unwinder uses some of them too.
+// alone, and pass their calls on.
 //
 // Before 2.34 most are in libpthread or libdl, which a program need not have loaded. Each then
 // does what is right for a program without them.
@@ -25,7 +25,6 @@
   X(dlsym)                    \
   X(getcpu)                   \
   X(pthread_getcpuclockid)    \
-  X(pthread_once)             \
   X(pthread_testcancel)
 
 namespace mw {
@@ -117,16 +116,6 @@ int pthread_getcpuclockid(pthread_t thread, clockid_t* clock) noexcept {
   *clock = static_cast<clockid_t>(~mw::system_call(SYS_gettid) * 8 | kScheduledTimeOfThread);
   return 0;
 }
-
-// The unwinder's routine only fills in a table, which it may do again.
-int pthread_once(pthread_once_t* once, void (*routine)()) {
-  MW_PASS_ON(pthread_once, once, routine)
-  routine();
-  return 0;
-}
-
-// The unwinder takes its presence to mean that there may be threads, and never calls it.
-int __pthread_key_create() { __builtin_trap(); }
 
 int getcpu(unsigned* cpu, unsigned* node) noexcept {
   MW_PASS_ON(getcpu, cpu, node)

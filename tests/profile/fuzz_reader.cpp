@@ -11,7 +11,8 @@ using namespace mw::profile;
 void walk(const Profile& profile) {
   const Summary summary = summarize(profile);
   const auto visit_stack = [&](Ref stack) {
-    for (const Place place : stack != 0 ? profile.stacks.at(stack) : std::vector<Place>()) {
+    for (const CodeAddress place :
+         stack != 0 ? profile.stacks.at(stack) : std::vector<CodeAddress>()) {
       (void)(place.module == 0 || profile.modules.at(place.module).path.empty());
     }
   };

@@ -49,7 +49,7 @@ std::string function_name(const char* symbol) {
   return std::string(without_parameters(demangled(symbol)));
 }
 
-struct Place {
+struct CodeAddress {
   Dwfl_Module* module = nullptr;
   std::string module_name;
   uint64_t offset = 0;
@@ -66,7 +66,7 @@ bool has_segment_at(Elf* elf, uint64_t offset) {
 }
 
 // Not dwfl_addrmodule, whose idea of a live module ends before its .bss does.
-Place place_of(Dwfl* dwfl, uint64_t address) {
+CodeAddress code_address_of(Dwfl* dwfl, uint64_t address) {
   struct Nearest {
     uint64_t address;
     uint64_t start = 0;
@@ -255,7 +255,7 @@ Symbolizer Symbolizer::for_file(const std::string& path, std::span<const std::st
 }
 
 std::vector<Frame> Symbolizer::frames_at(uint64_t pc) const {
-  const Place place = place_of(dwfl_.get(), pc);
+  const CodeAddress place = code_address_of(dwfl_.get(), pc);
   Frame frame{.function = {}, .module = place.module_name, .offset = place.offset, .file = {}};
   if (place.module == nullptr) {
     return {frame};
@@ -269,7 +269,7 @@ std::vector<Frame> Symbolizer::frames_at(uint64_t pc) const {
 }
 
 std::optional<std::string> Symbolizer::object_at(uint64_t address) const {
-  const Place place = place_of(dwfl_.get(), address);
+  const CodeAddress place = code_address_of(dwfl_.get(), address);
   if (place.module == nullptr) {
     return std::nullopt;
   }

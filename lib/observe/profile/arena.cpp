@@ -9,14 +9,10 @@
 #include <cerrno>
 #include <climits>
 
+#include "futex/memory.hpp"
+
 namespace mw::profile {
 namespace {
-
-char* map(size_t bytes, int flags, long descriptor) {
-  const long address =
-      system_call(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, flags, descriptor, 0);
-  return address > 0 ? reinterpret_cast<char*>(address) : nullptr;
-}
 
 // The claim outlives the descriptor and goes with the last mapping, in this process or a child.
 // While it is held, the command does not trim the file.
@@ -62,7 +58,7 @@ uint64_t take_start(std::string_view& variable) {
 constinit Arena g_arena;
 
 void* map_private(size_t bytes) {
-  return map(bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+  return map_memory(bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 }
 
 // A daemon can outlive its run. What it starts then belongs to the profile that was moved away.
@@ -91,8 +87,8 @@ const char* Arena::map_file(const char* path, uint64_t start_unix_ns) {
     chain_count_ = blocks / kBlocksPerChain + 1;
     links_ = static_cast<uint64_t*>(map_private(blocks * sizeof *links_));
     chains_ = static_cast<uint32_t*>(map_private(chain_count_ * sizeof *chains_));
-    base_ =
-        links_ != nullptr && chains_ != nullptr ? map(capacity_, MAP_SHARED, descriptor) : nullptr;
+    base_ = links_ != nullptr && chains_ != nullptr ? map_memory(capacity_, MAP_SHARED, descriptor)
+                                                    : nullptr;
     trouble = base_ == nullptr ? "it cannot be mapped" : nullptr;
   }
   system_call(SYS_close, descriptor);

@@ -15,7 +15,7 @@
 #include "arch/port.hpp"
 #include "lib/base/loaded_object.hpp"
 #include "lib/observe/profile/launches.hpp"
-#include "lib/observe/profile/places.hpp"
+#include "lib/observe/profile/stacks.hpp"
 #include "lib/observe/profile/threads.hpp"
 
 #define MW_FOLLOWED(X)  \
@@ -52,17 +52,7 @@ struct Next {
   const char* name;
   void* address = nullptr;
 
-  [[gnu::noinline]] void resolve() {
-    bool behind_us = false;
-    void* found = nullptr;
-    for (const link_map* map = first_object(); map != nullptr && found == nullptr;
-         map = map->l_next) {
-      const LoadedObject object(*map);
-      found = behind_us ? object.address_of(object.find(name)) : nullptr;
-      behind_us |= is_own(*map);
-    }
-    shared(address).store(found, kRelaxed);
-  }
+  [[gnu::noinline]] void resolve() { shared(address).store(find_next_in_line(name), kRelaxed); }
 
   // `failure` is the result if this glibc has no such function.
   template <class Result, class... Arguments>

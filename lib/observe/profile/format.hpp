@@ -87,7 +87,7 @@ struct Head {
   Tag tag;
 };
 
-struct Place {
+struct CodeAddress {
   Ref module;
   uint32_t offset;  // The address as the module's ELF file has it.
 };
@@ -145,7 +145,7 @@ struct ModuleEntry {
   uint64_t loaded_unix_ns;  // It was loaded no earlier.
 };
 
-// Followed by a Place inside each call instruction, innermost first.
+// Followed by a CodeAddress inside each call instruction, innermost first.
 struct StackEntry {
   static constexpr Tag kTag = Tag::stack;
   Head head;
@@ -169,7 +169,7 @@ struct LockEntry {
   Ref process;
   LockType type;
   uint64_t address;
-  Place place;
+  CodeAddress place;
 };
 
 // Sums the events that are alike in these first five ways. Only their thread updates it.

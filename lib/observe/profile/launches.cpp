@@ -3,7 +3,7 @@
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
-#include "lib/observe/profile/places.hpp"
+#include "lib/observe/profile/stacks.hpp"
 #include "lib/observe/profile/threads.hpp"
 
 namespace mw::profile {

@@ -11,7 +11,7 @@
 #include "lib/observe/profile/blame.hpp"
 #include "lib/observe/profile/clock.hpp"
 #include "lib/observe/profile/launches.hpp"
-#include "lib/observe/profile/places.hpp"
+#include "lib/observe/profile/stacks.hpp"
 #include "lib/observe/profile/thread_log.hpp"
 #include "lib/observe/profile/threads.hpp"
 
@@ -121,7 +121,7 @@ void start_recording(const char* variable) {
   }
   Clock::start();
   start_threads();
-  start_places();
+  start_stacks();
   start_launches(variable);
   this_process();
   shared(g_recording).store(g_arena.at<Header>(0).processes_only == 0, kRelease);

@@ -9,7 +9,7 @@
 namespace mw::profile {
 namespace {
 
-constinit std::array<Budget, static_cast<size_t>(Moment::count)> g_budgets;
+constinit std::array<SampleBudget, static_cast<size_t>(Moment::count)> g_budgets;
 
 void count_dropped(uint64_t Dropped::*counter, uint64_t amount = 1) {
   shared(g_arena.at<Header>(0).dropped.*counter).fetch_add(amount, kRelaxed);  // Only a count.
@@ -59,7 +59,7 @@ Ref ThreadLog::find_lock(const void* object, LockType type) const {
   }
   const auto address = reinterpret_cast<uintptr_t>(object);
   const auto append = [&] {
-    const Place place = place_of(address);
+    const CodeAddress place = code_address_of(address);
     return g_arena.append<LockEntry>(sizeof(Untallied), [&](LockEntry& entry) {
       entry = {entry.head, process_, type, address, place};
     });
@@ -70,7 +70,7 @@ Ref ThreadLog::find_lock(const void* object, LockType type) const {
   if (module == 0 || unloads_so_far() == 0) [[likely]] {
     return first;
   }
-  const Ref module_now = place_of(address).module;  // Another may have taken its address.
+  const Ref module_now = code_address_of(address).module;  // Another may have taken its address.
   return module_now == module ? first : g_arena.find_or(mixed(key, module_now), append);
 }
 
@@ -87,7 +87,7 @@ Ref ThreadLog::find_tally(Role role, const Wait& event, uint32_t magnitude) cons
 }
 
 Ref ThreadLog::sample(Moment moment, Ref lock, Nanos time) const {
-  Budget& budget = g_budgets[static_cast<size_t>(moment)];
+  SampleBudget& budget = g_budgets[static_cast<size_t>(moment)];
   if (thread_ == 0 || lock == 0 || !budget.allows(key_of(lock), time)) [[likely]] {
     return 0;
   }

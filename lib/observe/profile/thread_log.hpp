@@ -2,7 +2,7 @@
 // but a signal handler must not come in while a call is under way.
 #pragma once
 
-#include "lib/observe/profile/places.hpp"
+#include "lib/observe/profile/stacks.hpp"
 
 namespace mw::profile {
 

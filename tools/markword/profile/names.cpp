@@ -32,7 +32,7 @@ Stack Names::stack(Ref stack) {
     return {};
   }
   Stack frames;
-  for (const Place place : profile_.stacks.at(stack)) {
+  for (const CodeAddress place : profile_.stacks.at(stack)) {
     for (const Frame& frame : frames_at(place)) {
       frames.push_back(&frame);
     }
@@ -82,7 +82,7 @@ std::string Names::lock(const LockSummary& summary) {
   return lock(summary.lock, {});
 }
 
-const std::vector<Frame>& Names::frames_at(Place place) {
+const std::vector<Frame>& Names::frames_at(CodeAddress place) {
   std::vector<Frame>& frames = frames_[{place.module, place.offset}];
   if (frames.empty()) {
     const bool has_symbols = place.module != 0 && symbols_of(place.module);
@@ -139,7 +139,7 @@ Symbolizer Names::open_at_own_path(const Module& module) {
   return known->second;
 }
 
-Frame Names::bare_frame(Place place) const {
+Frame Names::bare_frame(CodeAddress place) const {
   Frame frame;
   if (place.module == 0) {
     frame.function = "[unknown code]";

@@ -37,11 +37,11 @@ class Names {
   std::string lock(const LockSummary& summary);
 
  private:
-  const std::vector<Frame>& frames_at(Place place);
+  const std::vector<Frame>& frames_at(CodeAddress place);
   const std::optional<Symbolizer>& symbols_of(Ref module);
   Symbolizer open(const Module& module);
   Symbolizer open_at_own_path(const Module& module);
-  [[nodiscard]] Frame bare_frame(Place place) const;
+  [[nodiscard]] Frame bare_frame(CodeAddress place) const;
 
   const Profile& profile_;
   std::vector<std::string> debug_dirs_;

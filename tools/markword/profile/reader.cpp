@@ -123,11 +123,11 @@ class Parser {
   void add_stack(const StackEntry& stack) {
     const std::string_view places = entry_.substr(sizeof stack);
     expect(stack.frames > 0 &&
-               stack.frames <= std::min<size_t>(kMaxFrames, places.size() / sizeof(Place)),
+               stack.frames <= std::min<size_t>(kMaxFrames, places.size() / sizeof(CodeAddress)),
            "number of frames");
-    std::vector<Place> frames(stack.frames);
+    std::vector<CodeAddress> frames(stack.frames);
     for (size_t i = 0; i < frames.size(); ++i) {
-      frames[i] = checked(decode<Place>(places.substr(i * sizeof(Place))));
+      frames[i] = checked(decode<CodeAddress>(places.substr(i * sizeof(CodeAddress))));
     }
     profile_.stacks.add(at_, std::move(frames));
   }
@@ -175,7 +175,7 @@ class Parser {
     }
   }
 
-  Place checked(Place place) const {
+  CodeAddress checked(CodeAddress place) const {
     expect(place.module == 0 || first_of_module_.contains(place.module), "module");
     return {place.module != 0 ? first_of_module_.at(place.module) : 0, place.offset};
   }

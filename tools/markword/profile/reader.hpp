@@ -67,7 +67,7 @@ struct Profile {
   std::map<Ref, Process> processes;
   std::map<Ref, Thread> threads;
   std::map<Ref, Module> modules;
-  Entries<std::vector<Place>> stacks;
+  Entries<std::vector<CodeAddress>> stacks;
   Entries<LockEntry> locks;
   Entries<TallyEntry> tallies;
   std::vector<TallyEntry> untallied;  // Made from the locks' own sums, so with no thread or stack.

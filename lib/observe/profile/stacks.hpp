@@ -9,7 +9,7 @@
 namespace mw::profile {
 
 // Notes the executable and the working directory, against which the loader's names are relative.
-void start_places();
+void start_stacks();
 
 std::string_view executable_path();
 
@@ -33,7 +33,7 @@ void note_unload() MW_PRIVATE_EXPORT("note_unload");
 inline uint32_t unloads_so_far() { return shared(g_unloads).load(kRelaxed); }
 
 // No module if the address is in none, or if there is no room to record it.
-Place place_of(uintptr_t address);
+CodeAddress code_address_of(uintptr_t address);
 
 // The caller's stack, less the runtime's own frames. 0 if there is no room.
 Ref record_stack();

@@ -1,4 +1,4 @@
-#include "lib/observe/profile/places.hpp"
+#include "lib/observe/profile/stacks.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -122,13 +122,13 @@ bool is_in_runtime(uintptr_t address) {
 struct Walk {
   uint32_t frames = 0;
   Key key = key_of(Tag::stack);
-  std::array<Place, kMaxFrames> places{};
+  std::array<CodeAddress, kMaxFrames> places{};
 };
 
 bool visit_frame(uintptr_t pc, void* argument) {
   Walk& walk = *static_cast<Walk*>(argument);
   if (walk.frames > 0 || !is_in_runtime(pc)) {
-    const Place place = place_of(pc);
+    const CodeAddress place = code_address_of(pc);
     walk.places[walk.frames++] = place;
     walk.key = mixed(walk.key, std::bit_cast<uint64_t>(place));
   }
@@ -139,7 +139,7 @@ bool visit_frame(uintptr_t pc, void* argument) {
 
 constinit uint32_t g_unloads = 0;
 
-void start_places() {
+void start_stacks() {
   g_startup_load.note();
   g_executable_segments = {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)),
                            getauxval(AT_PHNUM)};
@@ -174,15 +174,15 @@ void note_load(const char* name) {
 
 void note_unload() { ++shared(g_unloads); }
 
-Place place_of(uintptr_t address) {
+CodeAddress code_address_of(uintptr_t address) {
   dl_find_object object;
   if (_dl_find_object(reinterpret_cast<void*>(address), &object) != 0) {
     return {};
   }
   const uint64_t offset = address - object.dlfo_link_map->l_addr;
   const Ref module = find_module(object);
-  return module != 0 && offset <= UINT32_MAX ? Place{module, static_cast<uint32_t>(offset)}
-                                             : Place{};
+  return module != 0 && offset <= UINT32_MAX ? CodeAddress{module, static_cast<uint32_t>(offset)}
+                                             : CodeAddress{};
 }
 
 Ref record_stack() {
@@ -190,9 +190,9 @@ Ref record_stack() {
   unwind(visit_frame, &walk);
   walk.frames = std::max(walk.frames, 1U);  // At worst, one frame in no module.
   return g_arena.find_or(walk.key, [&] {
-    return g_arena.append<StackEntry>(walk.frames * sizeof(Place), [&](StackEntry& entry) {
+    return g_arena.append<StackEntry>(walk.frames * sizeof(CodeAddress), [&](StackEntry& entry) {
       entry.frames = walk.frames;
-      std::copy_n(walk.places.begin(), walk.frames, reinterpret_cast<Place*>(&entry + 1));
+      std::copy_n(walk.places.begin(), walk.frames, reinterpret_cast<CodeAddress*>(&entry + 1));
     });
   });
 }
