@@ -67,6 +67,8 @@ aligned_jumps = meson.get_compiler('cpp').first_supported_argument(
 runtime_args += aligned_jumps
 # Binding everything at load keeps the loader off the lock paths.
 runtime_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
+# For the compiler's helpers, such as a population count.
+runtime_link_args += '-static-libgcc'
 
 # Apart from the rest, which tests link into programs of their own.
 newer_libc = static_library('newer-libc', 'runtime/newer_libc.cpp',

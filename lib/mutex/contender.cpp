@@ -205,7 +205,7 @@ bool Contender::join_queue() {
     give_back_waiter(self_, *waiter);
     return false;
   }
-  const bool behind_others = monitor_->has_called_one_up();
+  const bool behind_others = monitor_->calls_up_waiters();
   waiter_ = waiter;
   monitor_->enqueue(*waiter);
   return behind_others;

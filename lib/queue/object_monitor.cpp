@@ -231,8 +231,12 @@ void ObjectMonitor::enqueue(ObjectWaiter& waiter) {
   cxq_tail_.push_front(waiter);
 }
 
-bool ObjectMonitor::has_called_one_up() const {
-  return successor_ != nullptr && policy::relies_on_successor(Port::now() - successor_woken_at_);
+bool ObjectMonitor::calls_up_waiters() const {
+  const auto has_queued = [](const WaiterList& list) {
+    return list.most_urgent(WaiterState::queued) != nullptr;
+  };
+  return policy::relies_on_successor(Port::now() - successor_woken_at_) &&
+         (successor_ != nullptr || has_queued(entry_list_) || has_queued(cxq_tail_));
 }
 
 // A waiter that is called up gets a permit, and drops it once it runs. One that keeps it for long

@@ -98,8 +98,8 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   void enqueue(ObjectWaiter& waiter);
   WakeAdvice advise_wake(QMode qmode);
 
-  // Whether a waiter is on its way to the mutex, whose release will then call up the next.
-  [[nodiscard]] bool has_called_one_up() const;
+  // Whether a mutex's waiters are getting their turns, each calling up the next by its release.
+  [[nodiscard]] bool calls_up_waiters() const;
 
   void remove_entrant(ObjectWaiter& waiter);
 
