@@ -63,15 +63,19 @@ bool Mutex::end_bias(const ThreadRecord& self, BiasVeto& veto) {
     veto.raise();
     const Token token(bias ^ untagged(this));
     if (ThreadRecord* favoured = favoured_by(token)) {
-      if (favoured != &self && end_biases(*favoured, token, this, LockType::mutex)) {
-        store_hint(penalty_, policy::raised_penalty(load_hint(penalty_)));
+      if (favoured != &self) {
+        end_biases(*favoured, token, this, LockType::mutex);
       }
       if (shared(favoured->window).load() == untagged(this) && !favoured->has_gone()) {
         return false;
       }
     }
-    cas(bias_, bias,
-        std::bit_cast<uint64_t>(Streak{.is_token = 0, .thread = self.id, .entries = 0}));
+    // Even if its handshake came free: mutexes that keep changing state defeat branch prediction.
+    if (cas(bias_, bias,
+            std::bit_cast<uint64_t>(Streak{.is_token = 0, .thread = self.id, .entries = 0})) &&
+        token.thread() != self.id) {
+      store_hint(penalty_, policy::raised_penalty(load_hint(penalty_)));
+    }
   }
   return true;
 }

@@ -114,7 +114,7 @@ class [[gnu::may_alias]] Mutex {
 
   // Only chooses the path to try. Neither must be laid out as if it were rare.
   [[nodiscard]] bool seems_biased() const {
-    return MW_INTERNAL_USUALLY(is_token(load_hint(bias_)));
+    return __builtin_expect_with_probability(is_token(load_hint(bias_)), true, 0.45);
   }
 
   // The word of a mutex that is held once, with nobody asleep.
