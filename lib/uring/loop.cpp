@@ -1,6 +1,7 @@
 #include "lib/uring/loop.hpp"
 
 #include <cerrno>
+#include <utility>
 
 #include "futex/fork.hpp"
 #include "lib/monitor/observed.hpp"
@@ -84,17 +85,17 @@ void Loop::remove(Request& request) {
   pending_.erase(request.by_user_data);
   timers_[request.clock].erase(request.deadline);
   timers_[kMonotonic].erase(request.retry);
-  {
-    const QueueLock::Guard guard(inbox_lock_);
-    inbox_.erase(request.in_inbox);
-  }
+  collect_arrivals();
+  inbox_.erase(request.in_inbox);
   g_requests.give_back(g_requests.items()[request.handle]);
 }
 
+// One that has arrived already will be looked at after this.
 bool Loop::post(Request& request) {
-  {
-    const QueueLock::Guard guard(inbox_lock_);
-    inbox_.insert(request.in_inbox, 0);
+  if (cas(request.has_arrived, false, true)) {
+    do {
+      request.next_arrival = shared(arrivals_).load();
+    } while (!cas(arrivals_, request.next_arrival, &request));
   }
   if (!parker_.give_permit()) {
     return false;
@@ -110,12 +111,26 @@ void Loop::wake() {
 
 // No permit is needed: the thread calls next() before it sleeps.
 void Loop::post_to_self(Request& request) {
-  const QueueLock::Guard guard(inbox_lock_);
+  collect_arrivals();
   inbox_.insert(request.in_inbox, 0);
 }
 
+void Loop::collect_arrivals() {
+  Request* oldest = nullptr;
+  for (Request* request = shared(arrivals_).load() != nullptr ? shared(arrivals_).exchange(nullptr)
+                                                              : nullptr;
+       request != nullptr;) {
+    request = std::exchange(request->next_arrival, std::exchange(oldest, request));
+  }
+  while (Request* request = oldest) {
+    oldest = request->next_arrival;
+    inbox_.insert(request->in_inbox, 0);
+    shared(request->has_arrived).store(false);
+  }
+}
+
 Request* Loop::take_posted() {
-  const QueueLock::Guard guard(inbox_lock_);
+  collect_arrivals();
   RequestIndex::Entry* entry = inbox_.first();
   if (entry == nullptr) {
     return nullptr;
@@ -278,10 +293,8 @@ int Loop::next(mw_uring_completion_t& completion) {
 // With requests left in the inbox the loop gives itself a permit, and so is back at once.
 int Loop::prepare_to_sleep() {
   parker_.take_permit();
-  inbox_lock_.lock();
-  const bool more = !inbox_.empty();
-  inbox_lock_.unlock();
-  if (more && parker_.give_permit()) {
+  collect_arrivals();
+  if (!inbox_.empty() && parker_.give_permit()) {
     parker_.wake();
   }
   int error = parker_.park();

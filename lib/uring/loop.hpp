@@ -29,7 +29,8 @@
 // Other threads touch a request only to post it, under the queue lock of a monitor in which its
 // waiter stands, so one that has left the monitor can be freed. The system call that wakes the loop
 // comes later, once the lock is released, and holds a reference to the loop: the last reference
-// closes the eventfd. The inbox lock is taken inside queue locks, and no lock inside it.
+// closes the eventfd. To post takes no lock: the request is pushed on a stack, from which the
+// loop's thread moves it to the inbox.
 #pragma once
 
 #define MW_INTERNAL_WITHOUT_LIBURING
@@ -67,6 +68,7 @@ class alignas(kCacheLine) Loop : public Pooled {
   void drop_reference();
 
   void post_to_self(Request& request);
+  void collect_arrivals();
   Request* take_posted();
   bool end_early(Request& request, int result);
   void withdraw(Request& request);
@@ -84,12 +86,12 @@ class alignas(kCacheLine) Loop : public Pooled {
   uint32_t fork_generation_;
   uint32_t steps_;        // Since next() last returned EAGAIN.
   RequestIndex pending_;  // By user data.
-  RequestIndex lines_;    // By lock.
+  RequestIndex inbox_;
+  RequestIndex lines_;  // By lock.
   std::array<RequestIndex, RingParker::kClocks.size()> timers_;
 
   alignas(kCacheLine) uint32_t references_;
-  QueueLock inbox_lock_;
-  RequestIndex inbox_;
+  Request* arrivals_;  // Newest first.
   RingParker parker_;
 };
 

@@ -48,6 +48,10 @@ struct Request {
   uint32_t depth = 0;
   size_t clock = 0;  // An index into RingParker::kClocks.
 
+  // While it is among the loop's arrivals.
+  bool has_arrived = false;
+  Request* next_arrival = nullptr;
+
   // Its entries in the loop's indexes.
   RequestIndex::Entry by_user_data{this};
   RequestIndex::Entry in_line{this};
