@@ -10,6 +10,9 @@ import unittest
 
 from profiling import HOSTS, MARKWORD, Case, functions
 
+# Under nohup, the programs that the tests start would ignore it too.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
 
 class Recorder(Case):
     def only_lock(self, *scenario):

@@ -16,7 +16,8 @@ static inline void* bound_in_plugin(const char* name) {
     const char* program = program_invocation_name;
     snprintf(text, sizeof text, "%.*s../lock_plugin.so",
              (int)(program_invocation_short_name - program), program);
-    if (!(plugin = open_plugin(text))) {
+    plugin = open_plugin(text);
+    if (!plugin) {
       fail("%s\n", dlerror());
     }
     join(greeted);
