@@ -26,9 +26,10 @@ class alignas(kCacheLine) TimeBudget {
 
   // The use's own time pays off nothing, or slow ones would never exhaust the budget.
   void charge(Nanos start, Nanos end) {
-    const Nanos took = std::min(end - start, terms_.savings);
+    const Nanos took = end - start;
     const Nanos from = std::max(load_hint(paid_off_at_), start - std::min(start, terms_.savings));
-    store_hint(paid_off_at_, from + took + terms_.ratio * std::min(took, terms_.longest));
+    store_hint(paid_off_at_, from + std::min(took, terms_.savings) +
+                                 terms_.ratio * std::min(took, terms_.longest));
   }
 
  private:

@@ -88,10 +88,7 @@ class Condition::Wait {
 
   // False if the deadline passed with no signal.
   bool await(Deadline deadline) {
-    events::Blocked blocked(self_, &condition_, BlockKind::condition_wait);
-    blocked_ = &blocked;
-    const bool in_time = spin_and_sleep(deadline);
-    blocked_ = nullptr;
+    const bool in_time = with_cleanup(on_cancel, this, [&] { return spin_and_sleep(deadline); });
     return leave() || in_time;
   }
 
@@ -104,21 +101,24 @@ class Condition::Wait {
 
  private:
   bool spin_and_sleep(Deadline deadline) {
-    return with_cleanup(on_cancel, this, [&] {
-      spin_for_permit(self_, waiter_, alone_);
-      bool in_time = true;
-      while (in_time && waiter_.load_state() == WaiterState::on_condition) {
-        in_time = park(self_, waiter_, deadline, sleep_cancellably);
-      }
-      return in_time;
-    });
+    events::Blocked blocked(self_, &condition_, BlockKind::condition_wait);
+    blocked_ = &blocked;
+    spin_for_permit(self_, waiter_, alone_);
+    bool in_time = true;
+    while (in_time && waiter_.load_state() == WaiterState::on_condition) {
+      in_time = park(self_, waiter_, deadline, sleep_cancellably);
+    }
+    blocked_ = nullptr;
+    return in_time;
   }
 
   static void on_cancel(void* wait) {
     auto& self = *static_cast<Wait*>(wait);
     store_hint(self.self_.parked, false);
     self.abandon();
-    self.blocked_->finish();
+    if (self.blocked_ != nullptr) {
+      self.blocked_->finish();
+    }
     self.mutex_.reacquire(self.mutex_.mutex);
   }
 

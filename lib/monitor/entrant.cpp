@@ -189,10 +189,7 @@ bool Entrant::ask_to_be_woken() {
   }
   const MarkWord mark = lock_.load();
   const MarkWord asking = mark.with_attention(true);
-  if (!mark.is_inflated() || mark.is_vacant() || (asking != mark && !lock_.change(mark, asking))) {
-    return false;
-  }
-  return true;
+  return mark.is_inflated() && !mark.is_vacant() && (asking == mark || lock_.change(mark, asking));
 }
 
 Entrant::Step Entrant::enter_or_queue() {

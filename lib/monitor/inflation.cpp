@@ -127,7 +127,7 @@ Inflation inflate(ThreadRecord& self, Lock lock, MarkWord mark) {
   }
   monitor->word = lock.word;
   monitor->header = mark.bits();
-  monitor->recursions = 0;
+  monitor->recursions = mark.depth();
   shared(monitor->replaced).store(mark.is_thin() ? mark.bits() : 0);
   const ThreadId owner = mark.is_thin() ? mark.thread() : self.id;
   if (!lock.change(mark,

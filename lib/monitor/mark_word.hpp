@@ -6,9 +6,9 @@
 //   biased     biased     its own thread, to renew the epoch
 //   biased     thin       a revoker that finds the lock held
 //   biased     unlocked   a revoker that finds it idle
+//   thin       thin       its owner, to change the depth of a hold that has no lock record
 //   thin       unlocked   its owner's exit
-//   thin       inflated   a thread that has to park, wait or hash, or to enter again with no lock
-//                         record; the owner stays the same
+//   thin       inflated   a thread that has to park, wait or hash; the owner stays the same
 //   unlocked   inflated   a thread with no lock record to hold the hash
 //   inflated   inflated   enter, exit and hand-off change the owner; anyone may ask for attention
 //   inflated   unlocked   an exit that finds nobody waiting
@@ -64,8 +64,10 @@ class MarkWord {
     return is_thin() && (get(kPayload) & kConverted) != 0;
   }
 
-  // A thin lock with no record has no displaced word either.
+  // A thin lock with no record has no displaced word either, and keeps its depth in the word.
   [[nodiscard]] constexpr bool is_unrecorded() const { return is_thin() && slot() == kNoSlot; }
+  [[nodiscard]] constexpr uint32_t depth() const { return is_unrecorded() ? get(kDepth) : 0; }
+  [[nodiscard]] constexpr MarkWord with_depth(uint32_t depth) const { return with(kDepth, depth); }
 
   [[nodiscard]] constexpr Handle monitor() const { return get(kMonitor); }
   [[nodiscard]] constexpr bool names_monitor(Handle handle) const {
@@ -117,6 +119,7 @@ class MarkWord {
   static constexpr Field kThread{12, 20};
   static constexpr Field kPayload{MW_INTERNAL_PAYLOAD_SHIFT, 32};
   static constexpr Field kSlot{MW_INTERNAL_PAYLOAD_SHIFT, MW_INTERNAL_SLOT_BITS + 1};
+  static constexpr Field kDepth{40, 24};
   static constexpr Field kMonitor{MW_INTERNAL_PAYLOAD_SHIFT, 31};
   static constexpr Field kAttention{63, 1};
   static constexpr uint32_t kConverted = kNoSlot << 1;

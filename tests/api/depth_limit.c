@@ -28,10 +28,10 @@ int main(void) {
   expect_limit(MW_THIN);
   expect_limit(MW_INFLATED);
 
-  /* Once the lock records are all taken, an ObjectMonitor counts. */
+  /* Once the lock records are all taken, the word itself counts. */
   static mw_monitor_t others[500];
   for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
     OK(mw_enter(&others[i]));
   }
-  expect_limit(MW_INFLATED);
+  expect_limit(MW_THIN);
 }

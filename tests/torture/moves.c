@@ -339,6 +339,9 @@ static void carry_on_in_child(struct bout* bout, struct room* held) {
 
 static void fork_holding_a_lock(struct bout* bout) {
   struct room* room = any_room(bout);
+  if (room->lock.kind == RECURSIVE || room->lock.kind == ERRORCHECK) {
+    return; /* The child has another id, so as on glibc it could not unlock these. */
+  }
   enter(room, FOREVER);
   const pid_t child = fork();
   CHECK(child >= 0);

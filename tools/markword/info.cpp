@@ -104,9 +104,9 @@ std::string verdict_on_glibc(const std::filesystem::path& preload) {
     fail("cannot load the preload: {}", dlerror());
   }
   const char* obstacle = reinterpret_cast<const char* (*)()>(ask)();
-  return obstacle == nullptr
-             ? gnu_get_libc_version()
-             : fmt::format("{} (every lock will be left to glibc: {})", gnu_get_libc_version(), obstacle);
+  return obstacle == nullptr ? gnu_get_libc_version()
+                             : fmt::format("{} (every lock will be left to glibc: {})",
+                                           gnu_get_libc_version(), obstacle);
 }
 
 void print_options(const Runtime& runtime) {

@@ -154,7 +154,8 @@ class GraphReader {
     const MarkWord mark = mark_at(word);
     const auto tid = tids_.find(mark.thread());
     if ((mark.is_inflated() || mark.is_unrecorded()) && tid != tids_.end() &&
-        add_hold(word, LockType::monitor, tid->second, {kind_of(mark), uint64_t{recursions} + 1})) {
+        add_hold(word, LockType::monitor, tid->second,
+                 {kind_of(mark), uint64_t{recursions} + mark.depth() + 1})) {
       --graph_.threads[tid->second].unlisted_holds;
     }
   }
