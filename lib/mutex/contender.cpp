@@ -38,7 +38,7 @@ class Contender {
   bool ask_to_be_woken();
   bool sleep(Deadline deadline);
   void note_waking();
-  void queue_again();
+  bool take_place_in_queue();
   bool wait(Deadline deadline);
   bool block(Deadline deadline);
   bool join_queue();
@@ -148,13 +148,18 @@ void Contender::note_waking() {
   }
 }
 
-// Goes back to its place, if it has been woken or chosen in vain.
-void Contender::queue_again() {
+// Joins the queue, or goes back to its place if it has been woken or chosen in vain. True if it has
+// just joined behind others that are being served.
+bool Contender::take_place_in_queue() {
+  if (waiter_ == nullptr) {
+    return join_queue();
+  }
   waiter_->parker.take_permit();
   waiter_->change(WaiterState::granted, WaiterState::woken);
   if (waiter_->change(WaiterState::woken, WaiterState::queued)) {
     store_hint(waiter_->overtaken, true);
   }
+  return false;
 }
 
 bool Contender::wait(Deadline deadline) {
@@ -171,15 +176,11 @@ bool Contender::wait(Deadline deadline) {
       nap.take();
       continue;
     }
-    if (waiter_ == nullptr) {
-      join_queue();
-    } else {
-      queue_again();
-    }
-    if (!ask_to_be_woken()) {
+    if (take_place_in_queue() && untimed) {
+      sit_out();
+    } else if (!ask_to_be_woken()) {
       continue;
-    }
-    if (!sleep(deadline)) {
+    } else if (!sleep(deadline)) {
       break;
     }
     if (try_lock() || spin(untimed && !is_real_time())) {
@@ -190,7 +191,7 @@ bool Contender::wait(Deadline deadline) {
   return try_lock();
 }
 
-// True if it is behind others that are being served.
+// True if it is behind others that are being served. glibc's releases serve nobody who sits out.
 bool Contender::join_queue() {
   ObjectWaiter* waiter = take_waiter(self_, &mutex_, WaiterState::queued);
   if (waiter == nullptr) {
@@ -205,13 +206,13 @@ bool Contender::join_queue() {
     give_back_waiter(self_, *waiter);
     return false;
   }
-  const bool behind_others = monitor_->calls_up_waiters();
+  const bool behind_others = monitor_->calls_up_waiters() && !load_hint(mutex_.shared_with_glibc_);
   waiter_ = waiter;
   monitor_->enqueue(*waiter);
   return behind_others;
 }
 
-// A mutex in a run is free too often for anyone to fall asleep on it, and one waiter is enough to
+// A busy mutex is released too often for anyone to stay asleep on it, and one waiter is enough to
 // watch it. So the others keep off it until a release calls them up.
 void Contender::sit_out() {
   waiter_->note_priority();
