@@ -142,7 +142,10 @@ static void audit_and_destroy(struct bout* bout) {
   destroy_lock(&bout->meeting.lock);
 }
 
-static uint64_t monitors_in_use(void) { return count_of("inflations") - count_of("deflations"); }
+/* It can fall in a forked child, which also gives back those that the parent's mutexes had. */
+static int64_t monitors_in_use(void) {
+  return (int64_t)(count_of("inflations") - count_of("deflations"));
+}
 
 long play_bout(const char* volatile* doing) {
   struct bout bout = {0};
@@ -151,7 +154,7 @@ long play_bout(const char* volatile* doing) {
   pthread_t threads[MAX_PLAYERS];
   set_up(&bout, doing != NULL);
   const int tokens = bout.gate.count;
-  const uint64_t monitors = monitors_in_use();
+  const int64_t monitors = monitors_in_use();
 
   for (int seat = 0; seat < MAX_PLAYERS; seat++) {
     players[seat] = (struct player){.seat = seat, .doing = doing ? &doing[seat] : &unseen[seat]};
@@ -166,8 +169,8 @@ long play_bout(const char* volatile* doing) {
   }
 
   CHECK_EQ(bout.gate.count, tokens);
-  CHECK(!locks_deflate() || monitors_in_use() == monitors);
+  CHECK(!locks_deflate() || monitors_in_use() <= monitors);
   audit_and_destroy(&bout);
-  CHECK_EQ(monitors_in_use(), monitors);
+  CHECK(monitors_in_use() <= monitors);
   return bout.visits + bout.writes;
 }
