@@ -44,6 +44,7 @@ class Contender {
   bool join_queue();
   void sit_out();
   bool leave_queue();
+  void withdraw_request_under_token();
   void finish(bool taken);
   static void clean_up(void* contender);
 
@@ -234,8 +235,8 @@ bool Contender::leave_queue() {
   const MonitorTableGuard guard(&mutex_);
   if (!guard) {
     while (!monitor_->abandon(*waiter)) {
-      waiter->change(WaiterState::granted,
-                     WaiterState::woken);  // A reservation binds it to nothing.
+      // A reservation binds it to nothing.
+      waiter->change(WaiterState::granted, WaiterState::woken);
     }
     return true;
   }
@@ -244,16 +245,23 @@ bool Contender::leave_queue() {
   return monitor_->has_entrants();
 }
 
+// Rule 3 of mutex.hpp, for a thread that gives up: a plain store could wipe `contended` out after
+// another thread has gone to sleep on it.
+void Contender::withdraw_request_under_token() {
+  MutexWord word{};
+  do {
+    word = mutex_.load();
+  } while (word.lock == MutexWord::kContended && mutex_.has_token() &&
+           !mutex_.change(word, {MutexWord::kHeld, word.count}));
+}
+
 // The next waiter is called up by this thread's release, or else here.
 void Contender::finish(bool taken) {
   const bool others = leave_queue();
   if (taken && others) {
     static_cast<void>(mutex_.change(mutex_.held(), {MutexWord::kContended, mutex_.held().count}));
   } else if (!taken && (others || answers_for_sleepers_)) {
-    for (MutexWord word{}; (word = mutex_.load()).lock == MutexWord::kContended &&
-                           mutex_.has_token() &&
-                           !mutex_.change(word, {MutexWord::kHeld, word.count});) {
-    }
+    withdraw_request_under_token();
     mutex_.wake(others ? mutex_.advice() : WakeAdvice{});
   }
   blocked_->ends_with(taken);

@@ -23,8 +23,8 @@
 // so sends its caller to a path that looks at the token first. Three rules keep the plain stores
 // safe:
 //
-//   1. They happen in a window that their thread announces, and only if its token is still good. It
-//   releases only its own hold in that way.
+//   1. They happen in a window that their thread announces, and only if its token is still good.
+//      It releases only its own hold in that way.
 //   2. Anyone else loads the word, then ends any bias, and only then takes the word that it loaded.
 //      Each grant has a mark of its own, so a CAS that comes late fails.
 //   3. A thread sets `contended`, and sleeps only if it sees no token after that. From then on it

@@ -1,5 +1,4 @@
 // The releases of a mutex that are not inlined: sampled ones, and those that have to wake a thread.
-#include "futex/spin.hpp"
 #include "lib/mutex/monitor_table.hpp"
 #include "lib/mutex/mutex.hpp"
 
@@ -38,8 +37,8 @@ void Mutex::release_to_sleepers() {
   const events::Releasing releasing(this, LockType::mutex);
   const WakeAdvice next = advice();
   const MutexWord free = next.reserve ? MutexWord::reserved_at(Port::now()) : MutexWord{};
-  check_move(std::bit_cast<MutexWord>(shared(word_).exchange(free.bits())),
-             free);  // The last access.
+  const uint64_t before = shared(word_).exchange(free.bits());  // The last access.
+  check_move(std::bit_cast<MutexWord>(before), free);
   if (next.reserve) {
     events::hand_off(this);
   }
