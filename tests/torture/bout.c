@@ -142,9 +142,17 @@ static void audit_and_destroy(struct bout* bout) {
   destroy_lock(&bout->meeting.lock);
 }
 
-/* It can fall in a forked child, which also gives back those that the parent's mutexes had. */
 static int64_t monitors_in_use(void) {
   return (int64_t)(count_of("inflations") - count_of("deflations"));
+}
+
+static pid_t first_process;
+
+__attribute__((constructor)) static void note_first_process(void) { first_process = getpid(); }
+
+/* Exactly, except that a forked child also gives back those that its parent's mutexes had. */
+static bool monitors_are_back_to(int64_t before) {
+  return getpid() == first_process ? monitors_in_use() == before : monitors_in_use() <= before;
 }
 
 long play_bout(const char* volatile* doing) {
@@ -169,8 +177,8 @@ long play_bout(const char* volatile* doing) {
   }
 
   CHECK_EQ(bout.gate.count, tokens);
-  CHECK(!locks_deflate() || monitors_in_use() <= monitors);
+  CHECK(!locks_deflate() || monitors_are_back_to(monitors));
   audit_and_destroy(&bout);
-  CHECK(monitors_in_use() <= monitors);
+  CHECK(monitors_are_back_to(monitors));
   return bout.visits + bout.writes;
 }
