@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "arch/port.hpp"
+#include "futex/clock.hpp"
 
 namespace mw {
 

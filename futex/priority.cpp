@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "arch/port.hpp"
+#include "futex/clock.hpp"
 
 namespace mw {
 namespace {
@@ -31,7 +32,7 @@ uint8_t read_priority() {
 }
 
 bool has_real_time_policy() {
-  const Nanos now = Port::now();
+  const Nanos now = rough_now();
   if (now - t_ordinary_at < kPolicyMemory && !priorities_matter()) {
     return false;
   }

@@ -39,7 +39,7 @@ bool fence_all_threads() {
 template <class Done>
 void outwait_stores(Done done) {
   Nap nap;
-  for (const Nanos start = Port::now(); !done() && Port::now() - start < kStoreLifetime;) {
+  for (const Nanos start = rough_now(); !done() && rough_now() - start < kStoreLifetime;) {
     nap.take();
   }
 }

@@ -21,7 +21,7 @@ class Spinner {
     const Nanos begin = elapsed_;
     do {
       Port::pause();
-      elapsed_ = Port::now() - start_;  // A clock that steps back wraps, and ends the spin.
+      elapsed_ = rough_now() - start_;  // A clock that steps back wraps, and ends the spin.
     } while (elapsed_ - begin < delay_);
     delay_ = std::min(2 * delay_, longest_delay_);
     return true;
@@ -30,7 +30,7 @@ class Spinner {
   [[nodiscard]] Nanos elapsed() const { return elapsed_; }
 
  private:
-  Nanos start_ = Port::now();
+  Nanos start_ = rough_now();
   Nanos budget_;
   Nanos elapsed_ = 0;
   Nanos delay_;

@@ -31,7 +31,7 @@ bool may_bias(const ThreadRecord& self, const void* lock, bool first_use) {
 }
 
 void fence_readers(const void* lock) {
-  const Nanos start = Port::now();
+  const Nanos start = rough_now();
   handshake_with_all();
   events::revoke({lock, LockType::rwlock}, Handshake::by_fence);
   policy::note_handshake(start);
@@ -47,7 +47,7 @@ bool end_biases(ThreadRecord& owner, Token token, const void* lock, LockType typ
   if (epoch < shared(owner.fenced).load()) {
     return false;
   }
-  const Nanos start = Port::now();
+  const Nanos start = rough_now();
   withdraw_token(owner, epoch);
   const Epoch current = owner.bias().epoch();
   events::revoke({lock, type}, owner.safepoint.handshake(policy::revocation_signal()));

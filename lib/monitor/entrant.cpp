@@ -118,7 +118,7 @@ bool Entrant::take(MarkWord mark) {
 bool Entrant::defers(MarkWord mark) const {
   return mark.is_vacant() && mark.needs_attention() && (request_ == 0 || waiter_ == nullptr) &&
          policy::honours_request_reservation(
-             Port::now() - load_hint(g_monitors.items()[mark.monitor()].reserved_at));
+             rough_now() - load_hint(g_monitors.items()[mark.monitor()].reserved_at));
 }
 
 bool Entrant::stands_back(MarkWord mark) const {
@@ -171,7 +171,7 @@ bool Entrant::join_queue() {
   if (waiter == nullptr) {
     return false;
   }
-  waiter->queued_at = Port::now();
+  waiter->queued_at = rough_now();
   waiter->request = request_;
   if (monitor.push(cxq, *waiter)) {
     monitor_ = &monitor;

@@ -85,7 +85,7 @@ bool Contender::defers(MutexWord free) const {
   const bool is_owed = waiter_ != nullptr && (load_hint(waiter_->overtaken) ||
                                               waiter_->load_state() == WaiterState::granted);
   return free.is_reserved() && !is_owed &&
-         policy::honours_mutex_reservation(free.reserved_for(Port::now()));
+         policy::honours_mutex_reservation(free.reserved_for(rough_now()));
 }
 
 bool Contender::stands_back(MutexWord free) {
@@ -198,7 +198,7 @@ bool Contender::join_queue() {
   if (waiter == nullptr) {
     return false;
   }
-  waiter->queued_at = Port::now();
+  waiter->queued_at = rough_now();
   // A monitor is taken first, as that may have to ask the kernel for memory.
   ObjectMonitor* spare = ObjectMonitor::allocate();
   MonitorTableGuard guard(&mutex_);

@@ -36,7 +36,7 @@ WakeAdvice Mutex::advice() const {
 void Mutex::release_to_sleepers() {
   const events::Releasing releasing(this, LockType::mutex);
   const WakeAdvice next = advice();
-  const MutexWord free = next.reserve ? MutexWord::reserved_at(Port::now()) : MutexWord{};
+  const MutexWord free = next.reserve ? MutexWord::reserved_at(rough_now()) : MutexWord{};
   const uint64_t before = shared(word_).exchange(free.bits());  // The last access.
   check_move(std::bit_cast<MutexWord>(before), free);
   if (next.reserve) {

@@ -42,7 +42,7 @@ int32_t sampling_period() { return std::clamp(option(Option::bias_after), 1, 61)
 // A first use is not held to the budget, for the sake of that promise.
 bool grants_bias(bool first_use) {
   return shared(g_startup.done).load() && option(Option::bias) != 0 && delay_is_over() &&
-         (first_use || g_handshakes.allows(Port::now()));
+         (first_use || g_handshakes.allows(rough_now()));
 }
 
 // A preloaded program has never agreed to signals.
@@ -53,6 +53,6 @@ int revocation_signal() {
   return by_signal ? option(Option::signal) : 0;
 }
 
-void note_handshake(Nanos start) { g_handshakes.charge(start, Port::now()); }
+void note_handshake(Nanos start) { g_handshakes.charge(start, rough_now()); }
 
 }  // namespace mw::policy

@@ -21,7 +21,7 @@ struct alignas(kCacheLine) {
 
 bool other_cpus_are_active() {
   const int cpu = current_cpu();
-  const Nanos now = Port::now();
+  const Nanos now = rough_now();
   const Nanos age = now - load_hint(g_activity.changed_at);
   if (age < kCpuMemory / 2) {
     return true;
@@ -97,10 +97,10 @@ bool keeps_cpu(Nanos spun) { return spun < kMicrosecond; }
 
 // A real-time waiter has its rank only once it parks, and under SCHED_DEADLINE a yield forfeits the
 // rest of the period.
-bool may_yield() { return g_long_yields.allows(Port::now()) && !has_real_time_policy(); }
+bool may_yield() { return g_long_yields.allows(rough_now()) && !has_real_time_policy(); }
 
 void note_yield(Nanos start) {
-  if (const Nanos end = Port::now(); end - start > kLongYield) {
+  if (const Nanos end = rough_now(); end - start > kLongYield) {
     g_long_yields.charge(start, end);
   }
 }

@@ -174,7 +174,7 @@ Successor ObjectMonitor::choose_next(QMode qmode, bool grant) {
     }
     if (waiter->change(WaiterState::queued, grant ? WaiterState::granted : WaiterState::woken)) {
       successor_ = waiter;
-      successor_woken_at_ = Port::now();
+      successor_woken_at_ = rough_now();
       return {grant ? Successor::Kind::owner : Successor::Kind::thread, waiter};
     }
   }
@@ -186,7 +186,7 @@ Successor ObjectMonitor::choose_successor(QMode qmode, Handle exiting_thread, bo
     turn.reset();
     return {};
   }
-  const Nanos now = Port::now();
+  const Nanos now = rough_now();
   if (successor_is_awake(now)) {
     if (!grant) {
       return {};
@@ -216,7 +216,7 @@ Successor ObjectMonitor::grant_to(const ObjectWaiter* heir) {
 }
 
 Successor ObjectMonitor::choose_another(QMode qmode) {
-  return has_entrants() && !successor_is_awake(Port::now()) ? choose_next(qmode, /*grant=*/false)
+  return has_entrants() && !successor_is_awake(rough_now()) ? choose_next(qmode, /*grant=*/false)
                                                             : Successor{};
 }
 
@@ -235,7 +235,7 @@ bool ObjectMonitor::calls_up_waiters() const {
   const auto has_queued = [](const WaiterList& list) {
     return list.most_urgent(WaiterState::queued) != nullptr;
   };
-  return policy::relies_on_successor(Port::now() - successor_woken_at_) &&
+  return policy::relies_on_successor(rough_now() - successor_woken_at_) &&
          (successor_ != nullptr || has_queued(entry_list_) || has_queued(cxq_tail_));
 }
 
@@ -246,7 +246,7 @@ WakeAdvice ObjectMonitor::advise_wake(QMode qmode) {
     turn.reset();
     return {};
   }
-  const Nanos now = Port::now();
+  const Nanos now = rough_now();
   turn.pass(now);
   const auto is_unanswered = [this](const ObjectWaiter* waiter) {
     return waiter != nullptr && waiter == successor_ && waiter->parker.has_permit();
@@ -276,7 +276,7 @@ bool ObjectMonitor::notify(ObjectWaiter& waiter, bool one_of_all) {
     return false;
   }
   wait_set.remove(waiter);
-  waiter.queued_at = Port::now();
+  waiter.queued_at = rough_now();
   gather();
   (entry_list_.empty() && !one_of_all ? entry_list_ : cxq_tail_).push_front(waiter);
   return true;

@@ -12,7 +12,7 @@ bool try_to_yield() {
   if (!policy::may_yield()) {
     return false;
   }
-  const Nanos start = Port::now();
+  const Nanos start = rough_now();
   system_call(SYS_sched_yield);
   policy::note_yield(start);
   return true;

@@ -50,9 +50,9 @@ template <class Scenario>
 std::string within_one_turn(Scenario scenario) {
   std::string outcome;
   await("a run that is shorter than a turn", [&] {
-    const Nanos start = Port::now();
+    const Nanos start = rough_now();
     outcome = scenario();
-    return Port::now() - start < policy::kLongestTurn;
+    return rough_now() - start < policy::kLongestTurn;
   });
   return outcome;
 }

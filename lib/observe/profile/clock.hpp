@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "arch/port.hpp"
+#include "futex/clock.hpp"
 #include "lib/observe/profile/format.hpp"
 
 namespace mw::profile {
@@ -43,7 +44,7 @@ class Clock {
 
   // Can step back by a few nanoseconds.
   Nanos now() {
-    const Nanos rough = Port::now() - rough_at_;
+    const Nanos rough = rough_now() - rough_at_;
     return rough < kTrusted && rate_ != 0 ? exact_at_ + rough * rate_ / kUnitRate : synchronize();
   }
 
@@ -52,10 +53,10 @@ class Clock {
   static constexpr uint64_t kUnitRate = 1 << 16;
 
   [[gnu::noinline]] Nanos synchronize() {
-    const Nanos rough = Port::now();
+    const Nanos rough = rough_now();
     const Nanos time = exact();
     const Nanos interval = rough - rough_at_;
-    const bool undisturbed = Port::now() - rough < kMicrosecond;
+    const bool undisturbed = rough_now() - rough < kMicrosecond;
     if (undisturbed && interval >= kTrusted) {
       // Over a long interval the machine may have been suspended.
       rate_ = interval < 100 * kTrusted ? (time - exact_at_) * kUnitRate / interval : 0;

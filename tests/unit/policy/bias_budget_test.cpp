@@ -11,7 +11,7 @@ namespace {
 TEST(BiasBudget, SlowHandshakesUseItUp) {
   ASSERT_TRUE(policy::grants_bias(/*first_use=*/false));
   for (int handshakes = 0; handshakes < 40; ++handshakes) {
-    const Nanos start = Port::now();
+    const Nanos start = rough_now();
     futex::sleep_for(50 * kMillisecond);
     policy::note_handshake(start);
     if (!policy::grants_bias(/*first_use=*/false)) {
