@@ -10,10 +10,13 @@ instrumented = {
   'override_options': ['b_lto=false', 'debug=false', 'optimization=1'],
 }
 
-# The scenarios, with a copy of the runtime and of the interposer on the generic port.
-scenarios = static_library('scenarios', sources_but_policy, lock_function_sources, symbol_versions[0],
+# A copy of the runtime and of the interposer on the generic port. tests/counting links it too.
+real_protocol = static_library('real-protocol', sources_but_policy, lock_function_sources,
+  symbol_versions[0], 'expected_glibc.cpp',
+  kwargs: explorer_settings + instrumented,
+)
+scenarios = static_library('scenarios', symbol_versions[0],
   'condition_scenarios.cpp',
-  'expected_glibc.cpp',
   'main.cpp',
   'monitor_scenarios.cpp',
   'mutex_scenarios.cpp',
@@ -40,14 +43,15 @@ plain = {
   'override_options': ['b_lto=false', 'debug=false', 'optimization=2'],
 }
 simulation = static_library('simulation',
-  'hooks.cpp', 'kernel.cpp', 'memory.cpp', 'scheduler.cpp', 'simulated_world.cpp', 'trace.cpp',
+  'fiber.cpp', 'hooks.cpp', 'kernel.cpp', 'memory.cpp', 'scheduler.cpp', 'simulated_world.cpp',
+  'trace.cpp',
   kwargs: explorer_settings + plain,
 )
 random_policy = static_library('random-policy', 'random_policy.cpp', kwargs: explorer_settings + plain)
 
 foreach name, policy : {'explore': real_policy, 'explore-at-random': random_policy}
   executable(name,
-    link_whole: [scenarios, policy, simulation],
+    link_whole: [real_protocol, scenarios, policy, simulation],
     link_args: simulated,
     override_options: ['b_lto=false'],
     pie: true,
@@ -58,7 +62,7 @@ endforeach
 # The same objects, on real threads and with the real ThreadSanitizer.
 executable('on-threads', 'real_world.cpp',
   include_directories: internal_inc,
-  link_whole: [scenarios, real_policy],
+  link_whole: [real_protocol, scenarios, real_policy],
   link_args: ['-fsanitize=thread', '-Wl,--wrap=syscall'],
   dependencies: dependency('threads'),
   override_options: ['b_lto=false', 'debug=false', 'optimization=1'],

@@ -1,7 +1,5 @@
 #include "tests/explorer/scheduler.hpp"
 
-#include <link.h>
-
 #include <algorithm>
 #include <array>
 #include <random>
@@ -46,42 +44,16 @@ Nanos g_now = 0;
 pid_t g_last_tid = 0;
 std::array<Thread, kMaxThreads> g_fibers;
 alignas(kCacheLine) char g_stacks[kMaxThreads][kStackSize];
-ucontext_t g_outside;
-
-// The program's own thread-local variables, of which each fiber has a copy.
-std::span<char> thread_locals() {
-  static const std::span<char> block = [] {
-    std::span<char> found;
-    dl_iterate_phdr(
-        [](dl_phdr_info* program, size_t, void* result) {
-          for (const auto& header : std::span(program->dlpi_phdr, program->dlpi_phnum)) {
-            if (header.p_type == PT_TLS) {
-              *static_cast<std::span<char>*>(result) = {static_cast<char*>(program->dlpi_tls_data),
-                                                        header.p_memsz};
-            }
-          }
-          return 1;
-        },
-        &found);
-    return found;
-  }();
-  return block;
-}
-
-std::vector<char> g_fresh_thread_locals;
+Fiber g_outside;
 
 void switch_to(Thread* next) {
   Thread* previous = std::exchange(g_running, next);
   if (previous == next) {
     return;
   }
-  const std::span<char> live = thread_locals();
-  (previous != nullptr ? previous->thread_locals : g_fresh_thread_locals)
-      .assign(live.begin(), live.end());
-  std::ranges::copy(next != nullptr ? next->thread_locals : g_fresh_thread_locals, live.begin());
   g_round.slice_began = g_round.steps;
-  swapcontext(previous != nullptr ? &previous->context : &g_outside,
-              next != nullptr ? &next->context : &g_outside);
+  (previous != nullptr ? previous->fiber : g_outside)
+      .switch_to(next != nullptr ? next->fiber : g_outside);
 }
 
 void rouse(Thread& thread, Wake why) {
@@ -180,7 +152,6 @@ bool one_in(uint32_t odds) { return world::choose(odds) == 0; }
 void run_round(void (*first_thread)()) {
   g_round = any_round();
   g_now += 1000 * kMillisecond;  // The runtime's time budgets fill up again.
-  g_fresh_thread_locals.assign(thread_locals().begin(), thread_locals().end());
   switch_to(&start_thread(first_thread));
 }
 
@@ -195,14 +166,10 @@ Thread& start_thread(std::function<void()> body) {
   thread.task = {};
   thread.task.tid = ++g_last_tid;
   thread.body = std::move(body);
-  thread.thread_locals = g_fresh_thread_locals;
-  getcontext(&thread.context);
-  thread.context.uc_stack = {.ss_sp = g_stacks[thread.index], .ss_flags = 0, .ss_size = kStackSize};
-  void (*entry)() = [] {
+  thread.fiber.prepare(g_stacks[thread.index], [] {
     g_running->body();
     end_thread();
-  };
-  makecontext(&thread.context, entry, 0);
+  });
   return thread;
 }
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <pthread.h>
-#include <ucontext.h>
 
 #include <functional>
 #include <span>
 #include <vector>
 
 #include "arch/port.hpp"
+#include "tests/explorer/fiber.hpp"
 
 namespace mw::sim {
 
@@ -44,8 +44,7 @@ struct Thread {
   Wake wake;
   Task task;
   std::function<void()> body;
-  std::vector<char> thread_locals;
-  ucontext_t context;
+  Fiber fiber;
 };
 
 // Null outside a round, where every access and call is passed straight on.
