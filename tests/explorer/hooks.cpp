@@ -5,10 +5,14 @@
 namespace mw::sim {
 namespace {
 
+std::memory_order to_order(int order) {
+  constexpr int kOrderBits = 0xff;  // g++ keeps flags above them.
+  return static_cast<std::memory_order>(order & kOrderBits);
+}
+
 template <class T>
 Access access_to(T* address, const void* site, int order) {
-  constexpr int kOrderBits = 0xff;  // g++ keeps flags above them.
-  return {address, sizeof(T), site, static_cast<std::memory_order>(order & kOrderBits)};
+  return {address, sizeof(T), site, to_order(order)};
 }
 
 template <class T, class Change>
@@ -19,9 +23,11 @@ T update(const Access& access, Change change) {
 }
 
 template <class T>
-T compare_and_swap(const Access& success, const Access& failure, T expected, T desired) {
-  const auto old = static_cast<T>(begin_update(success));
-  old == expected ? finish_update(success, desired) : abandon_update(failure);
+T compare_and_swap(Access access, int order_on_failure, T expected, T desired) {
+  access.expected = expected;
+  access.order_on_failure = to_order(order_on_failure);
+  const auto old = static_cast<T>(begin_update(access));
+  old == expected ? finish_update(access, desired) : abandon_update(access);
   return old;
 }
 
@@ -39,29 +45,27 @@ T compare_and_swap(const Access& success, const Access& failure, T expected, T d
 #define CAS_HOOK(bits, T, name)                                                                  \
   int __tsan_atomic##bits##_##name(T* address, T* expected, T desired, int order, int failure) { \
     const T wanted = *expected;                                                                  \
-    *expected = compare_and_swap(access_to(address, SITE, order),                                \
-                                 access_to(address, SITE, failure), wanted, desired);            \
+    *expected = compare_and_swap(access_to(address, SITE, order), failure, wanted, desired);     \
     return *expected == wanted;                                                                  \
   }
 
-#define ATOMIC_HOOKS(bits, T)                                                                   \
-  T __tsan_atomic##bits##_load(T* address, int order) {                                         \
-    return static_cast<T>(atomic_load(access_to(address, SITE, order)));                        \
-  }                                                                                             \
-  void __tsan_atomic##bits##_store(T* address, T value, int order) {                            \
-    atomic_store(access_to(address, SITE, order), value);                                       \
-  }                                                                                             \
-  T __tsan_atomic##bits##_compare_exchange_val(T* address, T expected, T desired, int order,    \
-                                               int failure) {                                   \
-    return compare_and_swap(access_to(address, SITE, order), access_to(address, SITE, failure), \
-                            expected, desired);                                                 \
-  }                                                                                             \
-  CAS_HOOK(bits, T, compare_exchange_strong)                                                    \
-  CAS_HOOK(bits, T, compare_exchange_weak)                                                      \
-  UPDATE_HOOK(bits, T, exchange, value)                                                         \
-  UPDATE_HOOK(bits, T, fetch_add, old + value)                                                  \
-  UPDATE_HOOK(bits, T, fetch_sub, old - value)                                                  \
-  UPDATE_HOOK(bits, T, fetch_and, (old & value))                                                \
+#define ATOMIC_HOOKS(bits, T)                                                                \
+  T __tsan_atomic##bits##_load(T* address, int order) {                                      \
+    return static_cast<T>(atomic_load(access_to(address, SITE, order)));                     \
+  }                                                                                          \
+  void __tsan_atomic##bits##_store(T* address, T value, int order) {                         \
+    atomic_store(access_to(address, SITE, order), value);                                    \
+  }                                                                                          \
+  T __tsan_atomic##bits##_compare_exchange_val(T* address, T expected, T desired, int order, \
+                                               int failure) {                                \
+    return compare_and_swap(access_to(address, SITE, order), failure, expected, desired);    \
+  }                                                                                          \
+  CAS_HOOK(bits, T, compare_exchange_strong)                                                 \
+  CAS_HOOK(bits, T, compare_exchange_weak)                                                   \
+  UPDATE_HOOK(bits, T, exchange, value)                                                      \
+  UPDATE_HOOK(bits, T, fetch_add, old + value)                                               \
+  UPDATE_HOOK(bits, T, fetch_sub, old - value)                                               \
+  UPDATE_HOOK(bits, T, fetch_and, (old & value))                                             \
   UPDATE_HOOK(bits, T, fetch_or, old | value)
 
 #define PLAIN_HOOK(name, size, writes) \

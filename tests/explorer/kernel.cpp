@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "futex/numa.hpp"
+#include "tests/explorer/arena.hpp"
 #include "tests/explorer/memory.hpp"
 #include "tests/explorer/trace.hpp"
 #include "tests/explorer/world.hpp"
@@ -70,14 +71,9 @@ Nanos deadline_of(int operation, const timespec* time) {
   return std::max(to_nanos(*time), origin) - origin;
 }
 
-bool has_value(uint32_t* word, uint32_t expected, const void* site) {
-  plain_access({word, 0, site}, false);
-  return *word == expected;
-}
-
 long futex_wait(uint32_t* word, uint32_t expected, Sleep how, const void* site) {
   cancel_if_due();
-  if (!has_value(word, expected, site)) {
+  if (load_latest(word, site) != expected) {
     return -EAGAIN;
   }
   record("sleep", site, word, expected);
@@ -89,16 +85,8 @@ long futex_wait(uint32_t* word, uint32_t expected, Sleep how, const void* site) 
 
 bool refuses_membarrier() { return now() >= g_machine.refuses_membarrier_from; }
 
-void fence_all_threads(const void* site) {
-  record("barrier", site, nullptr, 0);
-  for (const Thread& thread : threads()) {
-    order_threads(thread, *g_running);
-  }
-}
-
 long futex(uint32_t* word, int operation, uint32_t value, long time, uint32_t last,
            const void* site) {
-  drain_stores(*g_running);
   const int command = operation & FUTEX_CMD_MASK;
   const uint32_t bits = command == FUTEX_WAIT || command == FUTEX_WAKE ? UINT32_MAX : last;
   if (command == FUTEX_WAIT && refuses_membarrier()) {

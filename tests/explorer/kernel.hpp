@@ -1,4 +1,6 @@
 // The kernel and libc, as the generic port sees them. The linker sends the runtime's calls here.
+//
+// They promise less than Linux does: neither a wake-up nor a signal orders memory.
 #pragma once
 
 #include "tests/explorer/scheduler.hpp"

@@ -1,94 +1,148 @@
 #include "tests/explorer/memory.hpp"
 
-#include <sys/mman.h>
-
-#include <algorithm>
-#include <array>
-#include <bit>
 #include <cstring>
 #include <unordered_map>
 
+#include "tests/explorer/arena.hpp"
+#include "tests/explorer/history.hpp"
+#include "tests/explorer/races.hpp"
 #include "tests/explorer/trace.hpp"
+#include "tests/explorer/weakening.hpp"
 #include "tests/explorer/world.hpp"
+
+extern "C" const char __executable_start[];
+extern "C" const char _end[];
 
 namespace mw::sim {
 namespace {
 
-constexpr uintptr_t kArena = uintptr_t{1} << 36;
-constexpr size_t kRoundSize = size_t{1} << 20;  // At its start; the rest is the runtime's pools.
-constexpr size_t kArenaSize = size_t{1} << 28;
-constexpr Nanos kStoreLifetime = kMillisecond;
 constexpr uint32_t kScanLength = 5;
+constexpr size_t kCellSize = sizeof(uint64_t);
 
-// For each thread, how many of its releases happen before some point.
-struct VectorClock : std::array<uint32_t, kMaxThreads> {
-  void join(const VectorClock& other) {
-    std::ranges::transform(*this, other, begin(), std::ranges::max);
-  }
+struct Cell {
+  explicit Cell(uint64_t* memory) : history(memory) {}
+
+  History history;
+  RaceDetector races;
 };
 
-struct Store {
-  Access access;
-  uint64_t value;
-  VectorClock released;
-  Nanos at;
-};
-
-struct Location {
-  VectorClock released;  // By the atomic value that it has now.
-  bool stored_to;
-  VectorClock plain_reads;
-  VectorClock plain_writes;
-  std::array<const void*, kMaxThreads> plain_sites;
+// An atomic access that has its place, and has yet to be performed.
+struct Step {
+  Cell* cell;
+  Operation operation;
+  History::Place place;
+  bool noticed;
 };
 
 struct Memory {
-  uint32_t drain_odds;   // For each step. 0 makes every store visible at once.
-  bool stores_overtake;  // As on AArch64 and not on x86, unless they are releases.
-  std::array<VectorClock, kMaxThreads> clocks{};
-  std::array<std::vector<Store>, kMaxThreads> buffers{};
+  uint32_t reorder_odds;  // For each access. 0 makes the round sequentially consistent.
+  std::array<View, kMaxThreads> views{};
+  Overtakings overtakings{};
   std::array<uint32_t, kMaxThreads> idle_loads{};  // In a row.
-  std::unordered_map<const void*, Location> locations{};
-  std::vector<Access> forbidden{};
-  size_t used = 0;
+  std::unordered_map<uintptr_t, Cell> cells{};
+  std::vector<std::span<char>> forbidden{};
+  Step step{};  // The running thread's. No other runs between begin() and finish().
 };
 
 Memory g_memory;
-size_t g_used_for_good = kRoundSize;
 
-char* arena() {
-  static void* const start = mmap(reinterpret_cast<void*>(kArena), kArenaSize,
-                                  PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (reinterpret_cast<uintptr_t>(start) != kArena) {
-    world::fail("the arena's address is taken");
-  }
-  return static_cast<char*>(start);
+View& own_view() { return g_memory.views[g_running->index]; }
+
+size_t offset_in_cell(const Access& access) {
+  return reinterpret_cast<uintptr_t>(access.address) % kCellSize;
 }
 
-void* carve(size_t& used, size_t size, size_t limit) {
-  char* memory = arena() + used;
-  used += (size + kCacheLine - 1) / kCacheLine * kCacheLine;
-  if (used > limit) {
-    world::fail("the arena is full");
-  }
-  return memory;
+uint8_t bytes_of(const Access& access) {
+  return ((1U << access.size) - 1) << offset_in_cell(access);
 }
 
-bool in_arena(const Access& access) {
-  return reinterpret_cast<uintptr_t>(access.address) - kArena < kArenaSize;
+Cell& cell_of(const Access& access) {
+  const uintptr_t start = reinterpret_cast<uintptr_t>(access.address) - offset_in_cell(access);
+  return g_memory.cells.try_emplace(start, reinterpret_cast<uint64_t*>(start)).first->second;
 }
 
-bool overlap(const Access& one, const Access& other) {
-  return one.address < static_cast<char*>(other.address) + other.size &&
-         other.address < static_cast<char*>(one.address) + one.size;
+uint64_t value_at(const Access& access, const Cell& cell, History::Place place) {
+  const uint64_t value = cell.history.value_at(place, bytes_of(access));
+  return value >> 8 * offset_in_cell(access) & UINT64_MAX >> 8 * (kCellSize - access.size);
+}
+
+// Stacks and thread-local variables change hands unseen, so their old values mean nothing.
+bool may_reorder(const Access& access) {
+  return g_memory.reorder_odds != 0 &&
+         (is_in_arena(access.address) ||
+          (access.address >= __executable_start && access.address < _end));
 }
 
 void check_allowed(const Access& access) {
-  for (const Access& range : g_memory.forbidden) {
-    if (overlap(access, range)) {
+  const char* first = static_cast<char*>(access.address);
+  for (const std::span<char> range : g_memory.forbidden) {
+    if (first < range.data() + range.size() && range.data() < first + access.size) {
       world::fail("access to memory that has been freed, at " + source_of(access.site));
     }
   }
+}
+
+void check_for_race(const Access& access, Cell& cell, bool writes, bool is_plain) {
+  const VectorClock& happened = own_view().happened;
+  cell.races.check(
+      {happened.latest(g_running->index), access.site, bytes_of(access), writes, is_plain},
+      happened);
+}
+
+// Switching at every counter and option, and all through a scan of idle records, would only thin
+// out the switches that matter.
+bool matters(const Access& access, const Cell& cell, bool writes) {
+  const bool live = writes || cell.history.has_store_to(bytes_of(access));
+  if (!is_in_arena(access.address)) {
+    return live && access.order != kRelaxed;
+  }
+  uint32_t& idle_loads = g_memory.idle_loads[g_running->index];
+  idle_loads = live || !is_in_a_pool(access.address) ? 0 : idle_loads + 1;
+  return idle_loads < kScanLength;
+}
+
+// A compare-and-swap that does not find what it expects is a load.
+Operation operation_at(History::Place place, const Access& access, const Cell& cell, bool reads,
+                       bool writes) {
+  const bool fails = access.expected && *access.expected != value_at(access, cell, place);
+  return {bytes_of(access), reads, writes && !fails,
+          weakened(access.site, fails ? access.order_on_failure : access.order)};
+}
+
+// Returns the value at the place that it has chosen.
+uint64_t begin(const Access& access, bool reads, bool writes) {
+  Cell& cell = cell_of(access);
+  const bool noticed = matters(access, cell, writes);
+  if (noticed) {
+    switch_point(access.site);
+  }
+  check_allowed(access);
+  count_for_census(access.site, reads, writes, access.order);
+  const History& history = cell.history;
+  const auto step_at = [&](History::Place place) {
+    return Step{&cell, operation_at(place, access, cell, reads, writes), place, noticed};
+  };
+  const bool reorders = history.has_store_to(bytes_of(access)) && may_reorder(access) &&
+                        one_in(g_memory.reorder_odds);
+  Step& step = g_memory.step;
+  step = step_at(reorders ? history.choose_earlier_place(bytes_of(access), own_view())
+                          : history.last_place());
+  if (!history.allows(step.place, step.operation, own_view(), g_memory.overtakings)) {
+    step = step_at(history.last_place());
+  }
+  return value_at(access, cell, step.place);
+}
+
+void finish(const char* action, const Access& access, uint64_t value) {
+  const auto [cell, operation, place, noticed] = g_memory.step;
+  if (const bool early = place != cell->history.last_place(); noticed || early) {
+    record(action, access.site, access.address, value, early);
+  }
+  if (is_in_arena(access.address)) {
+    check_for_race(access, *cell, operation.writes, /*is_plain=*/false);
+  }
+  cell->history.perform(place, operation, value << 8 * offset_in_cell(access), own_view(),
+                        g_memory.overtakings);
 }
 
 uint64_t read(const Access& access) {
@@ -101,125 +155,26 @@ void write(const Access& access, uint64_t value) {
   std::memcpy(access.address, &value, access.size);
 }
 
-static_assert(std::endian::native == std::endian::little);
-
-// What a load gets from a store that is still in its own thread's buffer, and may differ in size.
-uint64_t with_bytes_of(const Store& store, const Access& load, uint64_t value) {
-  const auto offset = static_cast<char*>(store.access.address) - static_cast<char*>(load.address);
-  std::array<char, 3 * sizeof value> bytes{};
-  std::memcpy(&bytes[sizeof value], &value, load.size);
-  std::memcpy(&bytes[sizeof value + offset], &store.value, store.access.size);
-  std::memcpy(&value, &bytes[sizeof value], load.size);
-  return value;
-}
-
-VectorClock& own_clock() { return g_memory.clocks[g_running->index]; }
-std::vector<Store>& own_buffer() { return g_memory.buffers[g_running->index]; }
-
-void acquire(const Access& access) {
-  if (access.order != kRelaxed && access.order != kRelease) {
-    own_clock().join(g_memory.locations[access.address].released);
-  }
-}
-
-VectorClock release(const Access& access) {
-  if (access.order == kRelaxed || access.order == kAcquire) {
-    return {};
-  }
-  const VectorClock released = own_clock();
-  ++own_clock()[g_running->index];
-  return released;
-}
-
-void commit(std::vector<Store>& buffer, size_t index) {
-  const Store& store = buffer[index];
-  check_allowed(store.access);
-  write(store.access, store.value);
-  g_memory.locations[store.access.address].released = store.released;
-  buffer.erase(buffer.begin() + index);
-}
-
-void drain_through(const Access& access) {
-  const auto overlaps = [&](const Store& store) { return overlap(store.access, access); };
-  while (std::ranges::any_of(own_buffer(), overlaps)) {
-    commit(own_buffer(), 0);
-  }
-}
-
-// Switching at every counter and option, and all through a scan of idle records, would only thin
-// out the switches that matter.
-bool matters(const Access& access, bool writes) {
-  const bool live = writes || g_memory.locations[access.address].stored_to;
-  if (!in_arena(access)) {
-    return live && access.order != kRelaxed;
-  }
-  uint32_t& idle_loads = g_memory.idle_loads[g_running->index];
-  idle_loads = live || access.address < arena() + kRoundSize ? 0 : idle_loads + 1;
-  return idle_loads < kScanLength;
-}
-
-bool begin(const Access& access, bool writes) {
-  const bool noticed = matters(access, writes);
-  if (noticed) {
-    switch_point(access.site);
-  }
-  check_allowed(access);
-  g_memory.locations[access.address].stored_to |= writes;
-  return noticed;
-}
-
-void check_ordered(const Access& access, const Location& location, const VectorClock& earlier) {
-  for (int other = 0; other < kMaxThreads; ++other) {
-    if (earlier[other] > own_clock()[other]) {
-      world::fail("data race between " + source_of(location.plain_sites[other]) + " and " +
-                  source_of(access.site));
-    }
-  }
-}
-
 }  // namespace
 
 void reset_memory() {
-  std::memset(arena(), 0, g_memory.used);
-  g_memory = {.drain_odds = std::array{0U, 2U, 16U, 256U}[world::choose(4)],
-              .stores_overtake = one_in(2)};
+  g_memory = {.reorder_odds = std::array{0U, 2U, 2U, 8U}[world::choose(4)]};
   for (int thread = 0; thread < kMaxThreads; ++thread) {
-    g_memory.clocks[thread][thread] = 1;
+    g_memory.views[thread].happened.tick(thread);
   }
 }
 
-void* allocate_for_round(size_t size) {
-  carve(g_memory.used, kCacheLine * world::choose(16), kRoundSize);  // Varies the home slots.
-  return carve(g_memory.used, size, kRoundSize);
-}
-
-void* allocate_for_good(size_t size) { return carve(g_used_for_good, size, kArenaSize); }
-
-void forbid(void* memory, size_t size) {
-  const Access range{memory, size, nullptr};
-  drain_through(range);
-  g_memory.forbidden.push_back(range);
+void forbid(void* memory, size_t size, const void* site) {
+  plain_access({memory, size, site}, /*writes=*/true);
+  g_memory.forbidden.emplace_back(static_cast<char*>(memory), size);
 }
 
 uint64_t atomic_load(const Access& access) {
   if (g_running == nullptr) {
     return read(access);
   }
-  const bool noticed = begin(access, false);
-  uint64_t value = read(access);
-  bool forwarded = false;
-  for (const Store& store : own_buffer()) {
-    if (overlap(store.access, access)) {
-      value = with_bytes_of(store, access, value);
-      forwarded |= store.access.address == access.address;
-    }
-  }
-  if (!forwarded) {
-    acquire(access);
-  }
-  if (noticed) {
-    record("load", access.site, access.address, value);
-  }
+  const uint64_t value = begin(access, /*reads=*/true, /*writes=*/false);
+  finish("load", access, value);
   return value;
 }
 
@@ -227,87 +182,65 @@ void atomic_store(const Access& access, uint64_t value) {
   if (g_running == nullptr) {
     return write(access, value);
   }
-  begin(access, true);
-  record("store", access.site, access.address, value);
-  own_buffer().push_back({access, value, release(access), now()});
-  if (g_memory.drain_odds == 0 || access.order == std::memory_order_seq_cst || !in_arena(access)) {
-    drain_stores(*g_running);
-  }
+  begin(access, /*reads=*/false, /*writes=*/true);
+  finish("store", access, value);
 }
 
 uint64_t begin_update(const Access& access) {
-  if (g_running != nullptr) {
-    begin(access, true);
-    drain_stores(*g_running);
-  }
-  return read(access);
+  return g_running != nullptr ? begin(access, /*reads=*/true, /*writes=*/true) : read(access);
 }
 
 void finish_update(const Access& access, uint64_t value) {
-  write(access, value);
-  if (g_running != nullptr) {
-    record("update", access.site, access.address, value);
-    acquire(access);
-    g_memory.locations[access.address].released.join(release(access));
-  }
+  g_running != nullptr ? finish("update", access, value) : write(access, value);
 }
 
 void abandon_update(const Access& access) {
   if (g_running != nullptr) {
-    record("mismatch", access.site, access.address, read(access));
-    acquire(access);
+    finish("mismatch", access, value_at(access, *g_memory.step.cell, g_memory.step.place));
   }
 }
 
-// Accesses conflict only if they begin at the same address.
 void plain_access(const Access& access, bool writes) {
-  if (!in_arena(access) || g_running == nullptr) {
+  if (!is_in_arena(access.address) || g_running == nullptr) {
     return;
   }
   check_allowed(access);
-  drain_through(access);
-  Location& location = g_memory.locations[access.address];
-  check_ordered(access, location, location.plain_writes);
-  if (writes) {
-    check_ordered(access, location, location.plain_reads);
+  char* const end = static_cast<char*>(access.address) + access.size;
+  for (Access part = access; part.address < end;) {
+    char* const first = static_cast<char*>(part.address);
+    part.size = std::min<size_t>(end - first, kCellSize - offset_in_cell(part));
+    Cell& cell = cell_of(part);
+    check_for_race(part, cell, writes, /*is_plain=*/true);
+    if (writes) {
+      cell.history.forget(bytes_of(part));
+    }
+    part.address = first + part.size;
   }
-  const int self = g_running->index;
-  (writes ? location.plain_writes : location.plain_reads)[self] = own_clock()[self];
-  location.plain_sites[self] = access.site;
+}
+
+uint32_t load_latest(uint32_t* word, const void* site) {
+  const Access access{word, sizeof *word, site};
+  check_allowed(access);
+  History& history = cell_of(access).history;
+  history.perform(history.last_place(), {bytes_of(access), true, false, kRelaxed}, 0, own_view(),
+                  g_memory.overtakings);
+  return *word;
 }
 
 void order_threads(const Thread& from, const Thread& to) {
-  drain_stores(from);
-  g_memory.clocks[to.index].join(g_memory.clocks[from.index]);
-  ++g_memory.clocks[from.index][from.index];
+  g_memory.views[to.index].join(g_memory.views[from.index]);
+  g_memory.views[from.index].happened.tick(from.index);
 }
 
-void drain_stores(const Thread& thread) {
-  for (auto& buffer = g_memory.buffers[thread.index]; !buffer.empty();) {
-    commit(buffer, 0);
-  }
-}
-
-void drain_some_store() {
-  for (auto& buffer : std::span(g_memory.buffers.data(), threads().size())) {
-    if (buffer.empty() || !one_in(g_memory.drain_odds)) {
-      continue;
-    }
-    const size_t index = g_memory.stores_overtake ? world::choose(buffer.size()) : 0;
-    const Access& chosen = buffer[index].access;
-    const bool may_overtake =
-        chosen.order == kRelaxed &&
-        std::none_of(buffer.begin(), buffer.begin() + index,
-                     [&](const Store& earlier) { return overlap(earlier.access, chosen); });
-    commit(buffer, may_overtake ? index : 0);
-  }
-}
-
-void drain_old_stores() {
-  for (auto& buffer : std::span(g_memory.buffers.data(), threads().size())) {
-    while (!buffer.empty() && now() - buffer.front().at > kStoreLifetime) {
-      commit(buffer, 0);
-    }
+// The other threads learn nothing of one another, since their fences are not ordered.
+void fence_all_threads(const void* site) {
+  const View before = own_view();
+  own_view().happened.tick(g_running->index);
+  for (size_t other = 0; other < threads().size(); ++other) {
+    switch_point(site);
+    record("fence", site, nullptr, other);
+    g_memory.views[other].join(before);
+    order_threads(threads()[other], *g_running);
   }
 }
 

@@ -1,8 +1,9 @@
-// Simulated memory. Atomic stores wait in store buffers, plain accesses are checked for data races
-// by C++'s rules, and memory that a scenario has released may not be touched.
+// Simulated memory. Atomic accesses are weakly ordered, as history.hpp tells. In the arena, data
+// races are found too, and memory that a scenario has released may not be touched.
 #pragma once
 
 #include <atomic>
+#include <optional>
 
 #include "tests/explorer/scheduler.hpp"
 
@@ -13,16 +14,17 @@ struct Access {
   size_t size;
   const void* site;
   std::memory_order order = std::memory_order_relaxed;
+
+  // Of a compare-and-swap.
+  std::optional<uint64_t> expected = std::nullopt;
+  std::memory_order order_on_failure = std::memory_order_relaxed;
 };
 
-// Forgets the last round, and chooses how weakly this one orders stores.
+// Forgets the last round, and chooses how often this one's accesses go out of order.
 void reset_memory();
 
-// Zero bytes at an address that is the same in every run, since lock records are found by address.
-// Only such memory is buffered and checked.
-void* allocate_for_round(size_t size);
-void* allocate_for_good(size_t size);
-void forbid(void* memory, size_t size);
+// Every earlier access must happen before this, and no later one is allowed.
+void forbid(void* memory, size_t size, const void* site);
 
 uint64_t atomic_load(const Access& access);
 void atomic_store(const Access& access, uint64_t value);
@@ -34,11 +36,13 @@ void abandon_update(const Access& access);
 
 void plain_access(const Access& access, bool writes);
 
+// How the kernel reads a futex: it gets the latest value, and orders nothing.
+uint32_t load_latest(uint32_t* word, const void* site);
+
 // What `from` has done so far happens before what `to` does next.
 void order_threads(const Thread& from, const Thread& to);
 
-void drain_stores(const Thread& thread);
-void drain_some_store();
-void drain_old_stores();
+// membarrier: each other thread runs a full fence, at some moment between two of the caller's.
+void fence_all_threads(const void* site);
 
 }  // namespace mw::sim

@@ -43,15 +43,25 @@ plain = {
   'override_options': ['b_lto=false', 'debug=false', 'optimization=2'],
 }
 simulation = static_library('simulation',
-  'fiber.cpp', 'hooks.cpp', 'kernel.cpp', 'memory.cpp', 'scheduler.cpp', 'simulated_world.cpp',
-  'trace.cpp',
+  'arena.cpp', 'fiber.cpp', 'history.cpp', 'hooks.cpp', 'kernel.cpp', 'memory.cpp', 'races.cpp',
+  'scheduler.cpp', 'simulated_world.cpp', 'trace.cpp', 'weakening.cpp',
   kwargs: explorer_settings + plain,
 )
 random_policy = static_library('random-policy', 'random_policy.cpp', kwargs: explorer_settings + plain)
 
-foreach name, policy : {'explore': real_policy, 'explore-at-random': random_policy}
+litmus = static_library('litmus', 'litmus.cpp',
+  include_directories: internal_inc,
+  build_by_default: false,
+  kwargs: instrumented,
+)
+
+foreach name, parts : {
+  'explore': [scenarios, real_policy],
+  'explore-at-random': [scenarios, random_policy],
+  'litmus': [litmus, real_policy],
+}
   executable(name,
-    link_whole: [real_protocol, scenarios, policy, simulation],
+    link_whole: [real_protocol, parts, simulation],
     link_args: simulated,
     override_options: ['b_lto=false'],
     pie: true,

@@ -5,7 +5,6 @@
 #include <random>
 #include <utility>
 
-#include "tests/explorer/memory.hpp"
 #include "tests/explorer/trace.hpp"
 #include "tests/explorer/world.hpp"
 
@@ -43,7 +42,7 @@ Round g_round;
 Nanos g_now = 0;
 pid_t g_last_tid = 0;
 std::array<Thread, kMaxThreads> g_fibers;
-alignas(kCacheLine) char g_stacks[kMaxThreads][kStackSize];
+std::array<std::vector<char>, kMaxThreads> g_stacks;  // Apart from the program's variables.
 Fiber g_outside;
 
 void switch_to(Thread* next) {
@@ -142,10 +141,7 @@ std::span<Thread> threads() { return {g_fibers.data(), g_round.thread_count}; }
 
 Nanos now() { return g_now; }
 
-void pass_time(Nanos duration) {
-  g_now += duration;
-  drain_old_stores();
-}
+void pass_time(Nanos duration) { g_now += duration; }
 
 bool one_in(uint32_t odds) { return world::choose(odds) == 0; }
 
@@ -166,6 +162,7 @@ Thread& start_thread(std::function<void()> body) {
   thread.task = {};
   thread.task.tid = ++g_last_tid;
   thread.body = std::move(body);
+  g_stacks[thread.index].resize(kStackSize);
   thread.fiber.prepare(g_stacks[thread.index], [] {
     g_running->body();
     end_thread();
@@ -174,7 +171,6 @@ Thread& start_thread(std::function<void()> body) {
 }
 
 void end_thread() {
-  drain_stores(*g_running);
   g_running->state = Thread::State::ended;
   wake(g_running, kMaxThreads);
   switch_to(next_to_run());
@@ -186,7 +182,6 @@ void switch_point(const void* site) {
     world::fail("the threads run for ever without finishing");
   }
   pass_time(g_round.step_length);
-  drain_some_store();
   if (g_round.spurious_wakes && one_in(64)) {
     interrupt(any_thread());
   }
@@ -201,7 +196,6 @@ void give_way() {
 }
 
 Wake sleep(Sleep sleep) {
-  drain_stores(*g_running);
   g_running->state = Thread::State::asleep;
   g_running->sleep = sleep;
   g_running->asleep_since = g_round.steps;

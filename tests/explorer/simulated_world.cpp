@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "tests/explorer/arena.hpp"
 #include "tests/explorer/kernel.hpp"
 #include "tests/explorer/memory.hpp"
 #include "tests/explorer/trace.hpp"
@@ -25,6 +26,7 @@ void seed(uint64_t seed) {
 }
 
 void play(void (*scenario)()) {
+  sim::reset_arena();
   sim::reset_memory();
   sim::clear_trace();
   sim::run_round(scenario);
@@ -65,7 +67,7 @@ timespec deadline_soon(clockid_t clock) {
 
 void* allocate(size_t size) { return sim::allocate_for_round(size); }
 
-void release(void* memory, size_t size) { sim::forbid(memory, size); }
+void release(void* memory, size_t size) { sim::forbid(memory, size, __builtin_return_address(0)); }
 
 void fail(const std::string& why) {
   if (g_tracing) {

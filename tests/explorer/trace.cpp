@@ -23,6 +23,7 @@ struct Event {
   const void* site;
   const void* address;
   uint64_t value;
+  bool early;
 };
 
 std::vector<Event> g_events;
@@ -56,8 +57,8 @@ void look_up(Sources& sources) {
 
 void clear_trace() { g_events.clear(); }
 
-void record(const char* action, const void* site, const void* address, uint64_t value) {
-  g_events.push_back({g_running->index, action, site, address, value});
+void record(const char* action, const void* site, const void* address, uint64_t value, bool early) {
+  g_events.push_back({g_running->index, action, site, address, value, early});
 }
 
 void print_trace() {
@@ -68,8 +69,9 @@ void print_trace() {
   }
   look_up(sources);
   for (const Event& event : events) {
-    std::printf("T%d %-8s %14p %16" PRIx64 "  %s\n", event.thread, event.action, event.address,
-                event.value, sources[event.site].c_str());
+    std::printf("T%d %-8s %-5s %14p %16" PRIx64 "  %s\n", event.thread, event.action,
+                event.early ? "early" : "", event.address, event.value,
+                sources[event.site].c_str());
   }
 }
 

@@ -7,7 +7,10 @@
 namespace mw::sim {
 
 void clear_trace();
-void record(const char* action, const void* site, const void* address, uint64_t value);
+
+// An access is `early` if it has taken a place before a store that had run already.
+void record(const char* action, const void* site, const void* address, uint64_t value,
+            bool early = false);
 void print_trace();
 
 // The same in every run, wherever the program was loaded.
