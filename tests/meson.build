@@ -17,6 +17,7 @@ subdir('profile')
 subdir('uring')
 subdir('torture')
 if get_option('tools') and not meson.is_cross_build()
+  subdir('applications')
   subdir('cli')
 endif
 subdir('explorer')

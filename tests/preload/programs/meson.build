@@ -1,12 +1,10 @@
 real_programs = [
   'allocators',
   'gdb',
-  'java',
   'kyoto_cabinet',
   'memcached',
   'node',
   'pigz',
-  'python',
   'rocksdb',
   'sqlite',
   'strace',

@@ -21,14 +21,6 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 PRELOAD, PROBE, SQLITE_WORKLOAD, FORKING_CASE = (Path(name).resolve() for name in sys.argv[2:])
 
-# Python's tests expect silence from the interpreters that they start.
-PYTHON_TESTS = """
-import os, unittest
-del os.environ["MARKWORD_STATS"]
-modules = ["test_thread", "test_threading", "test_threading_local", "test_queue"]
-unittest.main(None, argv=["python", *("test." + name for name in modules)])
-"""
-
 
 def environment(libraries=(PRELOAD.name,)):
     return os.environ | {
@@ -118,13 +110,6 @@ class Programs(unittest.TestCase):
         self.output_of("pigz", "--processes", "8", "--blocksize", "32", "text")
         self.assertTrue(gzip.decompress((self.directory / "text.gz").read_bytes()).decode() == text)
         self.assertTrue(self.output_of("pigz", "--decompress", "--stdout", "text.gz") == text)
-
-    def test_python(self):
-        self.output_of("/usr/bin/python3", "-c", PYTHON_TESTS)
-
-    def test_java(self):
-        output = self.output_of("java", "-Xmx64m", "-XX:+UseG1GC", HERE / "Pipeline.java")
-        self.assertEqual(int(output), 4 * sum(range(50_000)))
 
     def test_node(self):
         self.assertEqual(int(self.output_of("node", HERE / "workers.js")), 4 * sum(range(2000)))
