@@ -4,24 +4,6 @@
 namespace mw::test {
 namespace {
 
-struct TestCondition {
-  pthread_cond_t cond = PTHREAD_COND_INITIALIZER;
-
-  void wait(TestMutex& held) { CHECK(interposed_pthread_cond_wait(&cond, &held.mutex) == 0); }
-
-  // False after a time-out.
-  bool wait_briefly(TestMutex& held) {
-    const Soon soon;
-    const int error = interposed_pthread_cond_clockwait(&cond, &held.mutex, soon.clock, &soon.time);
-    CHECK(error == 0 || error == ETIMEDOUT);
-    return error == 0;
-  }
-
-  void signal() { CHECK(interposed_pthread_cond_signal(&cond) == 0); }
-  void broadcast() { CHECK(interposed_pthread_cond_broadcast(&cond) == 0); }
-  void retire() { CHECK(interposed_pthread_cond_destroy(&cond) == 0); }
-};
-
 template <class Wake>
 void unlock_and(TestMutex& held, Wake wake) {
   if (one_in(2)) {

@@ -1,6 +1,7 @@
 #include "tests/explorer/kernel.hpp"
 
 #include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include "futex/numa.hpp"
 #include "tests/explorer/arena.hpp"
 #include "tests/explorer/memory.hpp"
+#include "tests/explorer/process.hpp"
 #include "tests/explorer/trace.hpp"
 #include "tests/explorer/world.hpp"
 
@@ -158,6 +160,20 @@ long yield(const void* site) {
   return 0;
 }
 
+// Start-up comes before the first round.
+long simulate_at_any_time(long number, const long (&a)[6]) {
+  switch (number) {
+    case SYS_membarrier:
+      return 0;
+    case SYS_mmap:
+      return reinterpret_cast<long>(allocate_for_good(a[1]));
+    case SYS_madvise:
+      return a[2] == MADV_WIPEONFORK ? wipe_on_fork({pointer<char>(a[0]), size_t(a[1])}) : -EINVAL;
+    default:
+      return -ENOSYS;
+  }
+}
+
 long simulate(long number, const long (&a)[6], const void* site) {
   switch_point(site);
   switch (number) {
@@ -171,8 +187,6 @@ long simulate(long number, const long (&a)[6], const void* site) {
       }
       *pointer<timespec>(a[1]) = to_timespec(read_clock(a[0]));
       return 0;
-    case SYS_mmap:
-      return reinterpret_cast<long>(allocate_for_good(a[1]));
     case SYS_sched_getparam:
       pointer<sched_param>(a[1])->sched_priority =
           g_machine.has_real_time_threads ? g_running->task.tid % 3 : 0;
@@ -182,11 +196,11 @@ long simulate(long number, const long (&a)[6], const void* site) {
     case SYS_rt_sigprocmask:
       return mask_signals(pointer<uint64_t>(a[1]), pointer<uint64_t>(a[2]));
     case SYS_getpid:
-      return 1;
+      return process_id();
     case SYS_tgkill:
       return send_signal(a[1], a[2]);
     default:
-      return -ENOSYS;
+      return simulate_at_any_time(number, a);
   }
 }
 
@@ -208,10 +222,9 @@ Nanos read_clock(clockid_t clock) { return now() + (clock == CLOCK_REALTIME ? kB
 extern "C" {
 
 long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
-  const long at_start_up = number == SYS_membarrier ? 0 : -ENOSYS;
   const long result = g_running != nullptr
                           ? simulate(number, {a, b, c, d, e, f}, __builtin_return_address(0))
-                          : at_start_up;
+                          : simulate_at_any_time(number, {a, b, c, d, e, f});
   errno = result < 0 ? static_cast<int>(-result) : errno;
   return result < 0 ? -1 : result;
 }

@@ -25,6 +25,11 @@ scenarios = static_library('scenarios', symbol_versions[0],
   'scenario.cpp',
   kwargs: explorer_settings + instrumented,
 )
+# These need more of the simulation than world.hpp offers.
+simulated_scenarios = static_library('simulated-scenarios', symbol_versions[0],
+  'fork_scenarios.cpp',
+  kwargs: explorer_settings + instrumented,
+)
 real_policy = static_library('real-policy', policy_sources, symbol_versions[0],
   kwargs: explorer_settings + instrumented,
 )
@@ -33,7 +38,7 @@ simulated = []
 foreach name : [
   'syscall', 'clock_gettime', 'sched_getcpu', 'getcpu', 'sigaction',
   'pthread_getcpuclockid', 'pthread_setcanceltype', 'pthread_testcancel',
-  '_pthread_cleanup_push', '_pthread_cleanup_pop',
+  '_pthread_cleanup_push', '_pthread_cleanup_pop', 'pthread_atfork',
 ]
   simulated += '-Wl,--wrap=' + name
 endforeach
@@ -43,8 +48,8 @@ plain = {
   'override_options': ['b_lto=false', 'debug=false', 'optimization=2'],
 }
 simulation = static_library('simulation',
-  'arena.cpp', 'fiber.cpp', 'history.cpp', 'hooks.cpp', 'kernel.cpp', 'memory.cpp', 'races.cpp',
-  'scheduler.cpp', 'simulated_world.cpp', 'trace.cpp', 'weakening.cpp',
+  'arena.cpp', 'fiber.cpp', 'history.cpp', 'hooks.cpp', 'kernel.cpp', 'memory.cpp', 'process.cpp',
+  'races.cpp', 'scheduler.cpp', 'simulated_world.cpp', 'trace.cpp', 'weakening.cpp',
   kwargs: explorer_settings + plain,
 )
 random_policy = static_library('random-policy', 'random_policy.cpp', kwargs: explorer_settings + plain)
@@ -56,8 +61,8 @@ litmus = static_library('litmus', 'litmus.cpp',
 )
 
 foreach name, parts : {
-  'explore': [scenarios, real_policy],
-  'explore-at-random': [scenarios, random_policy],
+  'explore': [scenarios, simulated_scenarios, real_policy],
+  'explore-at-random': [scenarios, simulated_scenarios, random_policy],
   'litmus': [litmus, real_policy],
 }
   executable(name,

@@ -42,7 +42,10 @@ Round g_round;
 Nanos g_now = 0;
 pid_t g_last_tid = 0;
 std::array<Thread, kMaxThreads> g_fibers;
-std::array<std::vector<char>, kMaxThreads> g_stacks;  // Apart from the program's variables.
+
+// Apart from the program's variables, and never freed: a forked child exits on one of them.
+auto* const g_stacks = new std::array<char, kStackSize>[kMaxThreads];
+
 Fiber g_outside;
 
 void switch_to(Thread* next) {
@@ -162,7 +165,6 @@ Thread& start_thread(std::function<void()> body) {
   thread.task = {};
   thread.task.tid = ++g_last_tid;
   thread.body = std::move(body);
-  g_stacks[thread.index].resize(kStackSize);
   thread.fiber.prepare(g_stacks[thread.index], [] {
     g_running->body();
     end_thread();
@@ -175,6 +177,14 @@ void end_thread() {
   wake(g_running, kMaxThreads);
   switch_to(next_to_run());
   __builtin_unreachable();
+}
+
+void keep_only_running_thread() {
+  for (Thread& thread : threads()) {
+    thread.state = &thread == g_running ? Thread::State::runnable : Thread::State::ended;
+    thread.task.tid = &thread == g_running ? ++g_last_tid : 0;
+    thread.task.pending_handler = nullptr;
+  }
 }
 
 void switch_point(const void* site) {

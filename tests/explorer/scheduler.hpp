@@ -63,6 +63,9 @@ void run_round(void (*first_thread)());
 Thread& start_thread(std::function<void()> body);
 [[noreturn]] void end_thread();
 
+// For a forked child. The caller gets a new id, and the others stop where they are.
+void keep_only_running_thread();
+
 // Other threads, and the caller's signal handler, may run before this returns. `site` is the
 // address of the code that is about to act.
 void switch_point(const void* site);

@@ -62,6 +62,8 @@ void count_for_census(const void* site, bool reads, bool writes, std::memory_ord
   }
 }
 
+void restart_census() { g_census.counts.clear(); }
+
 std::memory_order weakened(const void* site, std::memory_order order) {
   static const auto losses = read_losses();
   const auto found = order != kRelaxed ? losses.find(offset_in_program(site)) : losses.end();

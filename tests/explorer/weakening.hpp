@@ -11,6 +11,7 @@
 namespace mw::sim {
 
 void count_for_census(const void* site, bool reads, bool writes, std::memory_order order);
+void restart_census();
 
 std::memory_order weakened(const void* site, std::memory_order order);
 

@@ -1,0 +1,163 @@
+// One thread forks while the others are anywhere in their calls. The child then uses the locks as
+// far as it could on glibc, with threads of its own.
+#include "tests/explorer/object.hpp"
+#include "tests/explorer/process.hpp"
+#include "tests/explorer/pthread_objects.hpp"
+
+namespace mw::test {
+namespace {
+
+// For the child. The parent's data may be half written.
+template <class Lock>
+void contend_for(Lock& lock) {
+  lock.data = {};
+  Crew crew;
+  crew.add(between(1, 3), [&] { lock.visit(); });
+  lock.visit();
+  crew.join();
+}
+
+template <class Lock>
+void contend_for_new(Lock& lock) {
+  contend_for(*new (&lock) Lock);
+  lock.retire();
+}
+
+template <class Lock>
+void keep_busy(Crew& crew, Lock& lock) {
+  crew.add(between(1, 3), [&] {
+    for (int visits = between(1, 3); visits > 0; --visits) {
+      lock.visit();
+    }
+  });
+}
+
+// The forking thread is inside no call, so the scheduler may put the fork after any step of theirs.
+void fork_soon(bool with_handlers, const std::function<void()>& in_child) {
+  for (int steps = between(0, 3); steps > 0; --steps) {
+    world::dawdle();
+  }
+  sim::fork(with_handlers, in_child);
+}
+
+SCENARIO(fork_with_a_mutex) {
+  const Scoped<TestMutex> mutex;
+  const bool with_handlers = !one_in(4);
+  mutex->warm_up();
+  Crew crew;
+  keep_busy(crew, *mutex);
+  const bool held = one_in(2) && mutex->lock_somehow();
+  fork_soon(with_handlers, [&] {
+    if (one_in(4) || !(held || with_handlers)) {
+      return contend_for_new(*mutex);
+    }
+    if (!held) {
+      interposed_pthread_mutex_trylock(&mutex->mutex);  // Now somebody holds it.
+    }
+    mutex->unlock();
+    contend_for(*mutex);
+  });
+  if (held) {
+    mutex->unlock();
+  }
+  crew.join();
+  mutex->retire();
+}
+
+SCENARIO(fork_with_a_monitor) {
+  const Scoped<Object> object;
+  object->warm_up();
+  Crew crew;
+  keep_busy(crew, *object);
+  crew.add(between(0, 1), [&] {
+    object->enter();
+    CHECK(object->wait_briefly() == ETIMEDOUT);
+    object->exit();
+  });
+  const bool held = one_in(2) && object->enter_somehow();
+  fork_soon(!one_in(4), [&] {
+    if (!held && (one_in(4) || mw_try_enter(&object->monitor) != 0)) {
+      return contend_for_new(*object);
+    }
+    CHECK(mw_notify_all(&object->monitor) == 0);
+    object->exit();
+    contend_for(*object);
+    CHECK(mw_is_idle(&object->monitor) && mw_destroy(&object->monitor) == 0);
+  });
+  if (held) {
+    object->exit();
+  }
+  crew.join();
+  object->retire();
+}
+
+// The parent's readers and waiting writers stay for ever, so a try is all that is sure to return.
+SCENARIO(fork_with_a_rwlock) {
+  const Scoped<TestRwLock> lock;
+  Crew crew;
+  keep_busy(crew, *lock);
+  const bool held = one_in(2);
+  if (held) {
+    lock->read_lock();
+  }
+  fork_soon(!one_in(4), [&] {
+    if (held) {
+      CHECK(interposed_pthread_rwlock_trywrlock(&lock->lock) == EBUSY);
+    }
+    if (held ? one_in(2) : interposed_pthread_rwlock_trywrlock(&lock->lock) == 0) {
+      lock->unlock();
+    }
+    contend_for_new(*lock);
+  });
+  if (held) {
+    lock->unlock();
+  }
+  crew.join();
+  lock->retire();
+}
+
+struct Gate : TestMutex {
+  TestCondition opened;
+  bool is_open = false;
+
+  void pass() {
+    lock();
+    while (!is_open) {
+      one_in(3) ? void(opened.wait_briefly(*this)) : opened.wait(*this);
+    }
+    unlock();
+    opened.signal();
+  }
+
+  void open_and_unlock() {
+    is_open = true;
+    opened.signal();
+    unlock();
+  }
+};
+
+// The child's one signal must not go to a waiter of the parent's.
+SCENARIO(fork_with_a_condition) {
+  const Scoped<Gate> gate;
+  Crew crew;
+  crew.add(between(1, 3), [&] { gate->pass(); });
+  world::dawdle();
+  gate->lock();
+  fork_soon(!one_in(4), [&] {
+    Crew waiters;
+    waiters.add(between(1, 2), [&] { gate->pass(); });
+    gate->unlock();
+    world::dawdle();
+    gate->lock();
+    gate->open_and_unlock();
+    waiters.join();
+    gate->opened.retire();
+  });
+  gate->open_and_unlock();
+  crew.join();
+  gate->opened.retire();
+  gate->retire();
+}
+
+}  // namespace
+}  // namespace mw::test
