@@ -1,5 +1,7 @@
 // The classic litmus tests, on the simulation's memory. Each asks whether one outcome can come
-// about, and the answer must be that of C++. Load buffering is the exception.
+// about, and the answer must be that of C++.
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <csignal>
@@ -14,7 +16,7 @@
 namespace mw::test {
 namespace {
 
-constexpr int kRounds = 10'000;
+constexpr int kRounds = 5000;
 constexpr auto kSeqCst = std::memory_order_seq_cst;
 
 struct Orders {
@@ -99,11 +101,18 @@ const Test kTests[] = {
      {THREAD(store(s.x, 1), s.r[0] = load(s.y)),
       THREAD(store(s.y, 1), s.r[1] = load(s.x))},
      OUTCOME(s.r[0] == 0 && s.r[1] == 0)},
-    // C++ and AArch64 allow this one if it is relaxed. Here a load never reads a store yet to run.
-    {"LB", always,
+    {"LB", by_acquire_and_release,
      {THREAD(s.r[0] = load(s.x), store(s.y, 1)),
       THREAD(s.r[1] = load(s.y), store(s.x, 1))},
      OUTCOME(s.r[0] == 1 && s.r[1] == 1)},
+    {"LB, with an acquire and a release on one side only", by_acquire_and_release,
+     {THREAD(s.r[0] = load(s.x), store(s.y, 1)),
+      THREAD(s.r[1] = shared(s.y).load(kAcquire), shared(s.x).store(1, kRelease))},
+     OUTCOME(s.r[0] == 1 && s.r[1] == 1)},
+    {"LB, where the load would prevent the store", always,
+     {THREAD(if ((s.r[0] = load(s.x)) == 0) store(s.y, 1)),
+      THREAD(store(s.x, s.r[1] = load(s.y)))},
+     OUTCOME(s.r[0] == 1)},
     {"IRIW", by_sequential_consistency,
      {THREAD(store(s.x, 1)),
       THREAD(store(s.y, 1)),
@@ -198,7 +207,10 @@ const Test kTests[] = {
 // clang-format on
 
 const Test* g_test;
-int g_outcomes;
+
+// A round with a promise ends in a copy of the process.
+int& g_outcomes = *static_cast<int*>(
+    mmap(nullptr, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
 
 void play_once() {
   auto& state = *static_cast<State*>(world::allocate(sizeof(State)));

@@ -5,6 +5,7 @@
 
 #include "tests/explorer/arena.hpp"
 #include "tests/explorer/history.hpp"
+#include "tests/explorer/promise.hpp"
 #include "tests/explorer/races.hpp"
 #include "tests/explorer/trace.hpp"
 #include "tests/explorer/weakening.hpp"
@@ -40,7 +41,7 @@ struct Memory {
   Overtakings overtakings{};
   std::array<uint32_t, kMaxThreads> idle_loads{};  // In a row.
   std::unordered_map<uintptr_t, Cell> cells{};
-  std::vector<std::span<char>> forbidden{};
+  std::vector<Access> forbidden{};
   Step step{};  // The running thread's. No other runs between begin() and finish().
 };
 
@@ -74,9 +75,8 @@ bool may_reorder(const Access& access) {
 }
 
 void check_allowed(const Access& access) {
-  const char* first = static_cast<char*>(access.address);
-  for (const std::span<char> range : g_memory.forbidden) {
-    if (first < range.data() + range.size() && range.data() < first + access.size) {
+  for (const Access& range : g_memory.forbidden) {
+    if (access.overlaps(range)) {
       world::fail("access to memory that has been freed, at " + source_of(access.site));
     }
   }
@@ -101,6 +101,11 @@ bool matters(const Access& access, const Cell& cell, bool writes) {
   return idle_loads < kScanLength;
 }
 
+Access as_weakened(Access access) {
+  access.order = weakened(access.site, access.order);
+  return access;
+}
+
 // A compare-and-swap that does not find what it expects is a load.
 Operation operation_at(History::Place place, const Access& access, const Cell& cell, bool reads,
                        bool writes) {
@@ -113,7 +118,7 @@ Operation operation_at(History::Place place, const Access& access, const Cell& c
 uint64_t begin(const Access& access, bool reads, bool writes) {
   Cell& cell = cell_of(access);
   const bool noticed = matters(access, cell, writes);
-  if (noticed) {
+  if (noticed && !runs_alone()) {
     switch_point(access.site);
   }
   check_allowed(access);
@@ -166,13 +171,14 @@ void reset_memory() {
 
 void forbid(void* memory, size_t size, const void* site) {
   plain_access({memory, size, site}, /*writes=*/true);
-  g_memory.forbidden.emplace_back(static_cast<char*>(memory), size);
+  g_memory.forbidden.push_back({memory, size, site});
 }
 
 uint64_t atomic_load(const Access& access) {
   if (g_running == nullptr) {
     return read(access);
   }
+  before_load(as_weakened(access));
   const uint64_t value = begin(access, /*reads=*/true, /*writes=*/false);
   finish("load", access, value);
   return value;
@@ -182,12 +188,18 @@ void atomic_store(const Access& access, uint64_t value) {
   if (g_running == nullptr) {
     return write(access, value);
   }
-  begin(access, /*reads=*/false, /*writes=*/true);
-  finish("store", access, value);
+  if (!before_store(access, value, as_weakened(access).order == kRelaxed && may_reorder(access))) {
+    begin(access, /*reads=*/false, /*writes=*/true);
+    finish("store", access, value);
+  }
 }
 
 uint64_t begin_update(const Access& access) {
-  return g_running != nullptr ? begin(access, /*reads=*/true, /*writes=*/true) : read(access);
+  if (g_running == nullptr) {
+    return read(access);
+  }
+  before_other_access(as_weakened(access));
+  return begin(access, /*reads=*/true, /*writes=*/true);
 }
 
 void finish_update(const Access& access, uint64_t value) {
@@ -204,6 +216,7 @@ void plain_access(const Access& access, bool writes) {
   if (!is_in_arena(access.address) || g_running == nullptr) {
     return;
   }
+  before_other_access(access);
   check_allowed(access);
   char* const end = static_cast<char*>(access.address) + access.size;
   for (Access part = access; part.address < end;) {
@@ -228,6 +241,7 @@ uint32_t load_latest(uint32_t* word, const void* site) {
 }
 
 void order_threads(const Thread& from, const Thread& to) {
+  discard_speculation();  // No store passes a fence, wherever that interrupts its thread.
   g_memory.views[to.index].join(g_memory.views[from.index]);
   g_memory.views[from.index].happened.tick(from.index);
 }

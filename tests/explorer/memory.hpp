@@ -1,5 +1,5 @@
-// Simulated memory. Atomic accesses are weakly ordered, as history.hpp tells. In the arena, data
-// races are found too, and memory that a scenario has released may not be touched.
+// Simulated memory. Atomic accesses are weakly ordered, as history.hpp and promise.hpp tell. In the
+// arena, data races are found too, and memory that a scenario has released may not be touched.
 #pragma once
 
 #include <atomic>
@@ -18,6 +18,11 @@ struct Access {
   // Of a compare-and-swap.
   std::optional<uint64_t> expected = std::nullopt;
   std::memory_order order_on_failure = std::memory_order_relaxed;
+
+  [[nodiscard]] bool overlaps(const Access& other) const {
+    return address < static_cast<char*>(other.address) + other.size &&
+           other.address < static_cast<char*>(address) + size;
+  }
 };
 
 // Forgets the last round, and chooses how often this one's accesses go out of order.

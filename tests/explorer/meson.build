@@ -49,7 +49,7 @@ plain = {
 }
 simulation = static_library('simulation',
   'arena.cpp', 'fiber.cpp', 'history.cpp', 'hooks.cpp', 'kernel.cpp', 'memory.cpp', 'process.cpp',
-  'races.cpp', 'scheduler.cpp', 'simulated_world.cpp', 'trace.cpp', 'weakening.cpp',
+  'promise.cpp', 'races.cpp', 'scheduler.cpp', 'simulated_world.cpp', 'trace.cpp', 'weakening.cpp',
   kwargs: explorer_settings + plain,
 )
 random_policy = static_library('random-policy', 'random_policy.cpp', kwargs: explorer_settings + plain)

@@ -53,24 +53,28 @@ void become_child(const void* site) {
 
 }  // namespace
 
+bool branch() {
+  const pid_t child = ::fork();
+  int status = 0;
+  if (child < 0 || (child > 0 && waitpid(child, &status, 0) != child) || WIFSIGNALED(status)) {
+    world::fail("a copy of the process could not run, or was killed");
+  }
+  if (status != 0) {
+    _exit(1);  // The copy has said why.
+  }
+  return child == 0;
+}
+
 void fork(bool with_handlers, const std::function<void()>& in_child) {
   const auto handlers =
       std::span(fork_handlers()).first(with_handlers ? fork_handlers().size() : 0);
   run_each(std::views::reverse(handlers), &Handlers::prepare);
   switch_point(__builtin_return_address(0));
-  const pid_t child = ::fork();
-  if (child == 0) {
+  if (branch()) {
     become_child(__builtin_return_address(0));
     run_each(handlers, &Handlers::child);
     in_child();
     std::exit(0);
-  }
-  int status = 0;
-  if (child < 0 || waitpid(child, &status, 0) != child || WIFSIGNALED(status)) {
-    world::fail("a forked child could not run, or was killed");
-  }
-  if (status != 0) {
-    _exit(1);  // The child has said why.
   }
   run_each(handlers, &Handlers::parent);
 }

@@ -12,6 +12,9 @@ namespace mw::sim {
 // until the child has ended.
 void fork(bool with_handlers, const std::function<void()>& in_child);
 
+// Forks the real process alone. True in the copy. The original waits for that, and fails with it.
+bool branch();
+
 // For the kernel.
 pid_t process_id();
 long wipe_on_fork(std::span<char> memory);

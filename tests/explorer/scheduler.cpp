@@ -5,6 +5,7 @@
 #include <random>
 #include <utility>
 
+#include "tests/explorer/promise.hpp"
 #include "tests/explorer/trace.hpp"
 #include "tests/explorer/world.hpp"
 
@@ -48,7 +49,15 @@ auto* const g_stacks = new std::array<char, kStackSize>[kMaxThreads];
 
 Fiber g_outside;
 
+// A store is never promised from beyond a system call.
+void discard_if_alone() {
+  if (runs_alone()) {
+    discard_speculation();
+  }
+}
+
 void switch_to(Thread* next) {
+  discard_if_alone();
   Thread* previous = std::exchange(g_running, next);
   if (previous == next) {
     return;
@@ -188,6 +197,7 @@ void keep_only_running_thread() {
 }
 
 void switch_point(const void* site) {
+  discard_if_alone();
   if (++g_round.steps > kMostSteps) {
     world::fail("the threads run for ever without finishing");
   }

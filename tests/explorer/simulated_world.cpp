@@ -7,6 +7,7 @@
 #include "tests/explorer/arena.hpp"
 #include "tests/explorer/kernel.hpp"
 #include "tests/explorer/memory.hpp"
+#include "tests/explorer/promise.hpp"
 #include "tests/explorer/trace.hpp"
 #include "tests/explorer/world.hpp"
 
@@ -28,8 +29,10 @@ void seed(uint64_t seed) {
 void play(void (*scenario)()) {
   sim::reset_arena();
   sim::reset_memory();
+  sim::reset_promises();
   sim::clear_trace();
   sim::run_round(scenario);
+  sim::end_speculation();
 }
 
 ThreadName spawn(std::function<void()> body) {
@@ -70,6 +73,7 @@ void* allocate(size_t size) { return sim::allocate_for_round(size); }
 void release(void* memory, size_t size) { sim::forbid(memory, size, __builtin_return_address(0)); }
 
 void fail(const std::string& why) {
+  sim::discard_speculation();
   if (g_tracing) {
     sim::print_trace();
   }
