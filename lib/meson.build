@@ -25,6 +25,7 @@ sources_but_policy = arch_sources + futex_sources + files(
   'mutex/release.cpp',
   'observe/counters.cpp',
   'observe/events.cpp',
+  'observe/glibc_waits.cpp',
   'observe/probes.cpp',
   'observe/profile/arena.cpp',
   'observe/profile/clock.cpp',
@@ -42,6 +43,7 @@ sources_but_policy = arch_sources + futex_sources + files(
   'queue/object_monitor.cpp',
   'queue/parking.cpp',
   'runtime/descriptor.cpp',
+  'runtime/program.cpp',
   'runtime/startup.cpp',
   'rwlock/call.cpp',
   'rwlock/read_bias.cpp',
@@ -121,6 +123,41 @@ follow_lib = shared_library('markword-follow', 'observe/profile/follow.cpp', 'ba
   install_rpath: '$ORIGIN',
   install: true,
 )
+
+# A 32-bit loader complains of a 64-bit library in LD_PRELOAD. So the command names the libraries
+# as markword/$PLATFORM/NAME, which each loader expands by itself: to a link to the real library,
+# or to an empty 32-bit one. These are all the names that glibc has for x86.
+empty_32_args = ['-m32', '-nostdlib', '-shared', '-Wl,-z,noexecstack', '-Wl,-z,noseparate-code']
+platform_links = []
+if host_machine.cpu_family() == 'x86_64' and meson.get_compiler('c').links('int unused;',
+    args: empty_32_args + ['-fno-sanitize=all'], name: 'an empty 32-bit library')
+  platform_dir = get_option('libdir') / 'markword'
+  empty_32 = custom_target(
+    output: 'empty-32.so',
+    command: [meson.get_compiler('c').cmd_array(), empty_32_args, '-xc', '/dev/null', '-o', '@OUTPUT@'],
+    install: true,
+    install_dir: platform_dir,
+  )
+  runtime_soname = 'libmarkword.so.' + meson.project_version().split('.')[0]
+  links = {'x86_64' / runtime_soname: '../..' / runtime_soname}  # For $ORIGIN.
+  foreach name : ['libmarkword-preload.so', 'libmarkword-follow.so']
+    links += {'x86_64' / name: '../..' / name, 'i686' / name: '../empty-32.so'}
+  endforeach
+  links += {'haswell': 'x86_64', 'xeon_phi': 'x86_64', 'i586': 'i686'}
+  link_words = []
+  foreach link, target : links
+    link_words += [link, target]
+    install_symlink(import('fs').name(link),
+      pointing_to: target,
+      install_dir: import('fs').parent(platform_dir / link),
+    )
+  endforeach
+  platform_links = custom_target(
+    input: empty_32,
+    output: 'markword',
+    command: [find_program('preload/lay-out-platforms'), '@OUTPUT@', '@INPUT@', link_words],
+  )
+endif
 
 markword_dep = declare_dependency(include_directories: public_inc, link_with: markword_lib)
 meson.override_dependency('markword', markword_dep)

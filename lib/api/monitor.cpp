@@ -5,6 +5,7 @@
 
 #include "lib/api/first_copy.hpp"
 #include "lib/api/settings.hpp"
+#include "lib/base/process.hpp"
 #include "lib/base/text_line.hpp"
 #include "lib/monitor/entry.hpp"
 #include "lib/monitor/identity.hpp"
@@ -56,7 +57,8 @@ int notify_if_held(mw_monitor_t* monitor, bool all) {
 // As the user would type it.
 TextLine option_text(Option which) {
   const int32_t value = option(which);
-  const std::string_view word = word_for(which, value);
+  const bool is_list = which == Option::only && value == kSomePrograms;
+  const std::string_view word = is_list ? g_startup.only.data() : word_for(which, value);
   return word.empty() ? TextLine() << static_cast<uint64_t>(value) : TextLine() << word;
 }
 
@@ -192,6 +194,9 @@ int mw_set_option(const char* name, const char* value) {
   const auto parsed = which && value != nullptr ? parse_value(*which, value) : std::nullopt;
   if (!which || !parsed) {
     return EINVAL;
+  }
+  if (spec_of(*which).is_fixed) {
+    return EPERM;
   }
   set_option(*which, *parsed);
   return 0;

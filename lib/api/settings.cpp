@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "lib/base/process.hpp"
+#include "lib/base/rollout.hpp"
 #include "lib/base/text_line.hpp"
 #include "lib/observe/profile/format.hpp"
 #include "lib/observe/recording.hpp"
@@ -10,8 +12,6 @@
 
 namespace mw {
 namespace {
-
-constexpr std::string_view kPrefix = "MARKWORD_";
 
 TextLine complaint_about(std::string_view variable) {
   constexpr size_t kLongestQuote = 80;  // Leaves room for what is allowed.
@@ -23,7 +23,7 @@ TextLine complaint_about(std::string_view variable) {
 
 void complain_of_name(std::string_view variable) {
   TextLine line = complaint_about(variable);
-  line << ": expected " << kPrefix << " and one of";
+  line << ": expected " << kVariablePrefix << " and one of";
   for (const OptionSpec& spec : kOptions) {
     line << " ";
     for (const char c : spec.name) {
@@ -36,7 +36,7 @@ void complain_of_name(std::string_view variable) {
 
 void read_variable(std::string_view variable) {
   const auto* equals = std::find(variable.begin(), variable.end(), '=');
-  const auto which = find_option({variable.begin() + kPrefix.size(), equals});
+  const auto which = find_option({variable.begin() + kVariablePrefix.size(), equals});
   if (equals != variable.end() &&
       std::string_view(variable.begin(), equals) == profile::kVariable) {
     observe_for_recorder(equals + 1);
@@ -60,9 +60,15 @@ void set_option(Option which, int32_t value) {
   }
 }
 
-void read_options(char** environment) {
+void read_options(char** environment, bool is_admitted) {
+  std::ranges::copy(setting_in(environment, Option::only), g_startup.only.begin());
+  if (!is_admitted) {
+    set_option(Option::only, kSomePrograms);
+    set_option(Option::locks, static_cast<int32_t>(Locks::glibc));
+    return;
+  }
   for (; environment != nullptr && *environment != nullptr; ++environment) {
-    if (const std::string_view variable = *environment; variable.starts_with(kPrefix)) {
+    if (const std::string_view variable = *environment; variable.starts_with(kVariablePrefix)) {
       read_variable(variable);
     }
   }

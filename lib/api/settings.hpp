@@ -7,7 +7,8 @@ namespace mw {
 
 void set_option(Option which, int32_t value);
 
-// Reports each bad variable in a line on stderr, and leaves its option alone.
-void read_options(char** environment);
+// Reports each bad variable in a line on stderr, and leaves its option alone. A program that `only`
+// does not admit heeds no other variable.
+void read_options(char** environment, bool is_admitted);
 
 }  // namespace mw

@@ -23,12 +23,20 @@ enum class Option : uint8_t {
   deflate,
   numa,
   stats,
+  locks,
+  only,
 };
 
 // The value of an option whose default depends on how the runtime is used.
 inline constexpr int32_t kAuto = -1;
 
 enum class Revocation : uint8_t { fence, signal };
+enum class Locks : uint8_t { markword, glibc };
+
+// The values of `only`. The list itself is kept apart, as text.
+inline constexpr int32_t kAllPrograms = 0;
+inline constexpr int32_t kSomePrograms = 1;
+inline constexpr size_t kLongestProgramList = 500;
 
 struct Spelling {
   std::string_view text;
@@ -42,6 +50,7 @@ struct OptionSpec {
   bool (*allows_number)(int32_t);   // Null if the option takes no number.
   std::string_view allowed;         // Completes "expected ...".
   std::string_view summary;
+  bool is_fixed = false;  // At start-up.
 };
 
 namespace spellings {
@@ -61,6 +70,11 @@ inline constexpr auto kRevocation = std::to_array<Spelling>({
     {"signal", static_cast<int32_t>(Revocation::signal)},
     {"auto", kAuto},
 });
+inline constexpr auto kLocks = std::to_array<Spelling>({
+    {"markword", static_cast<int32_t>(Locks::markword)},
+    {"glibc", static_cast<int32_t>(Locks::glibc)},
+});
+inline constexpr auto kOnly = std::to_array<Spelling>({{"all", kAllPrograms}, {"", kAllPrograms}});
 inline constexpr auto kQmode = std::to_array<Spelling>({{"auto", kAuto}});
 inline constexpr auto kSignal = std::to_array<Spelling>({
     {"SIGURG", SIGURG},
@@ -121,6 +135,12 @@ inline constexpr auto kOptions = std::to_array<OptionSpec>({
     {"numa", 1, spellings::kSwitch, nullptr, "on or off",
      "Prefer to pass a lock to a thread on the same NUMA node"},
     {"stats", 0, spellings::kSwitch, nullptr, "on or off", "Print the counters on stderr at exit"},
+    {"locks", static_cast<int32_t>(Locks::markword), spellings::kLocks, nullptr,
+     "markword or glibc", "Who runs the pthread locks; the diagnostics work with either",
+     /*is_fixed=*/true},
+    {"only", kAllPrograms, spellings::kOnly, nullptr,
+     "names or absolute paths of programs, with commas between, in at most 500 bytes",
+     "The programs that get markword; the others run as on plain glibc", /*is_fixed=*/true},
 });
 
 constexpr const OptionSpec& spec_of(Option option) { return kOptions[static_cast<size_t>(option)]; }
@@ -167,12 +187,37 @@ constexpr std::optional<int32_t> parse_number(std::string_view digits) {
   return digits.empty() ? std::nullopt : std::optional(static_cast<int32_t>(number));
 }
 
+// Whether `test` holds for any item of a list with commas. Empty items do not count.
+template <class Test>
+constexpr bool any_listed(std::string_view list, Test test) {
+  while (!list.empty()) {
+    const auto* comma = std::find(list.begin(), list.end(), ',');
+    if (const std::string_view item = trimmed({list.begin(), comma}); !item.empty() && test(item)) {
+      return true;
+    }
+    list = {comma == list.end() ? comma : comma + 1, list.end()};
+  }
+  return false;
+}
+
+// A relative path would mean another file to each process that changes its directory.
+constexpr bool is_program_list(std::string_view list) {
+  constexpr auto is_relative_path = [](std::string_view item) {
+    return !item.starts_with('/') && std::ranges::count(item, '/') > 0;
+  };
+  return list.size() <= kLongestProgramList && !any_listed(list, is_relative_path) &&
+         any_listed(list, [](std::string_view) { return true; });
+}
+
 constexpr std::optional<int32_t> parse_value(Option option, std::string_view text) {
   const OptionSpec& spec = spec_of(option);
   for (const Spelling& word : spec.words) {
     if (same_word(text, word.text)) {
       return word.value;
     }
+  }
+  if (option == Option::only) {
+    return is_program_list(trimmed(text)) ? std::optional(kSomePrograms) : std::nullopt;
   }
   const auto number = parse_number(trimmed(text));
   const bool allowed = number && spec.allows_number != nullptr && spec.allows_number(*number);

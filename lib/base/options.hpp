@@ -1,4 +1,4 @@
-// The options in force. Any of them can change at any time.
+// The options in force. All but the fixed ones can change at any time.
 #pragma once
 
 #include <algorithm>

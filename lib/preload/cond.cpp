@@ -4,7 +4,9 @@
 #include "lib/observe/counters.hpp"
 #include "lib/preload/c11.hpp"
 #include "lib/preload/export.hpp"
+#include "lib/preload/left_to_glibc.hpp"
 #include "lib/preload/mutex.hpp"
+#include "lib/preload/timed_calls.hpp"
 
 namespace mw {
 namespace {
@@ -52,22 +54,35 @@ int wait_on(Condition& condition, pthread_mutex_t* mutex, Deadline deadline) {
              : EINVAL;
 }
 
-// glibc's wait releases the mutex and takes it back by itself.
-pthread_mutex_t* for_glibc(pthread_mutex_t* mutex) {
+// glibc's wait releases the mutex and takes it back by itself. So that release is reported just
+// ahead of time, and a wait for the mutex counts as part of the wait for the signal.
+template <class Function, class... Time>
+int wait_in_glibc(Function& function, pthread_cond_t* cond, pthread_mutex_t* mutex,
+                  Time... deadline) {
   if (glibc::is_replaced() && is_plain(mutex)) {
     as_ours(mutex).share_with_glibc();
   }
-  return mutex;
+  const auto wait = [&] { return function(cond, mutex, deadline...); };
+  const auto wait_and_report = [&] {
+    if (glibc::has_sleepers(mutex)) {
+      glibc::report_release({mutex, LockType::mutex}, [] { return 0; });
+    }
+    return glibc::report_wait({cond, BlockKind::condition_wait}, wait);
+  };
+  return glibc::while_noted(glibc::t_call.mutex, mutex, [&] {
+    return glibc::while_noted(glibc::t_call.condition, cond,
+                              [&] { return glibc::reports_waits() ? wait_and_report() : wait(); });
+  });
 }
 
 int wait(pthread_cond_t* cond, pthread_mutex_t* mutex) {
   return is_ours(cond) ? wait_on(condition_in(cond), mutex, {})
-                       : glibc::pthread_cond_wait(cond, for_glibc(mutex));
+                       : wait_in_glibc(glibc::pthread_cond_wait, cond, mutex);
 }
 
 int timed_wait(pthread_cond_t* cond, pthread_mutex_t* mutex, const timespec* time) {
   if (!is_ours(cond)) {
-    return glibc::pthread_cond_timedwait(cond, for_glibc(mutex), time);
+    return wait_in_glibc(glibc::pthread_cond_timedwait, cond, mutex, time);
   }
   const bool monotonic = glibc::g_facts.monotonic.is_set_in(cond);
   return wait_on(condition_in(cond), mutex, {time, monotonic ? CLOCK_MONOTONIC : CLOCK_REALTIME});
@@ -110,11 +125,11 @@ int destroy(pthread_cond_t* cond) {
 
 }  // namespace
 
-MW_INTERPOSE(pthread_cond_init)(pthread_cond_t* cond, const pthread_condattr_t* attributes) {
+int straight::pthread_cond_init(pthread_cond_t* cond, const pthread_condattr_t* attributes) {
   return init(cond, attributes);
 }
 
-MW_INTERPOSE(pthread_cond_destroy)(pthread_cond_t* cond) { return destroy(cond); }
+int straight::pthread_cond_destroy(pthread_cond_t* cond) { return destroy(cond); }
 
 MW_INTERPOSE(pthread_cond_signal)(pthread_cond_t* cond) { return signal(cond); }
 
@@ -124,15 +139,15 @@ MW_INTERPOSE(pthread_cond_wait)(pthread_cond_t* cond, pthread_mutex_t* mutex) {
   return wait(cond, mutex);
 }
 
-MW_INTERPOSE(pthread_cond_timedwait)
-(pthread_cond_t* cond, pthread_mutex_t* mutex, const timespec* time) {
+int straight::pthread_cond_timedwait(pthread_cond_t* cond, pthread_mutex_t* mutex,
+                                     const timespec* time) {
   return timed_wait(cond, mutex, time);
 }
 
-MW_INTERPOSE(pthread_cond_clockwait)
-(pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
+int straight::pthread_cond_clockwait(pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t clock,
+                                     const timespec* time) {
   if (!is_ours(cond)) {
-    return glibc::pthread_cond_clockwait(cond, for_glibc(mutex), clock, time);
+    return wait_in_glibc(glibc::pthread_cond_clockwait, cond, mutex, clock, time);
   }
   return Deadline::supports(clock) ? wait_on(condition_in(cond), mutex, {time, clock}) : EINVAL;
 }
@@ -149,7 +164,7 @@ MW_INTERPOSE(cnd_wait)(cnd_t* cond, mtx_t* mutex) {
   return c11_result(wait(posix(cond), posix(mutex)));
 }
 
-MW_INTERPOSE(cnd_timedwait)(cnd_t* cond, mtx_t* mutex, const timespec* time) {
+int straight::cnd_timedwait(cnd_t* cond, mtx_t* mutex, const timespec* time) {
   return c11_result(timed_wait(posix(cond), posix(mutex), time));
 }
 
@@ -192,8 +207,8 @@ MW_INTERPOSE(old_pthread_cond_wait)(pthread_cond_t* cond, pthread_mutex_t* mutex
   return wait_on(condition_in(cond), mutex, {});
 }
 
-MW_INTERPOSE(old_pthread_cond_timedwait)
-(pthread_cond_t* cond, pthread_mutex_t* mutex, const timespec* time) {
+int straight::old_pthread_cond_timedwait(pthread_cond_t* cond, pthread_mutex_t* mutex,
+                                         const timespec* time) {
   MW_UNLESS_REPLACED(pthread_cond_timedwait, cond, mutex, time)
   return wait_on(condition_in(cond), mutex, {time, CLOCK_REALTIME});
 }

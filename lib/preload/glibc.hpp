@@ -1,7 +1,7 @@
 // The glibc that the program runs on: its own lock functions, and what has been learnt about it.
 //
 // Process-shared, robust and priority-protocol objects always stay glibc's. So does every object if
-// glibc is not as expected.
+// glibc is not as expected, or an option says so.
 #pragma once
 
 #include <pthread.h>
@@ -72,10 +72,15 @@ enum class Keeper : uint32_t { unknown, being_settled, glibc, markword };
 
 [[gnu::cold]] Keeper settle_keeper();
 
-inline bool is_replaced() {
-  return __builtin_expect(shared(g_keeper).load(kAcquire) == Keeper::markword, true) ||
-         settle_keeper() == Keeper::markword;
+inline Keeper keeper() {
+  const Keeper known = shared(g_keeper).load(kAcquire);
+  return __builtin_expect(known >= Keeper::glibc, true) ? known : settle_keeper();
 }
+
+inline bool is_replaced() { return __builtin_expect(keeper() == Keeper::markword, true); }
+
+// For a short cut, which need not be taken before the keeper is settled.
+inline bool keeps_every_lock() { return shared(g_keeper).load(kAcquire) == Keeper::glibc; }
 
 // What glibc writes into the mutexes that this thread locks. Read where glibc reads it, it is right
 // after any kind of fork.
@@ -100,16 +105,21 @@ class Function<int(Parameters...)> {
 
   void resolve() { shared(address_).store(look_up(name_, version_), kRelaxed); }
 
-  [[gnu::noinline]] int operator()(Parameters... arguments) {
-    if (shared(address_).load(kRelaxed) == nullptr) [[unlikely]] {
-      resolve();
-    }
-    void* address = shared(address_).load(kRelaxed);
-    return address != nullptr ? reinterpret_cast<int (*)(Parameters...)>(address)(arguments...)
-                              : ENOSYS;
+  int operator()(Parameters... arguments) {
+    auto* function = known();
+    return function != nullptr ? function(arguments...) : resolve_and_call(arguments...);
   }
 
  private:
+  using Pointer = int (*)(Parameters...);
+
+  Pointer known() { return reinterpret_cast<Pointer>(shared(address_).load(kRelaxed)); }
+
+  [[gnu::noinline, gnu::cold]] int resolve_and_call(Parameters... arguments) {
+    resolve();
+    return known() != nullptr ? known()(arguments...) : ENOSYS;
+  }
+
   const char* name_;
   const char* version_;
   void* address_ = nullptr;  // Needs no order: every thread finds the same one.

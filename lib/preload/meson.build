@@ -6,7 +6,7 @@ symbol_versions = custom_target(
   ],
 )
 
-lock_function_sources = files('cond.cpp', 'mutex.cpp', 'rwlock.cpp')
+lock_function_sources = files('cond.cpp', 'mutex.cpp', 'rwlock.cpp', 'timed_calls.cpp')
 preload_sources = lock_function_sources + files(
   '../base/loaded_object.cpp',
   'probes.cpp',

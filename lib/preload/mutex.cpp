@@ -6,22 +6,51 @@
 #include "lib/observe/counters.hpp"
 #include "lib/preload/c11.hpp"
 #include "lib/preload/export.hpp"
+#include "lib/preload/left_to_glibc.hpp"
 #include "lib/preload/observed.hpp"
+#include "lib/preload/timed_calls.hpp"
 
 namespace mw {
 
 namespace {
 
-int lock_in_glibc(pthread_mutex_t* mutex, const Deadline* deadline) {
-  if (deadline == nullptr) {
-    return glibc::pthread_mutex_trylock(mutex);
-  }
+[[gnu::always_inline]] inline int wait_in_glibc(pthread_mutex_t* mutex, const Deadline* deadline) {
   if (deadline->time == nullptr) {
     return glibc::pthread_mutex_lock(mutex);
   }
   return deadline->clock == CLOCK_REALTIME
              ? glibc::pthread_mutex_timedlock(mutex, deadline->time)
              : glibc::pthread_mutex_clocklock(mutex, deadline->clock, deadline->time);
+}
+
+// A robust mutex is only looked at: glibc's try leaves one that cannot be recovered locked.
+[[gnu::noinline]] int lock_and_report(pthread_mutex_t* mutex, const Deadline* deadline) {
+  constexpr int kRobust = 16;  // Of glibc's __kind.
+  const auto wait = [=] { return wait_in_glibc(mutex, deadline); };
+  const int error = (mutex->__data.__kind & kRobust) == 0 ? glibc::pthread_mutex_trylock(mutex)
+                    : shared(mutex->__data.__lock).load(kRelaxed) == 0 ? wait()
+                                                                       : EBUSY;
+  return error == EBUSY ? glibc::report_wait({mutex, BlockKind::enter_mutex}, wait) : error;
+}
+
+[[gnu::noinline]] int unlock_and_report(pthread_mutex_t* mutex) {
+  const auto unlock = [=] { return glibc::pthread_mutex_unlock(mutex); };
+  return glibc::has_sleepers(mutex) ? glibc::report_release({mutex, LockType::mutex}, unlock)
+                                    : unlock();
+}
+
+[[gnu::noinline]] int lock_in_glibc(pthread_mutex_t* mutex, const Deadline* deadline) {
+  if (deadline == nullptr) {
+    return glibc::pthread_mutex_trylock(mutex);
+  }
+  return glibc::while_noted(glibc::t_call.mutex, mutex, [=] {
+    return glibc::reports_waits() ? lock_and_report(mutex, deadline)
+                                  : wait_in_glibc(mutex, deadline);
+  });
+}
+
+int unlock_in_glibc(pthread_mutex_t* mutex) {
+  return glibc::reports_waits() ? unlock_and_report(mutex) : glibc::pthread_mutex_unlock(mutex);
 }
 
 Mutex::Caller caller_of(const pthread_mutex_t* mutex) {
@@ -70,17 +99,26 @@ int lock_by(pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
   return Deadline::supports(clock) ? lock_mutex(mutex, &deadline) : EINVAL;
 }
 
-}  // namespace
-
-int lock_any_mutex(pthread_mutex_t* mutex, const Deadline* deadline) {
+[[gnu::noinline]] int lock_observed(pthread_mutex_t* mutex, const Deadline* deadline) {
   return observe_lock({mutex, LockType::mutex}, /*shared=*/false, deadline,
                       [=] { return lock_unobserved(mutex, deadline); });
 }
 
-int unlock_any_mutex(pthread_mutex_t* mutex) {
+[[gnu::noinline]] int unlock_observed(pthread_mutex_t* mutex) {
   observe_unlock({mutex, LockType::mutex});
   return is_plain(mutex) && get_ready() ? as_ours(mutex).unlock(caller_of(mutex))
-                                        : glibc::pthread_mutex_unlock(mutex);
+                                        : unlock_in_glibc(mutex);
+}
+
+}  // namespace
+
+int lock_any_mutex(pthread_mutex_t* mutex, const Deadline* deadline) {
+  return glibc::keeps_every_lock() ? lock_in_glibc(mutex, deadline)
+                                   : lock_observed(mutex, deadline);
+}
+
+int unlock_any_mutex(pthread_mutex_t* mutex) {
+  return glibc::keeps_every_lock() ? unlock_in_glibc(mutex) : unlock_observed(mutex);
 }
 
 MW_INTERPOSE(pthread_mutex_init)(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) {
@@ -93,11 +131,11 @@ MW_INTERPOSE(pthread_mutex_lock)(pthread_mutex_t* mutex) { return lock_mutex(mut
 
 MW_INTERPOSE(pthread_mutex_trylock)(pthread_mutex_t* mutex) { return lock_mutex(mutex, nullptr); }
 
-MW_INTERPOSE(pthread_mutex_timedlock)(pthread_mutex_t* mutex, const timespec* time) {
+int straight::pthread_mutex_timedlock(pthread_mutex_t* mutex, const timespec* time) {
   return lock_by(mutex, CLOCK_REALTIME, time);
 }
 
-MW_INTERPOSE(pthread_mutex_clocklock)(pthread_mutex_t* mutex, clockid_t id, const timespec* time) {
+int straight::pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t id, const timespec* time) {
   return lock_by(mutex, id, time);
 }
 
@@ -131,7 +169,7 @@ MW_INTERPOSE(mtx_lock)(mtx_t* mutex) { return c11_result(lock_mutex(posix(mutex)
 
 MW_INTERPOSE(mtx_trylock)(mtx_t* mutex) { return c11_result(lock_mutex(posix(mutex), nullptr)); }
 
-MW_INTERPOSE(mtx_timedlock)(mtx_t* mutex, const timespec* time) {
+int straight::mtx_timedlock(mtx_t* mutex, const timespec* time) {
   return c11_result(lock_by(posix(mutex), CLOCK_REALTIME, time));
 }
 

@@ -12,6 +12,7 @@
 #include "lib/base/text_line.hpp"
 #include "lib/bias/shared_memory.hpp"
 #include "lib/preload/sharing.hpp"
+#include "lib/preload/timed_calls.hpp"
 
 namespace mw::glibc {
 namespace {
@@ -111,7 +112,7 @@ bool redirect(const LoadedObject& library, std::span<const WatchedFunction> watc
   bool complete = static_cast<bool>(symbols);
   if (complete) {
     for_each_lock_function(library, [&](Symbol& symbol, const void* ours) {
-      ours != nullptr ? symbols.point(symbol, ours) : void(complete = false);
+      ours != nullptr ? symbols.point(symbol, straight_route(ours)) : void(complete = false);
     });
     for (const auto& [name, watcher] : watched) {
       if (Symbol* symbol = library.find(name)) {

@@ -6,7 +6,9 @@
 
 #include "lib/observe/counters.hpp"
 #include "lib/preload/export.hpp"
+#include "lib/preload/left_to_glibc.hpp"
 #include "lib/preload/observed.hpp"
+#include "lib/preload/timed_calls.hpp"
 
 namespace mw {
 namespace {
@@ -16,20 +18,20 @@ static_assert(static_cast<int>(Preference::writers) == PTHREAD_RWLOCK_PREFER_WRI
               static_cast<int>(Preference::writers_strictly) ==
                   PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
 
-bool is_private(const pthread_rwlock_t* lock) { return lock->__data.__shared == 0; }
-bool is_ours(const pthread_rwlock_t* lock) { return is_private(lock) && get_ready(); }
+// A misaligned one stays glibc's, whose words are half as wide: a CAS on ours could trap.
+bool is_plain(const pthread_rwlock_t* lock) {
+  return lock->__data.__shared == 0 && reinterpret_cast<uintptr_t>(lock) % alignof(RwLock) == 0;
+}
+
+bool is_ours(const pthread_rwlock_t* lock) { return is_plain(lock) && get_ready(); }
 RwLock& core(pthread_rwlock_t* lock) { return *reinterpret_cast<RwLock*>(lock); }
 Preference preference_of(const pthread_rwlock_t* lock) { return Preference(lock->__data.__flags); }
 
 // Null if the fast paths do not apply.
-ThreadRecord* ready_for(const pthread_rwlock_t* lock) {
-  return is_private(lock) ? t_ready : nullptr;
-}
+ThreadRecord* ready_for(const pthread_rwlock_t* lock) { return is_plain(lock) ? t_ready : nullptr; }
 
-int lock_in_glibc(pthread_rwlock_t* lock, bool writing, const Deadline* deadline) {
-  if (deadline == nullptr) {
-    return (writing ? glibc::pthread_rwlock_trywrlock : glibc::pthread_rwlock_tryrdlock)(lock);
-  }
+[[gnu::always_inline]] inline int wait_in_glibc(pthread_rwlock_t* lock, bool writing,
+                                                const Deadline* deadline) {
   if (deadline->time == nullptr) {
     return (writing ? glibc::pthread_rwlock_wrlock : glibc::pthread_rwlock_rdlock)(lock);
   }
@@ -38,6 +40,50 @@ int lock_in_glibc(pthread_rwlock_t* lock, bool writing, const Deadline* deadline
                    lock, deadline->time)
              : (writing ? glibc::pthread_rwlock_clockwrlock : glibc::pthread_rwlock_clockrdlock)(
                    lock, deadline->clock, deadline->time);
+}
+
+int try_in_glibc(pthread_rwlock_t* lock, bool writing) {
+  return (writing ? glibc::pthread_rwlock_trywrlock : glibc::pthread_rwlock_tryrdlock)(lock);
+}
+
+[[gnu::noinline]] int lock_and_report(pthread_rwlock_t* lock, bool writing,
+                                      const Deadline* deadline) {
+  const int error = try_in_glibc(lock, writing);
+  return error != EBUSY
+             ? error
+             : glibc::report_wait({lock, writing ? BlockKind::write_lock : BlockKind::read_lock},
+                                  [=] { return wait_in_glibc(lock, writing, deadline); });
+}
+
+[[gnu::noinline]] int lock_in_glibc(pthread_rwlock_t* lock, bool writing,
+                                    const Deadline* deadline) {
+  if (deadline == nullptr) {
+    return try_in_glibc(lock, writing);
+  }
+  return glibc::while_noted(writing ? glibc::t_call.to_write : glibc::t_call.to_read, lock, [=] {
+    return glibc::reports_waits() ? lock_and_report(lock, writing, deadline)
+                                  : wait_in_glibc(lock, writing, deadline);
+  });
+}
+
+// Only a guess at glibc's private bits. A wrong one costs a profile its holders.
+bool has_sleepers(const pthread_rwlock_t* lock) {
+  constexpr unsigned kFutexUsed = 2;
+  constexpr unsigned kReadersWait = 4;
+  const auto has = [](const unsigned& word, unsigned bit) {
+    return (shared(word).load(kRelaxed) & bit) != 0;
+  };
+  return has(lock->__data.__wrphase_futex, kFutexUsed) ||
+         has(lock->__data.__writers_futex, kFutexUsed) || has(lock->__data.__readers, kReadersWait);
+}
+
+[[gnu::noinline]] int unlock_and_report(pthread_rwlock_t* lock) {
+  const auto unlock = [=] { return glibc::pthread_rwlock_unlock(lock); };
+  return has_sleepers(lock) ? glibc::report_release({lock, LockType::rwlock}, unlock) : unlock();
+}
+
+int unlock_in_glibc(pthread_rwlock_t* lock) {
+  return glibc::reports_waits() ? unlock_and_report(lock) : glibc::pthread_rwlock_unlock(lock);
 }
 
 [[gnu::noinline]] int finish_read_lock(pthread_rwlock_t* lock, bool published,
@@ -57,19 +103,20 @@ int lock_in_glibc(pthread_rwlock_t* lock, bool writing, const Deadline* deadline
 
 [[gnu::noinline]] int finish_unlock(pthread_rwlock_t* lock) {
   observe_unlock({lock, LockType::rwlock});
-  return is_ours(lock) ? core(lock).unlock(preference_of(lock))
-                       : glibc::pthread_rwlock_unlock(lock);
+  return is_ours(lock) ? core(lock).unlock(preference_of(lock)) : unlock_in_glibc(lock);
 }
 
 [[gnu::always_inline]] inline int read_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
   bool published = false;
-  return core(lock).fast_read_lock(ready_for(lock), published)
-             ? 0
-             : finish_read_lock(lock, published, deadline);
+  return core(lock).fast_read_lock(ready_for(lock), published) ? 0
+         : glibc::keeps_every_lock() ? lock_in_glibc(lock, /*writing=*/false, deadline)
+                                     : finish_read_lock(lock, published, deadline);
 }
 
 [[gnu::always_inline]] inline int write_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
-  return core(lock).fast_write_lock(ready_for(lock)) ? 0 : finish_write_lock(lock, deadline);
+  return core(lock).fast_write_lock(ready_for(lock)) ? 0
+         : glibc::keeps_every_lock() ? lock_in_glibc(lock, /*writing=*/true, deadline)
+                                     : finish_write_lock(lock, deadline);
 }
 
 // Unlike a mutex, it rejects a bad deadline even when it is free.
@@ -102,12 +149,12 @@ MW_INTERPOSE(pthread_rwlock_rdlock)(pthread_rwlock_t* lock) {
 
 MW_INTERPOSE(pthread_rwlock_tryrdlock)(pthread_rwlock_t* lock) { return read_lock(lock, nullptr); }
 
-MW_INTERPOSE(pthread_rwlock_timedrdlock)(pthread_rwlock_t* lock, const timespec* time) {
+int straight::pthread_rwlock_timedrdlock(pthread_rwlock_t* lock, const timespec* time) {
   return lock_by(lock, false, CLOCK_REALTIME, time);
 }
 
-MW_INTERPOSE(pthread_rwlock_clockrdlock)
-(pthread_rwlock_t* lock, clockid_t clock, const timespec* time) {
+int straight::pthread_rwlock_clockrdlock(pthread_rwlock_t* lock, clockid_t clock,
+                                         const timespec* time) {
   return lock_by(lock, false, clock, time);
 }
 
@@ -117,17 +164,19 @@ MW_INTERPOSE(pthread_rwlock_wrlock)(pthread_rwlock_t* lock) {
 
 MW_INTERPOSE(pthread_rwlock_trywrlock)(pthread_rwlock_t* lock) { return write_lock(lock, nullptr); }
 
-MW_INTERPOSE(pthread_rwlock_timedwrlock)(pthread_rwlock_t* lock, const timespec* time) {
+int straight::pthread_rwlock_timedwrlock(pthread_rwlock_t* lock, const timespec* time) {
   return lock_by(lock, true, CLOCK_REALTIME, time);
 }
 
-MW_INTERPOSE(pthread_rwlock_clockwrlock)
-(pthread_rwlock_t* lock, clockid_t clock, const timespec* time) {
+int straight::pthread_rwlock_clockwrlock(pthread_rwlock_t* lock, clockid_t clock,
+                                         const timespec* time) {
   return lock_by(lock, true, clock, time);
 }
 
 MW_INTERPOSE(pthread_rwlock_unlock)(pthread_rwlock_t* lock) {
-  return core(lock).fast_unlock(ready_for(lock)) ? 0 : finish_unlock(lock);
+  return core(lock).fast_unlock(ready_for(lock)) ? 0
+         : glibc::keeps_every_lock()             ? unlock_in_glibc(lock)
+                                                 : finish_unlock(lock);
 }
 
 }  // namespace mw

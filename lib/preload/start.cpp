@@ -1,15 +1,20 @@
 // The interposer's start: it examines glibc, and then takes over all locks or none.
 #include <linux/futex.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 
 #include <climits>
 
 #include "arch/valgrind.hpp"
 #include "lib/base/loaded_object.hpp"
+#include "lib/base/rollout.hpp"
 #include "lib/preload/glibc.hpp"
+#include "lib/preload/left_to_glibc.hpp"
 #include "lib/preload/probes.hpp"
 #include "lib/preload/redirection.hpp"
 #include "lib/preload/sharing.hpp"
+#include "lib/preload/timed_calls.hpp"
+#include "lib/runtime/program.hpp"
 #include "lib/runtime/startup.hpp"
 
 namespace mw::glibc {
@@ -23,6 +28,7 @@ const char* obstacle() MW_PRIVATE_EXPORT("glibc_obstacle");
 namespace {
 
 const char* g_obstacle = nullptr;
+const char* g_choice = nullptr;  // Why they are not to be replaced, or null.
 
 // Not so if this library was opened later, or only another library depends on it.
 bool comes_before_glibc() {
@@ -34,13 +40,46 @@ bool comes_before_glibc() {
   return map != nullptr && is_own(*map);
 }
 
+// In a later library that fakes the time. One that replaces the locks as well has lost them to us.
+void* find_time_wrapper(const char* name, const char* version) {
+  bool behind_us = false;
+  for (const link_map* map = first_object(); map != nullptr && !LoadedObject(*map).is_glibc();
+       map = map->l_next) {
+    const LoadedObject object(*map);
+    const Symbol* symbol = behind_us ? object.find(name, version) : nullptr;
+    if (symbol != nullptr && object.find("clock_gettime") != nullptr &&
+        object.find("pthread_mutex_lock") == nullptr) {
+      return object.address_of(symbol);
+    }
+    behind_us |= is_own(*map);
+  }
+  return nullptr;
+}
+
+// The runtime may not have read the options yet.
+const char* choice_of_glibc() {
+  char** environment = getauxval(AT_SECURE) == 0 ? first_environment() : nullptr;
+  if (!is_admitted(environment)) {
+    return "the option 'only' does not name this program";
+  }
+  return parse_value(Option::locks, setting_in(environment, Option::locks)) ==
+                 static_cast<int32_t>(Locks::glibc)
+             ? "the option locks=glibc is set"
+             : nullptr;
+}
+
 // If another copy of the interposer has been here, glibc's names lead to it, and so do our calls.
 Keeper choose_keeper() {
 #define MW_RESOLVE(name) name.resolve();
   MW_GLIBC_FUNCTIONS(MW_RESOLVE)
 #undef MW_RESOLVE
   find_watched_functions();
+  find_time_wrappers(find_time_wrapper);
   if (glibc_is_redirected()) {
+    return Keeper::glibc;
+  }
+  g_choice = comes_before_glibc() ? choice_of_glibc() : nullptr;
+  if (g_choice != nullptr) {
     return Keeper::glibc;
   }
   g_obstacle =
@@ -57,8 +96,12 @@ Keeper choose_keeper() {
 
 // Linked with -z initfirst, so getenv finds nothing yet.
 [[gnu::constructor]] void on_load(int /*argc*/, char** /*argv*/, char** environment) {
-  if (settle_keeper() == Keeper::markword || g_obstacle != nullptr) {
-    start_preloaded(environment, g_obstacle);
+  const bool replaced = is_replaced();
+  if (const char* why_not = g_choice != nullptr ? g_choice : g_obstacle;
+      replaced || why_not != nullptr) {
+    const ptrdiff_t call = reinterpret_cast<intptr_t>(&t_call) -
+                           reinterpret_cast<intptr_t>(__builtin_thread_pointer());
+    shared(g_reports_waits).store(start_preloaded(environment, why_not, call), kRelaxed);
   }
 }
 

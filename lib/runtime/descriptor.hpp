@@ -46,7 +46,8 @@ consteval uint32_t descriptor_layout() {
         offsetof(ThreadRecord, unrecorded_holds), offsetof(ThreadRecord, blocker),
         offsetof(ThreadRecord, origin), offsetof(ObjectWaiter, thread),
         offsetof(ObjectWaiter, object), sizeof(ObjectMonitor), offsetof(ObjectMonitor, word),
-        sizeof(RwLock), sizeof(g_counters), kCounterNames.size(), kOptions.size()}) {
+        sizeof(RwLock), sizeof(Startup), sizeof(g_counters), kCounterNames.size(),
+        kOptions.size()}) {
     hash = hash * 65599 + static_cast<uint32_t>(fact);
   }
   return hash;

@@ -11,6 +11,7 @@
 #include "lib/observe/counters.hpp"
 #include "lib/observe/sanitizer.hpp"
 #include "lib/observe/stats.hpp"
+#include "lib/runtime/program.hpp"
 
 namespace mw {
 
@@ -22,6 +23,9 @@ void after_fork_in_child() {
   reset_counters();
 }
 
+// If not, start-up asks nothing of the kernel that only serves speed.
+bool locks_are_wanted() { return option(Option::locks) == static_cast<int32_t>(Locks::markword); }
+
 // Constructors run under the loader's lock, so never two at once.
 void start(char** environment) {
   if (shared(g_startup.done).load() || !find_first_copy()) {
@@ -31,9 +35,9 @@ void start(char** environment) {
   observe_for_race_detector();
   watch_forks(after_fork_in_child);
   if (getauxval(AT_SECURE) == 0) {
-    read_options(environment);
+    read_options(environment, is_admitted(environment));
   }
-  if (option(Option::bias) != 0) {
+  if (option(Option::bias) != 0 && locks_are_wanted()) {
     handshakes_are_cheap();  // Registers while that is quick.
   }
   g_startup.at = read_clock(CLOCK_MONOTONIC);
@@ -44,7 +48,8 @@ void start(char** environment) {
 [[gnu::constructor(101)]] void on_load(int /*argc*/, char** /*argv*/, char** environment) {
   start(environment);
   if (g_first_copy == nullptr) {
-    start_numa(option(Option::numa) != 0);  // Not in start(), which may run before libc is ready.
+    // Not in start(), which may run before libc is ready.
+    start_numa(option(Option::numa) != 0 && locks_are_wanted());
   }
 }
 
@@ -56,10 +61,12 @@ void start(char** environment) {
 
 }  // namespace
 
-void start_preloaded(char** environment, const char* obstacle) {
+bool start_preloaded(char** environment, const char* obstacle, ptrdiff_t glibc_call) {
+  g_startup.glibc_call = glibc_call;
   g_startup.obstacle = obstacle;
   shared(g_startup.preloaded).store(true);
   start(environment);
+  return profile::is_recording();
 }
 
 }  // namespace mw

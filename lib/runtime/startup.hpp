@@ -1,11 +1,15 @@
 // Start-up.
 #pragma once
 
+#include <cstddef>
+
 #include "lib/base/private_export.hpp"
 
 namespace mw {
 
-// The interposer calls this before any other constructor has run, libc's included.
-void start_preloaded(char** environment, const char* obstacle) MW_PRIVATE_EXPORT("start");
+// The interposer calls this before any other constructor has run, libc's included. The arguments
+// are for struct Startup. True if waits are being recorded.
+bool start_preloaded(char** environment, const char* obstacle, ptrdiff_t glibc_call)
+    MW_PRIVATE_EXPORT("start");
 
 }  // namespace mw

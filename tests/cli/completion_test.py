@@ -59,6 +59,7 @@ class Completion(CommandTest):
                 "info --qmode ": "info --qmode 0 1 2 3 4 auto",
                 "compare -n 3 --revocation=f": "compare -n 3 --revocation=fence",
                 "run --signal SIGUS": "run --signal SIGUSR1 SIGUSR2",
+                "run --locks ": "run --locks markword glibc",
                 "run --bias-after ": "run --bias-after",
                 "report -f ": "report -f text json folded trace",
                 "report --stacks h": "report --stacks holders",
@@ -72,6 +73,7 @@ class Completion(CommandTest):
         self.expect_lines(
             {
                 "run planted-p": "run planted-program",
+                "run --only sh,planted-p": "run --only sh,planted-program",
                 "run --stats planted-p": "run --stats planted-program",
                 "run --spin no --qmode=1 -- plante": "run --spin no --qmode=1 -- planted-program",
                 "record -o a:b planted-program ": "record -o a:b planted-program its-own",

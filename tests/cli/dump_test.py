@@ -230,6 +230,47 @@ class Locks(SceneTest):
         self.assertTrue(dump.raw.replace("\n", "").isprintable())
 
 
+class LocksLeftToGlibc(SceneTest):
+    def dump_of(self, scene):
+        return Dump(self.preloaded(scene, "--locks=glibc").pid)
+
+    def test_deadlock(self):
+        for flag, reason in ("--locks=glibc", "locks=glibc is set"), ("--only=a,b", "only=a,b"):
+            dump = Dump(self.preloaded("deadlock", flag).pid)
+            self.expect_three_way_deadlock(dump)
+            self.assertIn(reason, dump.head)
+            self.assertIn("inflations=0 ", dump.head)
+            self.assertIn("holds mutex red, left to glibc", dump.thread("ann"))
+
+    def test_same_cycles_as_on_markword(self):
+        for scene in "two_deadlocks", "signalled", "timed_deadlock", "joined":
+            with self.subTest(scene):
+                expected = Dump(self.preloaded(scene).pid).cycles()
+                self.assertEqual(self.dump_of(scene).cycles(), expected)
+
+    def test_holders(self):
+        dump = self.dump_of("holders")
+        self.assertIn("holds mutex nested, left to glibc, entered 2 times", dump.thread("holder"))
+        self.assertIn("waits for a signal on condition never", dump.thread("idler"))
+        self.assertIn("waits for mutex blue, held by (exited)", dump.thread("orphan"))
+        self.assertIn("no deadlock", dump.head)
+
+    def test_readers_are_only_counted(self):
+        dump = self.dump_of("overlapping")
+        self.assertIn("rwlock table, held by 2 unnamed readers", dump.thread("writer"))
+        self.assertIn("threads, 1 wait that cannot be followed\n", dump.head)
+
+    def test_wait_that_was_left_by_a_jump_is_over(self):
+        dump = self.dump_of("deserters")
+        for name in "reader", "writer", "locker":
+            self.assertNotIn("waits", dump.thread(name))
+
+    def test_kinds_that_are_always_glibcs(self):
+        dump = Dump(self.preloaded("special_mutexes").pid)
+        self.assertRegex(dump.deadlocks[0], r'"selfish" waits for mutex .*robust, held by "selfish"')
+        self.assertIn("for whom is not known", dump.thread("outsider"))
+
+
 class Processes(SceneTest):
     def test_busy_process_notices_nothing(self):
         process = self.preloaded("bustle")

@@ -34,6 +34,12 @@ class Info(CommandTest):
         self.assertEqual(seen["spin"], "on")
         self.assertEqual(done.stderr, "markword: ignoring MARKWORD_SPIN=much: expected on or off\n")
 
+    def test_options_are_those_of_a_program_that_only_names(self):
+        seen = rows(markword("info", "--locks=glibc", "--spin=off", env={"MARKWORD_ONLY": "a,b"}))
+        self.assertEqual(seen["only"], "a,b (default: all)")
+        self.assertEqual(seen["locks"], "glibc (default: markword)")
+        self.assertEqual(seen["spin"], "off (default: on)")
+
 
 if __name__ == "__main__":
     unittest.main()

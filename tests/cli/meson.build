@@ -16,7 +16,7 @@ command_env = environment({
   'TEST_PRELOAD': preload_lib.full_path(),
   'TEST_SCENES': scenes.full_path(),
 })
-foreach name : ['compare', 'completion', 'dump', 'info', 'manual', 'root', 'run']
+foreach name : ['compare', 'completion', 'dump', 'info', 'manual', 'rollout', 'root', 'run']
   test(name, find_program('python3'),
     args: files(name + '_test.py'),
     env: command_env,

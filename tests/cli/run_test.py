@@ -1,5 +1,6 @@
 """markword run, and the command line as a whole."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -7,7 +8,9 @@ import unittest
 
 from command import ACTIVE, MARKWORD, PRELOAD, CommandTest, markword
 
-AS_PRELOADED = PRELOAD.name if " " in str(PRELOAD.resolve()) else str(PRELOAD.resolve())
+BY_PLATFORM = "markword/$PLATFORM" if PRELOAD.with_name("markword").exists() else ""
+LIBRARY = str(PRELOAD.resolve().parent / BY_PLATFORM / PRELOAD.name)
+AS_PRELOADED = PRELOAD.name if " " in LIBRARY else LIBRARY
 
 
 def variables(*flags, **options):
@@ -26,6 +29,8 @@ class Flags(CommandTest):
             ("--bias-after 7", "BIAS_AFTER", "7"),
             ("--bias_after=7", "BIAS_AFTER", "7"),
             ("--signal usr1", "SIGNAL", "SIGUSR1"),
+            ("--locks GLIBC", "LOCKS", "glibc"),
+            ("--only=Env,/bin/sh", "ONLY", "Env,/bin/sh"),
             ("--stats", "STATS", "on"),
             ("--stats --spin 0", "STATS", "on"),
             ("--stats no", "STATS", "off"),
@@ -127,6 +132,13 @@ class Prefixes(CommandTest):
         command, libdir = self.install("my apps")
         seen = variables(command=command, env={"LD_LIBRARY_PATH": "/mine"})
         self.assertEqual(seen["LD_LIBRARY_PATH"], f"/mine:{libdir}")
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root's programs can become another user")
+    def test_no_link_that_other_users_could_not_follow(self):
+        command, libdir = self.install("my apps")
+        (self.work / "home").mkdir(0o700)
+        seen = variables(command=command, env={"HOME": str(self.work / "home")})
+        self.assertEqual(seen["LD_LIBRARY_PATH"], str(libdir))
 
     def test_no_way_to_the_library(self):
         command, libdir = self.install("a:b")

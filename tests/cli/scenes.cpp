@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include <array>
 #include <condition_variable>
@@ -141,6 +142,28 @@ void foreign_waits() {
   });
   start_until_asleep("semaphore", [] { sem_wait(&tickets); });
   start_until_asleep("napper", [] { std::this_thread::sleep_for(std::chrono::hours(1)); });
+  serve();
+}
+
+// Of kinds that are always glibc's. Another process holds the second.
+void special_mutexes() {
+  static pthread_mutex_t robust;
+  auto* shared = static_cast<pthread_mutex_t*>(mmap(
+      nullptr, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  pthread_mutexattr_t attributes{};
+  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_mutex_init(shared, &attributes);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  pthread_mutex_init(&robust, &attributes);
+  if (fork() == 0) {
+    _exit(pthread_mutex_lock(shared));
+  }
+  wait(nullptr);
+  start_until_asleep("outsider", [=] { pthread_mutex_lock(shared); });
+  start_until_asleep("selfish", [] {
+    pthread_mutex_lock(&robust);
+    pthread_mutex_lock(&robust);
+  });
   serve();
 }
 
@@ -349,6 +372,7 @@ int main(int /*argc*/, char** argv) {
                   {"readers", readers},
                   {"ring", chain<true>},
                   {"signalled", signalled},
+                  {"special_mutexes", special_mutexes},
                   {"timed_deadlock", timed_deadlock},
                   {"two_deadlocks", two_deadlocks}},
                  argv[1]);

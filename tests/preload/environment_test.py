@@ -55,6 +55,23 @@ class Stats(unittest.TestCase):
         self.assertGreater(Run("take-descriptors", STATS="on").counter("biases"), 0)
 
 
+class Rollout(unittest.TestCase):
+    def test_locks_are_left_to_glibc(self):
+        run = Run(STATS="on", LOCKS=" Glibc")
+        self.assertEqual(run.complaints, [])
+        self.assertIn("every lock was left to glibc: the option locks=glibc is set", run.stats[0])
+        for name in "biases", "inflations", "parks":
+            self.assertEqual(run.counter(name), 0, name)
+
+    def test_named_program_gets_markword(self):
+        for only in "other,probe", str(PROBE), "", "all":
+            self.assertGreater(Run(STATS="on", ONLY=only).counter("biases"), 0, only)
+
+    def test_other_program_heeds_no_variable(self):
+        run = Run(STATS="on", ONLY="other", BIAS="maybe", PROFILE="/missing")
+        self.assertEqual(run.stats + run.complaints, [])
+
+
 class Options(unittest.TestCase):
     def test_each_has_its_effect(self):
         for name, value, counter in [
@@ -89,6 +106,8 @@ class Options(unittest.TestCase):
             ("BIAS_AFTER", "1000001", "0 to 1000000"),
             ("BIAS_AFTER", "9" * 30, "0 to 1000000"),
             ("BIAS_DELAY_MS", "600000ms", "0 to 86400000"),
+            ("LOCKS", "musl", "markword or glibc"),
+            ("ONLY", "./other", "absolute paths"),
             ("QMODE", "5", "0 to 4"),
             ("REVOCATION", "both", "signal, fence"),
             ("SIGNAL", "9", "SIGURG"),

@@ -48,6 +48,15 @@ test('symbols', python,
 
 if not meson.is_cross_build()
   test('environment', python, args: [files('environment_test.py'), preload_lib, probe], timeout: 120)
+  test('faked time', python,
+    args: [
+      files('faked_time_test.py'),
+      preload_lib,
+      executable('faked_time', 'faked_time.c', dependencies: case_dep),
+      shared_module('day_ahead', 'support/day_ahead.c',
+        c_args: '-D_GNU_SOURCE', dependencies: meson.get_compiler('c').find_library('dl')),
+    ],
+    timeout: 300)
   # The loader ignores $ORIGIN in a privileged program.
   privileged = executable('privileged', 'privileged.c',
     dependencies: markword_dep, build_rpath: meson.project_build_root() / 'lib')

@@ -73,3 +73,12 @@ foreach name, program : preload_cases
     suite: name in hard_on_the_recorder ? 'profile' : 'matrix',
     timeout: 60)
 endforeach
+foreach name : ['cancel_in_cond_wait', 'errorcheck_reports_misuse', 'robust_mutex_owner_dies',
+                'rwlock_errors_and_deadlines', 'signal_handler_blocks_inside_wait']
+  test(name + ' recorded on glibc', markword_exe,
+    args: ['record', '-o', meson.current_build_dir() / name + '.glibc.profile', '--max-size=1M',
+           '--locks=glibc', '--', run_case.full_path(), preload_cases[name], preload_lib],
+    depends: follow_lib,
+    suite: 'profile',
+    timeout: 60)
+endforeach

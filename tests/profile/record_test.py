@@ -15,7 +15,12 @@ HOLD_NS = 100_000_000
 
 class PlantedLocks(Case):
     def test_hot_lock_comes_first_with_its_waiters_holder_and_threads(self):
-        self.record("hot")
+        for locks in "markword", "glibc":
+            with self.subTest(locks):
+                self.record("hot", "--locks", locks)
+                self.expect_hot_lock_first()
+
+    def expect_hot_lock_first(self):
         hot = self.report()["locks"][0]
         self.assertEqual((hot["name"], hot["type"], hot["count"]), ("hot_lock", "mutex", 3))
         self.assertGreaterEqual(hot["total_wait_ns"], 3 * HOLD_NS)
@@ -50,6 +55,18 @@ class PlantedLocks(Case):
         self.assertEqual((idle["name"], idle["type"]), ("work_ready", "condition"))
         self.assertGreater(idle["total_wait_ns"], locks["hot_lock"]["max_wait_ns"])
         self.assertIn("idle_worker", functions(idle["waiters"][0]))
+
+    def test_every_kind_of_glibcs_locks_is_seen(self):
+        self.assertIn(" inflations=0 ", self.record("hot", "--locks=glibc", "--stats").stderr)
+        report = self.report()
+        index = by_name(report["locks"])["index_lock"]
+        self.assertEqual((index["type"], index["count"]), ("rwlock", 1))
+        self.assertEqual(functions(index["waiters"][0])[0], "want_index")
+        self.assertEqual(functions(index["holders"][0])[0], "rebuild_index")
+        (idle,) = report["idle"]
+        self.assertEqual((idle["name"], idle["type"]), ("work_ready", "condition"))
+        self.assertIn("idle_worker", functions(idle["waiters"][0]))
+        self.assertEqual(report["escaped"], [])
 
     def test_call_site_is_outside_the_lock_wrappers(self):
         self.record("", program=os.environ["PLANTED_LINKED"])

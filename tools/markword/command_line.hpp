@@ -36,6 +36,9 @@ inline bool stands_alone(Option option) {
 
 // For --help, where completion.bash reads it: "N", "fence|signal|auto", "[on|off]".
 inline std::string values_text(Option option) {
+  if (option == Option::only) {
+    return "PROGRAM[,...]";
+  }
   constexpr int kFewNumbers = 10;
   const OptionSpec& spec = spec_of(option);
   Words values;
@@ -64,7 +67,8 @@ inline void add_runtime_flag(CLI::App& command, Option option, RuntimeFlags& fla
     if (!value) {
       throw CLI::ValidationError(name, fmt::format("expected {}, not '{}'", spec.allowed, text));
     }
-    flags[option] = *value;
+    flags[option] =
+        option == Option::only ? std::string(trimmed(text)) : option_text(option, *value);
   };
   const std::string help =
       fmt::format("{} (default: {})", spec.summary, option_text(option, spec.initial));

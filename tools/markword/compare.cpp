@@ -88,8 +88,13 @@ TimedRun run_and_find_escapes(const CompareOptions& options, Words& escapes) {
   Variables variables = preload_variables(options.launch.flags, Following::on);
   variables[profile::kVariable] = recording.publish_briefly();
   TimedRun run = timed_run(command, variables, options.show_output,
-                           [&] { recording.note_start(command.front()); });
-  escapes = describe(find_escapes(recording.read()));
+                           [&] { recording.note_start(options.launch); });
+  const profile::Profile seen = recording.read();
+  escapes = describe(find_escapes(seen));
+  if (const std::string only = only_setting(options.launch.flags);
+      escapes.empty() && seen.processes.empty() && !only.empty()) {
+    escapes.push_back(fmt::format("'{}': no program that ran has such a name", inert(only)));
+  }
   for (const std::string& escape : escapes) {
     warn("not seen on markword: {}", escape);
   }

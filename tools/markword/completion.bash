@@ -21,6 +21,7 @@ _markword_value() {
   case $1 in
     FILE) _filedir ;;
     DIRECTORY) _filedir -d ;;
+    'PROGRAM[,...]') mapfile -t COMPREPLY < <(compgen -c -P "${cur%"${cur##*,}"}" -- "${cur##*,}") ;;
     *'|'*) _markword_offer "$(tr '|[]' '\n' <<<"$1" | grep -vx N)" ;;
   esac
 }

@@ -43,6 +43,7 @@ void read_settings(const Process& process, const Descriptor& runtime, Snapshot& 
     snapshot.obstacle = read_text(process, startup->obstacle);
   }
   snapshot.options = *options;
+  snapshot.only = inert(std::string(startup->only.begin(), std::ranges::find(startup->only, '\0')));
   for (const CounterShard& shard : *shards) {
     for (size_t i = 0; i < shard.counts.size(); ++i) {
       snapshot.counters[i] += shard.counts[i];
@@ -59,8 +60,12 @@ Snapshot take_snapshot(const Process& process, const Descriptor& runtime, dump::
     for (const auto& [tid, pause] : pauses) {
       const bool is_stopped = pause == dump::Pause::stopped;
       snapshot.threads[dump::inner_tid(tid)] = {
-          tid, dump::thread_name(tid), is_stopped, dump::sleeper(tid),
-          is_stopped ? unwinder.of_stopped(tid) : unwinder.of_sleeper(tid)};
+          tid,
+          dump::thread_name(tid),
+          is_stopped,
+          dump::sleeper(tid),
+          is_stopped ? unwinder.of_stopped(tid) : unwinder.of_sleeper(tid),
+          is_stopped ? dump::thread_pointer_of(tid) : 0};
     }
     snapshot.graph = dump::read_lock_graph(process, runtime, snapshot.threads, variables);
     read_settings(process, runtime, snapshot);

@@ -109,10 +109,11 @@ std::string verdict_on_glibc(const std::filesystem::path& preload) {
                                            gnu_get_libc_version(), obstacle);
 }
 
-void print_options(const Runtime& runtime) {
+void print_options(const Runtime& runtime, const std::string& only) {
   fmt::print("\nOptions\n");
   for (size_t i = 0; i < kOptions.size(); ++i) {
-    const std::string value = runtime.option(kOptions[i].name);
+    const bool is_list = static_cast<Option>(i) == Option::only && !only.empty();
+    const std::string value = is_list ? inert(only) : runtime.option(kOptions[i].name);
     const std::string initial = option_text(static_cast<Option>(i), kOptions[i].initial);
     row(fmt::format("  {}", kOptions[i].name),
         value == initial ? value : fmt::format("{} (default: {})", value, initial));
@@ -123,6 +124,10 @@ void print_options(const Runtime& runtime) {
 
 int info(const RuntimeFlags& flags) {
   set_variables(option_variables(flags));
+  const std::string only = only_setting(flags);
+  if (!only.empty()) {
+    set_variables(option_variables({{Option::only, "all"}}));  // As a program that it names.
+  }
   const std::filesystem::path directory = library_directory();
   const Runtime runtime(directory / fmt::format("libmarkword.so.{}", MW_VERSION_MAJOR));
   utsname system{};
@@ -137,7 +142,7 @@ int info(const RuntimeFlags& flags) {
   row("Compare-and-swap", Port::cas_name());
   row("membarrier", handshakes_are_cheap() ? "yes" : "no (locks will not be biased)");
   row("io_uring futex", io_uring_futex());
-  print_options(runtime);
+  print_options(runtime, only);
   return 0;
 }
 

@@ -69,7 +69,7 @@ command_dep = declare_dependency(
 markword_exe = executable('markword', 'main.cpp',
   cpp_args: '-DMW_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [command_dep, dependency('CLI11')],
-  link_depends: follow_lib,  # So that whatever builds the command builds this too.
+  link_depends: [follow_lib, platform_links],  # Whatever builds the command builds these too.
   override_options: ['optimization=0', 'debug=false'],
   install: true,
 )

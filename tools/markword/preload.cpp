@@ -1,10 +1,13 @@
 #include "tools/markword/preload.hpp"
 
 #include <fmt/format.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
 
+#include "lib/base/rollout.hpp"
 #include "tools/markword/failure.hpp"
 
 namespace mw {
@@ -24,21 +27,37 @@ bool can_be_spelled(const fs::path& directory) {
   return !has_any(directory, kSpecialInPreload) || !has_any(directory, kSpecialInLibraryPath);
 }
 
-// A symbolic link to the directory. It has to outlast the program and all that the program starts,
-// in a place where no other user can replace it.
-fs::path plain_alias(const fs::path& directory) {
+bool is_open_to_all(const fs::path& path) {
+  std::error_code absent;
+  return (fs::status(path, absent).permissions() & fs::perms::others_exec) != fs::perms::none &&
+         (!path.has_relative_path() || is_open_to_all(path.parent_path()));
+}
+
+// The directory, or a symbolic link to it that suits the loader better. That has to outlast the
+// program and all that the program starts, in a place where no other user can replace it.
+fs::path plainest_name_of(const fs::path& directory) {
+  if (!has_any(directory, kSpecialInPreload)) {
+    return directory;
+  }
   fs::path cache = variable("XDG_CACHE_HOME");
   if (!cache.is_absolute()) {
     cache = fs::path(variable("HOME")) / ".cache";
   }
   fs::path alias = cache / "markword" / fmt::format("lib-{:x}", fs::hash_value(directory));
   std::error_code error;
-  if (cache.is_absolute() && can_be_spelled(alias)) {
+  // Root's programs often become another user, who would lose the library behind a closed door.
+  const bool is_better = can_be_spelled(directory) ? !has_any(alias, kSpecialInPreload) &&
+                                                         (geteuid() != 0 || is_open_to_all(alias))
+                                                   : can_be_spelled(alias);
+  if (cache.is_absolute() && is_better) {
     fs::create_directories(alias.parent_path(), error);
     fs::create_directory_symlink(directory, alias, error);
     if (fs::equivalent(alias, directory, error)) {
       return alias;
     }
+  }
+  if (can_be_spelled(directory)) {
+    return directory;
   }
   fail(
       "the dynamic loader cannot be given the path '{}', nor can a link to it be made as '{}'; "
@@ -48,6 +67,15 @@ fs::path plain_alias(const fs::path& directory) {
 
 std::string appended(const std::string& list, const std::string& item) {
   return list.empty() ? item : list + ':' + item;
+}
+
+// Whether the loader will find the library as markword/$PLATFORM/NAME, which spares 32-bit programs
+// a complaint. Some kernels name no platform. lib/meson.build lays the links out.
+bool has_platform_links(const fs::path& directory) {
+  const auto* platform = reinterpret_cast<const char*>(getauxval(AT_PLATFORM));
+  std::error_code absent;
+  return platform != nullptr && fs::equivalent(directory / "markword" / platform / kPreloadLibrary,
+                                               directory / kPreloadLibrary, absent);
 }
 
 }  // namespace
@@ -80,9 +108,16 @@ Variables option_variables(const RuntimeFlags& flags) {
   for (const auto& [option, value] : flags) {
     std::string name = fmt::format("MARKWORD_{}", spec_of(option).name);
     std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
-    variables[name] = option_text(option, value);
+    variables[name] = value;
   }
   return variables;
+}
+
+std::string only_setting(const RuntimeFlags& flags) {
+  const auto flag = flags.find(Option::only);
+  const std::string_view only =
+      flag != flags.end() ? flag->second : setting_in(environ, Option::only);
+  return parse_value(Option::only, only) == kSomePrograms ? std::string(only) : "";
 }
 
 std::string other_preloads() {
@@ -105,12 +140,15 @@ Variables preload_variables(const RuntimeFlags& flags, Following following) {
   if (follows && !fs::exists(directory / kFollowLibrary)) {
     fail("cannot find {} in '{}'", kFollowLibrary, directory.native());
   }
-  if (!can_be_spelled(directory)) {
-    directory = plain_alias(directory);
-  }
+  directory = plainest_name_of(directory);
+  const bool by_platform = has_platform_links(directory);
   if (has_any(directory, kSpecialInPreload)) {
-    variables["LD_LIBRARY_PATH"] = appended(variable("LD_LIBRARY_PATH"), directory);
+    // In a search the loader passes over libraries of the other width.
+    const std::string path = appended(variable("LD_LIBRARY_PATH"), directory);
+    variables["LD_LIBRARY_PATH"] = by_platform ? appended(path, directory / "markword/i686") : path;
     directory.clear();
+  } else if (by_platform) {
+    directory /= "markword/$PLATFORM";
   }
   // Last, so that a library which wraps the pthread calls still sees them.
   const std::string first =

@@ -16,8 +16,8 @@ inline constexpr const char* kFollowLibrary = "libmarkword-follow.so";
 // Whether that second library is preloaded too, which a recording needs.
 enum class Following : bool { off, on };
 
-// The runtime's options that were given as flags.
-using RuntimeFlags = std::map<Option, int32_t>;
+// The runtime's options that were given as flags, each as the manual spells it.
+using RuntimeFlags = std::map<Option, std::string>;
 
 // What the command line says about a program to be started.
 struct Launch {
@@ -31,7 +31,10 @@ std::filesystem::path library_directory();
 // MARKWORD_NAME for each flag.
 Variables option_variables(const RuntimeFlags& flags);
 
-// Those, and what the dynamic loader needs.
+// The list that `only` has from a flag or a variable. Empty if it admits all programs.
+std::string only_setting(const RuntimeFlags& flags);
+
+// The variables of the flags, and what the dynamic loader needs.
 Variables preload_variables(const RuntimeFlags& flags, Following following = Following::off);
 
 // Our own LD_PRELOAD, less markword's locks.

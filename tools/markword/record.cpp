@@ -108,7 +108,7 @@ int record(const RecordOptions& options) {
   }
   profile::Recording recording(options.output, options.max_size, command,
                                profile::Recording::Scope::waits);
-  recording.note_start(command.front());
+  recording.note_start(options.launch);
   variables[profile::kVariable] = recording.variable();
   try {
     if (getpid() != 1) {

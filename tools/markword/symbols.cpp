@@ -188,7 +188,14 @@ std::string describe(const Frame& frame) {
 }
 
 std::span<const Frame> without_lock_wrappers(std::span<const Frame> stack) {
-  const auto caller = std::find_if_not(stack.begin(), stack.end(), is_lock_wrapper);
+  // A thread that waits for one of glibc's locks is inside glibc, which the interposer has called.
+  const auto past_glibc = std::ranges::find_if_not(stack, [](const Frame& frame) {
+    return frame.module.starts_with("libc.so") || frame.module.starts_with("libpthread");
+  });
+  const bool is_passed_on =
+      past_glibc != stack.end() && past_glibc->module.starts_with("libmarkword");
+  const auto caller =
+      std::find_if_not(is_passed_on ? past_glibc : stack.begin(), stack.end(), is_lock_wrapper);
   return caller == stack.end() ? stack : std::span(caller, stack.end());
 }
 

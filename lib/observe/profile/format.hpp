@@ -107,8 +107,8 @@ struct ProcessEntry {
 };
 
 // What a program lacks, as far as the process that starts it can tell.
-enum class Loss : uint32_t { none, preload, variable, user, glibc };
-inline constexpr size_t kLosses = 5;
+enum class Loss : uint32_t { none, preload, variable, user, glibc, unnamed };
+inline constexpr size_t kLosses = 6;
 
 // A program that a recorded process starts. If it is recorded too, a ProcessEntry with this pid
 // follows. Followed by the program's path or name.

@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
+#include "lib/base/rollout.hpp"
 #include "lib/observe/profile/stacks.hpp"
 #include "lib/observe/profile/threads.hpp"
 
@@ -25,7 +26,10 @@ std::string_view value_in(char* const* environment, std::string_view name) {
   return value;
 }
 
-Loss loss_in(char* const* environment) {
+Loss loss_in(char* const* environment, const char* program) {
+  if (!admits(setting_in(environment, Option::only), program)) {
+    return Loss::unnamed;
+  }
   constexpr std::string_view kLibrary = "libmarkword-preload";
   const std::string_view list = value_in(environment, "LD_PRELOAD");
   if (std::search(list.begin(), list.end(), kLibrary.begin(), kLibrary.end()) == list.end()) {
@@ -55,9 +59,9 @@ Ref begin_launch(Launcher how, const char* program, char* const* environment) {
   if (!g_arena.is_open() || program == nullptr) {
     return 0;
   }
-  const Loss loss = loss_in(environment);
+  const Loss loss = loss_in(environment, program);
   if (how == Launcher::shell) {
-    return loss != Loss::none ? append_launch("", program, 0, loss) : 0;
+    return loss != Loss::none && loss != Loss::unnamed ? append_launch("", program, 0, loss) : 0;
   }
   const Directory directory = is_relative_path(program) ? working_directory() : Directory{};
   return append_launch(directory.data(), program,

@@ -1,5 +1,6 @@
 /* Under #pragma pack(4), or from an allocator of the program's own, locks are aligned to 4 bytes
- * and not to 8. On x86-64 glibc needs no more than that. */
+ * and not to 8. glibc's mutex and read-write lock need no more than that, and on x86-64 nor does
+ * its condition. */
 #include "rwlocks.h"
 
 static void* misaligned(void) { return (char*)map_zeroed(4096, MAP_PRIVATE) + 4; }
@@ -13,23 +14,33 @@ static void trap_misalignment(int on) {
   (void)on;
 }
 
-int main(void) {
-#ifndef __x86_64__
-  skip("only x86-64 allows misaligned atomics");
+static int allows_misaligned_conditions(void) {
+#ifdef __x86_64__
+  return 1;
+#else
+  const char* provider = getenv("LOCKS_COME_FROM");
+  return provider != NULL && strstr(provider, "markword") != NULL;
 #endif
+}
+
+int main(void) {
   begin();
   struct counter* c = misaligned();
   pthread_cond_t* cond = misaligned();
   pthread_rwlock_t* rwlock = misaligned();
   warm(&c->mutex);
+  warm_rwlock(rwlock);
   trap_misalignment(1);
   warm(&c->mutex);
+  warm_rwlock(rwlock);
   trap_misalignment(0);
   OK(pthread_mutex_lock(&c->mutex));
   CHECK_EQ(trylock_elsewhere(&c->mutex), EBUSY);
   OK(pthread_mutex_unlock(&c->mutex));
   contend(c);
-  take_turns(&c->mutex, cond);
+  if (allows_misaligned_conditions()) {
+    take_turns(&c->mutex, cond);
+  }
   read_and_keep(rwlock);
   pthread_t writer = spawn_blocked(write_once, rwlock);
   release_rwlock(rwlock);

@@ -9,9 +9,16 @@ TEST(Options, EachReadsBackInAFormThatCanBeSet) {
   for (const OptionSpec& spec : kOptions) {
     const std::string name(spec.name);
     const std::string value = option(name.c_str());
-    EXPECT_EQ(mw_set_option(name.c_str(), value.c_str()), 0) << name;
+    EXPECT_EQ(mw_set_option(name.c_str(), value.c_str()), spec.is_fixed ? EPERM : 0) << name;
     EXPECT_EQ(option(name.c_str()), value);
   }
+}
+
+TEST(Options, ThoseFixedAtStartUpDoNotChange) {
+  EXPECT_EQ(mw_set_option("locks", "glibc"), EPERM);
+  EXPECT_EQ(mw_set_option("only", "server"), EPERM);
+  EXPECT_EQ(option("locks"), "markword");
+  EXPECT_EQ(option("only"), "all");
 }
 
 TEST(Options, AreReadAsPeopleTypeThem) {

@@ -6,7 +6,9 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <set>
 
+#include "lib/observe/glibc_waits.hpp"
 #include "lib/preload/mutex.hpp"
 
 namespace mw::dump {
@@ -33,7 +35,10 @@ HoldKind kind_of(const Mutex& mutex) {
 class GraphReader {
  public:
   GraphReader(const Process& process, const Descriptor& runtime, const LiveThreads& live)
-      : process_(process), runtime_(runtime), live_(live) {}
+      : process_(process),
+        runtime_(runtime),
+        live_(live),
+        startup_(process.read(runtime.startup).value_or(Startup{})) {}
 
   LockGraph read(std::span<const uintptr_t> variables) {
     for_each_item(process_, runtime_.threads, [&](ThreadId id, const ThreadRecord& thread) {
@@ -47,9 +52,15 @@ class GraphReader {
         add_unrecorded_hold(word, monitor.recursions);
       }
     });
+    for (const auto& [tid, thread] : live_) {
+      if (const auto blocker = blocker_in_glibc(thread)) {
+        in_glibc_.insert(reinterpret_cast<uintptr_t>(blocker->object));
+        add_blocker(tid, *blocker);
+      }
+    }
     for (const uintptr_t address : variables) {
       const auto mutex = read_at<pthread_mutex_t>(address);
-      if (mutex && is_held_mutex(*mutex) && has_had_record(mutex->__data.__owner)) {
+      if (mutex && is_held_mutex(*mutex) && may_hold_mutexes(mutex->__data.__owner)) {
         add_mutex_hold(address, *mutex);
       }
     }
@@ -76,6 +87,50 @@ class GraphReader {
   [[nodiscard]] bool has_had_record(pid_t tid) const {
     const auto part = reinterpret_cast<uintptr_t>(runtime_.used_tids) + UsedTids::byte_of(tid);
     return tid > 0 && (read_at<uint8_t>(part).value_or(0) & UsedTids::bit_of(tid)) != 0;
+  }
+
+  // Threads get no record while every lock is left to glibc.
+  [[nodiscard]] bool may_hold_mutexes(pid_t tid) const {
+    return startup_.obstacle != nullptr ? live_.contains(tid) : has_had_record(tid);
+  }
+
+  [[nodiscard]] bool is_in_glibc(uintptr_t word) const {
+    return startup_.obstacle != nullptr || in_glibc_.contains(word);
+  }
+
+  // A lock that is shared among processes can be followed only to a holder in this one.
+  [[nodiscard]] bool can_follow(Blocker blocker) const {
+    constexpr int kShared = 128;  // Of glibc's __kind.
+    const auto word = reinterpret_cast<uintptr_t>(blocker.object);
+    if (blocker.kind == BlockKind::enter_mutex) {
+      const auto mutex = read_at<pthread_mutex_t>(word);
+      return mutex &&
+             ((mutex->__data.__kind & kShared) == 0 || live_.contains(mutex->__data.__owner));
+    }
+    const auto lock = read_at<pthread_rwlock_t>(word);
+    return lock && (lock->__data.__shared == 0 || live_.contains(lock->__data.__cur_writer));
+  }
+
+  // glibc sleeps on some word of the object that it was given.
+  [[nodiscard]] std::optional<Blocker> blocker_in_glibc(const LiveThread& thread) const {
+    if (startup_.glibc_call == 0 || thread.thread_pointer == 0 || !thread.call ||
+        !is_futex_wait(*thread.call, process_)) {
+      return std::nullopt;
+    }
+    const auto asked =
+        read_at<GlibcCall>(thread.thread_pointer + startup_.glibc_call).value_or(GlibcCall{});
+    for (const auto& [blocker, size] : std::to_array<std::pair<Blocker, size_t>>({
+             {{asked.mutex, BlockKind::enter_mutex}, sizeof(int)},
+             {{asked.condition, BlockKind::condition_wait}, sizeof(pthread_cond_t)},
+             {{asked.to_read, BlockKind::read_lock}, sizeof(pthread_rwlock_t)},
+             {{asked.to_write, BlockKind::write_lock}, sizeof(pthread_rwlock_t)},
+         })) {
+      if (thread.call->arguments[0] - reinterpret_cast<uintptr_t>(blocker.object) < size &&
+          (blocker.is_idle() || can_follow(blocker))) {
+        return blocker;
+      }
+    }
+    return std::nullopt;
   }
 
   // When a thread exits, glibc takes its id out of its descriptor. A new thread that is given the
@@ -172,9 +227,10 @@ class GraphReader {
   }
 
   void add_mutex_hold(uintptr_t address, const pthread_mutex_t& mutex) {
-    add_hold_by_tid(
-        address, LockType::mutex, mutex.__data.__owner,
-        {kind_of(reinterpret_cast<const Mutex&>(mutex)), std::max(mutex.__data.__count, 1U)});
+    const HoldKind kind =
+        is_in_glibc(address) ? HoldKind::in_glibc : kind_of(reinterpret_cast<const Mutex&>(mutex));
+    add_hold_by_tid(address, LockType::mutex, mutex.__data.__owner,
+                    {kind, std::max(mutex.__data.__count, 1U)});
   }
 
   size_t add_group(Group members) {
@@ -228,20 +284,37 @@ class GraphReader {
                                                     : behind_holders(kind, word, LockType::monitor);
   }
 
-  Wait rwlock_wait(WaitKind kind, uintptr_t word) {
-    const RwWord state(bits_at(word));
-    const auto lock = read_at<pthread_rwlock_t>(word).value_or(pthread_rwlock_t{});
-    graph_.locks[word].type = LockType::rwlock;
-    if (state.has(RwWord::kWriter)) {
-      const pid_t writer = read_at<RwLock>(word).value_or(RwLock{}).writer();
-      add_hold_by_tid(word, LockType::rwlock, writer, {HoldKind::writing});
-    } else {
-      graph_.locks[word].unnamed_readers = state.readers();
+  struct RwState {
+    std::optional<pid_t> writer;
+    int32_t readers;
+    bool admits_reader;
+  };
+
+  [[nodiscard]] RwState rwlock_at(uintptr_t word) const {
+    const auto fields = read_at<pthread_rwlock_t>(word).value_or(pthread_rwlock_t{}).__data;
+    if (is_in_glibc(word)) {
+      constexpr int kReaderShift = 3;  // A reader of glibc's sleeps only because of a writer.
+      return {fields.__cur_writer != 0 ? std::optional(fields.__cur_writer) : std::nullopt,
+              static_cast<int32_t>(fields.__readers >> kReaderShift), false};
     }
-    if (kind == WaitKind::write || state.has(RwWord::kWriter)) {
+    const RwWord state(bits_at(word));
+    const pid_t writer = read_at<RwLock>(word).value_or(RwLock{}).writer();
+    return {state.has(RwWord::kWriter) ? std::optional(writer) : std::nullopt, state.readers(),
+            state.admits_reader(static_cast<Preference>(fields.__flags))};
+  }
+
+  Wait rwlock_wait(WaitKind kind, uintptr_t word) {
+    const RwState state = rwlock_at(word);
+    graph_.locks[word].type = LockType::rwlock;
+    if (state.writer) {
+      add_hold_by_tid(word, LockType::rwlock, *state.writer, {HoldKind::writing});
+    } else {
+      graph_.locks[word].unnamed_readers = state.readers;
+    }
+    if (kind == WaitKind::write || state.writer) {
       return behind_holders(kind, word, LockType::rwlock);
     }
-    if (state.admits_reader(static_cast<Preference>(lock.__data.__flags))) {
+    if (state.admits_reader) {
       return {kind, word, std::nullopt};
     }
     const auto [group, is_new] = writer_groups_.try_emplace(word);
@@ -263,10 +336,12 @@ class GraphReader {
   const Process& process_;
   const Descriptor& runtime_;
   const LiveThreads& live_;
+  const Startup startup_;
   LockGraph graph_;
   std::map<ThreadId, pid_t> tids_;
   std::map<pid_t, bool> inherits_tid_;  // Of each live thread that has a record.
   std::map<pid_t, Blocker> blockers_;
+  std::set<uintptr_t> in_glibc_;  // The objects on which threads sleep in its code.
   std::map<uintptr_t, Group> waiting_writers_;
   std::map<uintptr_t, size_t> holder_groups_;
   std::map<uintptr_t, size_t> writer_groups_;

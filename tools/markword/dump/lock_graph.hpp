@@ -20,10 +20,11 @@ struct LiveThread {
   bool was_stopped;
   std::optional<Sleeper> call;
   Stack stack;
+  uintptr_t thread_pointer;  // 0 if it is not known.
 };
 using LiveThreads = std::map<pid_t, LiveThread>;
 
-enum class HoldKind : uint8_t { biased, thin, inflated, reading, writing };
+enum class HoldKind : uint8_t { biased, thin, inflated, in_glibc, reading, writing };
 
 struct Hold {
   HoldKind kind;
@@ -46,7 +47,7 @@ enum class WaitKind : uint8_t {
   signal,
   notify,
   join,
-  futex,  // One that is not the runtime's.
+  futex,  // One of which the runtime knows nothing.
 };
 
 struct Wait {

@@ -18,7 +18,8 @@ std::string counted(int64_t number, std::string_view noun) {
 constexpr size_t kMostNamed = 4;
 
 std::string manner(Hold hold) {
-  constexpr std::array kNames{"biased", "thin", "inflated", "for reading", "for writing"};
+  constexpr std::array kNames{"biased",        "thin",        "inflated",
+                              "left to glibc", "for reading", "for writing"};
   const std::string name = kNames.at(static_cast<size_t>(hold.kind));
   return hold.entries == 1 ? name : fmt::format("{}, entered {} times", name, hold.entries);
 }
@@ -57,12 +58,11 @@ class Printer {
     if (on_futexes_ > 0) {
       fmt::print(
           "\nA deadlock through a futex cannot be seen. It may be a semaphore, a barrier, one of\n"
-          "glibc's locks or one of the program's own: the thread's stack tells which.\n");
+          "libc's inner locks or one of the program's own: the thread's stack tells which.\n");
     }
     if (behind_unnamed_readers_ > 0) {
-      fmt::print(
-          "\nA deadlock through an unnamed reader cannot be seen. "
-          "With --bias-after=0, more readers have names.\n");
+      fmt::print("\nA deadlock through an unnamed reader cannot be seen.{}\n",
+                 snapshot_.obstacle ? "" : " With --bias-after=0, more readers have names.");
     }
   }
 
@@ -180,8 +180,10 @@ class Printer {
   void print_settings() const {
     fmt::print("Options: ");
     for (size_t i = 0; i < kOptions.size(); ++i) {
+      const auto option = static_cast<Option>(i);
+      const bool is_list = option == Option::only && snapshot_.options[i] == kSomePrograms;
       fmt::print(" {}={}", kOptions[i].name,
-                 option_text(static_cast<Option>(i), snapshot_.options[i]));
+                 is_list ? snapshot_.only : option_text(option, snapshot_.options[i]));
     }
     fmt::print("\nCounters:");
     for (size_t i = 0; i < kCounterNames.size(); ++i) {
@@ -190,7 +192,8 @@ class Printer {
     fmt::print("\n");
     if (snapshot_.obstacle) {
       fmt::print("Every pthread lock is left to glibc: {}.\n", *snapshot_.obstacle);
-    } else if (snapshot_.preloaded) {
+    }
+    if (snapshot_.preloaded) {
       fmt::print(
           "A held mutex is listed only if a thread waits for it, or it is a named variable.\n");
     }

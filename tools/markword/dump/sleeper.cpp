@@ -46,6 +46,19 @@ std::optional<Sleeper> sleeper(pid_t tid) {
       std::stol(fields[0]), {hex(1), hex(2), hex(3), hex(4)}, hex(kFields - 2), hex(kFields - 1)};
 }
 
+uintptr_t thread_pointer_of([[maybe_unused]] pid_t tid) {
+#if defined(__x86_64__)
+  user_regs_struct state{};
+  return ptrace(PTRACE_GETREGS, tid, nullptr, &state) == 0 ? state.fs_base : 0;
+#elif defined(__aarch64__)
+  uintptr_t pointer = 0;
+  iovec buffer{&pointer, sizeof pointer};
+  return ptrace(PTRACE_GETREGSET, tid, NT_ARM_TLS, &buffer) == 0 ? pointer : 0;
+#else
+  return 0;
+#endif
+}
+
 // After a stop, a wait with a time-out goes on as restart_syscall, and so do poll and nanosleep.
 // Only the arguments tell them apart.
 bool is_futex_wait(const Sleeper& asleep, const Process& process) {

@@ -17,6 +17,9 @@ struct Sleeper {
 // Nothing for a thread that is running, or is stopped outside a call.
 std::optional<Sleeper> sleeper(pid_t tid);
 
+// Of a thread that the caller has stopped. 0 if it cannot be read.
+uintptr_t thread_pointer_of(pid_t tid);
+
 // Whether the call is sure to sleep on a futex. Its first argument is then the word, or the list.
 bool is_futex_wait(const Sleeper& asleep, const Process& process);
 

@@ -12,6 +12,7 @@ struct Snapshot {
   bool preloaded = false;
   std::optional<std::string> obstacle;  // Why the preload leaves every lock to glibc.
   decltype(g_options) options{};
+  std::string only;  // That option's list.
   std::array<uint64_t, kCounterNames.size()> counters{};
 };
 

@@ -22,6 +22,7 @@ std::string reason_for(const Start& start) {
     case Loss::glibc:
       return "markword cannot replace the locks of its glibc; see 'markword info'";
     case Loss::none:
+    case Loss::unnamed:
       break;
   }
   const std::optional<Obstacle> obstacle = find_obstacle(start.program);
@@ -62,6 +63,9 @@ std::vector<Escape> find_escapes(const Profile& profile) {
   std::vector<Escape> escapes;
   std::map<std::pair<std::string, Loss>, std::string> reasons;
   for (const Start* start : unanswered_starts(profile)) {
+    if (start->loss == Loss::unnamed) {
+      continue;  // It was left out on purpose.
+    }
     std::string& reason = reasons[{start->program, start->loss}];
     if (reason.empty()) {
       reason = inert(reason_for(*start));

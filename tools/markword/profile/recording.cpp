@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "lib/base/rollout.hpp"
 #include "lib/observe/profile/clock.hpp"
 #include "tools/markword/failure.hpp"
 #include "tools/markword/process_table.hpp"
@@ -202,11 +203,13 @@ std::string Recording::publish_briefly() {
   return fmt::format("{}:{}", header_.start_unix_ns, file_.temporary_name().native());
 }
 
-void Recording::note_start(const std::string& program) {
+void Recording::note_start(const Launch& start) {
+  const std::string& program = start.command.front();
+  const fs::path path = fs::absolute(find_program(program).value_or(program));
   LaunchEntry launch{};
   launch.pid = getpid();
-  const std::string entry =
-      entry_with_text(launch, fs::absolute(find_program(program).value_or(program)).native());
+  launch.loss = admits(only_setting(start.flags), path.c_str()) ? Loss::none : Loss::unnamed;
+  const std::string entry = entry_with_text(launch, path.native());
   write_at(header_.used, entry);
   header_.used += entry.size();
   write_at(0, bytes_of(header_));

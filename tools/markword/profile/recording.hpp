@@ -6,6 +6,7 @@
 #include <string>
 
 #include "tools/markword/new_file.hpp"
+#include "tools/markword/preload.hpp"
 #include "tools/markword/profile/reader.hpp"
 #include "tools/markword/program.hpp"
 
@@ -34,7 +35,7 @@ class Recording {
   std::string publish_briefly();
 
   // The caller is about to become the program.
-  void note_start(const std::string& program);
+  void note_start(const Launch& start);
 
   void await_program() const;
 

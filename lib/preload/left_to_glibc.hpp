@@ -1,0 +1,56 @@
+// Calls on the locks that stay glibc's, and what the diagnostics learn of them.
+//
+// Each call that can sleep is noted in a thread-local variable, for `markword dump`. That is all,
+// unless waits are being recorded. Then a lock is tried first, and only a call that has to wait is
+// reported.
+#pragma once
+
+#include <pthread.h>
+
+#include <utility>
+
+#include "lib/observe/glibc_waits.hpp"
+
+namespace mw::glibc {
+
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local GlibcCall t_call{};
+
+// Set at start-up, and never in a copy of the interposer that passes its calls to another.
+inline constinit bool g_reports_waits = false;
+
+inline bool reports_waits() { return shared(g_reports_waits).load(kRelaxed); }
+
+// The word is then 2, or has its top bit set in a robust or priority-inheriting mutex. Elsewhere in
+// those it has the holder's id, and in a priority-protected one the ceiling.
+inline bool has_sleepers(const pthread_mutex_t* mutex) {
+  constexpr int kBelowCeiling = (1 << 19) - 1;
+  const int word = shared(mutex->__data.__lock).load(kRelaxed);
+  return word < 0 || (word & kBelowCeiling) == 2;
+}
+
+template <class Call>
+int call_through(const void* call) {
+  return (*static_cast<const Call*>(call))();
+}
+
+// Each of the functions that these are handed returns 0 or an errno value.
+
+template <class Call>
+[[gnu::always_inline]] inline int while_noted(const void*& note, const void* object, Call call) {
+  const void* outer = std::exchange(note, object);  // A signal handler can lock during a wait.
+  const int error = call();
+  note = outer;
+  return error;
+}
+
+template <class Wait>
+int report_wait(Blocker on, Wait wait) {
+  return events::wait_in_glibc(on, call_through<Wait>, &wait);
+}
+
+template <class Release>
+int report_release(Subject lock, Release release) {
+  return events::release_in_glibc(lock, call_through<Release>, &release);
+}
+
+}  // namespace mw::glibc
