@@ -21,6 +21,7 @@ if get_option('tools') and not meson.is_cross_build()
   subdir('cli')
 endif
 subdir('explorer')
+subdir('counting')
 subdir('stepping')
 
 # These need the real kernel.

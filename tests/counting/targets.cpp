@@ -1,0 +1,178 @@
+// Counts what the locks cost at 128 threads, prints the counts, and fails if one misses its target.
+#include <algorithm>
+#include <cstdio>
+#include <span>
+#include <string_view>
+
+#include "tests/counting/workloads.hpp"
+
+namespace mw::counting {
+namespace {
+
+constexpr int kFew = 4;
+constexpr int kMany = kMaxCpus;
+constexpr int kMostSpinners = 7;
+
+// From a bare counter to a hold as long as a wake-up.
+constexpr Rhythm kRhythms[] = {{0, 0}, {50, 100}, {50, 2000}, {500, 0}, {500, 1000}, {5000, 5000}};
+
+constexpr const char* kNames[] = {"test-and-set", "MCS",     "glibc-style", "single-word",
+                                  "mutex",        "monitor", "rwlock"};
+
+int g_misses = 0;
+
+void expect(bool met, const char* target) {
+  if (!met) {
+    std::printf("  ^ MISSED: %s\n", target);
+    ++g_misses;
+  }
+}
+
+double share(uint64_t part, uint64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
+}
+
+double transfers(const Counts& counts) { return share(counts.transfers, counts.acquisitions); }
+
+double crossings(const Counts& counts) {
+  return share(counts.owner_changes_between_nodes, counts.owner_changes);
+}
+
+Counts shown(Kind kind, const Counts& counts) {
+  const auto each = [&](uint64_t total) { return share(total, counts.acquisitions); };
+  std::printf(" %-12s %12lu %9.1f %9.3f %7.3f %7.3f %8lu %8d %8.3f %6zu\n",
+              kNames[static_cast<int>(kind)], counts.acquisitions, each(counts.accesses),
+              transfers(counts), each(counts.transfers_between_nodes), each(counts.system_calls),
+              counts.barriers, counts.most_spinners, crossings(counts), counts.served.count());
+  return counts;
+}
+
+Counts count(const Contention& how) {
+  const Counts counts = count_contention(how);
+  std::printf("%3d+%-3d %5d %5lu %5lu %5d%%", how.threads, how.bystanders, how.nodes,
+              how.rhythm.hold, how.rhythm.pause, how.percent_writes);
+  return shown(how.kind, counts);
+}
+
+void instrument() {
+  constexpr Rhythm kRhythm{250, 100};
+  const auto growth = [&](Kind kind, int percent_writes) {
+    const Counts few = count({kind, kFew, kRhythm, 1, percent_writes});
+    const Counts many = count({kind, kMany, kRhythm, 1, percent_writes});
+    return std::pair(transfers(many) / transfers(few), many);
+  };
+  const auto [of_test_and_set, test_and_set] = growth(Kind::test_and_set, 100);
+  expect(of_test_and_set > 8, "a test-and-set lock's transfers grow with the threads");
+  expect(test_and_set.most_spinners >= kMany - 1, "all its waiters spin");
+  expect(growth(Kind::mcs, 100).first < 1.1, "an MCS lock's do not grow");
+  expect(crossings(count({Kind::mcs, kMany, kRhythm, 4})) > 0.5, "it ignores nodes");
+  const Counts glibc = growth(Kind::glibc_style, 100).second;
+  expect(glibc.most_spinners == 0 && glibc.system_calls > 0, "glibc's waiters sleep");
+  const double reading = transfers(growth(Kind::single_word, 0).second);
+  expect(reading > 2 && reading <= 4, "a reader moves a single word once or twice in each call");
+  expect(count({Kind::glibc_style, 1, kRhythm}).transfers == 0, "a lone thread moves nothing");
+}
+
+void saturation() {
+  for (const Rhythm rhythm : kRhythms) {
+    const Counts baseline = count({Kind::glibc_style, kMany, rhythm});
+    for (const Kind kind : {Kind::mutex, Kind::monitor}) {
+      const Counts few = count({kind, kFew, rhythm});
+      const Counts many = count({kind, kMany, rhythm});
+      expect(transfers(many) <= 2 * transfers(few), "at most twice the transfers of four threads");
+      expect(transfers(many) < transfers(baseline), "fewer transfers than the baseline");
+      expect(many.most_spinners <= kMostSpinners, "a bounded number of spinners");
+    }
+  }
+}
+
+void nodes() {
+  for (const Rhythm rhythm : kRhythms) {
+    const Counts baseline = count({Kind::glibc_style, kMany, rhythm, 4});
+    for (const Kind kind : {Kind::mutex, Kind::monitor}) {
+      const Counts counts = count({kind, kMany, rhythm, 4});
+      expect(crossings(counts) <= 1.0 / 8, "at most one change of owner in eight crosses nodes");
+      expect(transfers(counts) < transfers(baseline), "fewer transfers than the baseline");
+      expect(counts.most_spinners <= kMostSpinners, "a bounded number of spinners");
+    }
+  }
+}
+
+void readers() {
+  for (const Rhythm rhythm :
+       {Rhythm{0, 0}, Rhythm{50, 100}, Rhythm{500, 1000}, Rhythm{5000, 5000}}) {
+    expect(count({Kind::rwlock, kMany, rhythm, 1, 0}).transfers == 0, "readers move nothing");
+    for (const int percent_writes : {1, 10}) {
+      const Counts baseline = count({Kind::single_word, kMany, rhythm, 1, percent_writes});
+      const Counts ours = count({Kind::rwlock, kMany, rhythm, 1, percent_writes});
+      expect(transfers(ours) <= transfers(baseline), "no more transfers than a single word");
+    }
+  }
+}
+
+void revocations() {
+  for (const Kind kind : {Kind::mutex, Kind::monitor, Kind::rwlock}) {
+    std::printf("%-32s", "1024 biases of 64 threads");
+    const Counts counts = shown(kind, count_revocations(kind));
+    expect(counts.barriers > 0 && counts.barriers <= kBiases / 32, "revokers share barriers");
+  }
+}
+
+void bystanders() {
+  constexpr int kIdle = kMany - kFew;
+  const auto expect_alike = [](const Counts& alone, const Counts& among) {
+    for (const auto count : {&Counts::accesses, &Counts::transfers, &Counts::system_calls}) {
+      expect(
+          share(among.*count, among.acquisitions) <= 1.25 * share(alone.*count, alone.acquisitions),
+          "no count grows with idle threads");
+    }
+  };
+  for (const auto& [kind, percent_writes] :
+       {std::pair(Kind::mutex, 100), {Kind::monitor, 100}, {Kind::rwlock, 1}}) {
+    const Counts alone = count({kind, kFew, {500, 1000}, 1, percent_writes});
+    expect_alike(alone, count({kind, kFew, {500, 1000}, 1, percent_writes, kIdle}));
+  }
+  const auto write = [](int idle) {
+    std::printf("%3d+%-3d %-24s", kFew, idle, "a write ends a read bias");
+    return shown(Kind::rwlock, count_write_after_reads(idle));
+  };
+  const Counts alone = write(0);
+  expect(alone.barriers == 1, "the readers had a bias");
+  expect_alike(alone, write(kIdle));
+}
+
+constexpr struct Group {
+  std::string_view name;
+  void (*check)();
+} kGroups[] = {
+    {"instrument", instrument}, {"saturation", saturation},   {"nodes", nodes},
+    {"readers", readers},       {"revocations", revocations}, {"bystanders", bystanders}};
+
+int run(std::span<char*> names) {
+  const auto is_group = [](std::string_view name) {
+    return std::ranges::count(kGroups, name, &Group::name) != 0;
+  };
+  if (!std::ranges::all_of(names, is_group)) {
+    std::fprintf(stderr, "Usage: count [GROUP...], where the groups are:\n");
+    for (const Group& group : kGroups) {
+      std::fprintf(stderr, "  %s\n", group.name.data());
+    }
+    return 2;
+  }
+  for (const Group& group : kGroups) {
+    if (names.empty() || std::ranges::count(names, group.name) != 0) {
+      std::printf(
+          "%s, counted in a model; accesses to calls are for each acquisition\n"
+          "threads nodes  hold pause writes lock         acquisitions  accesses transfers"
+          "     far   calls barriers spinners crossing served\n",
+          group.name.data());
+      group.check();
+    }
+  }
+  return g_misses == 0 ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace mw::counting
+
+int main(int argc, char** argv) { return mw::counting::run({argv + 1, argv + argc}); }
