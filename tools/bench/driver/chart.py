@@ -1,4 +1,4 @@
-"""Draws every contender's throughput over glibc's, a line to a workload."""
+"""Draws the contenders' throughput: over glibc's for each workload, or across thread counts."""
 
 from pathlib import Path
 
@@ -7,6 +7,10 @@ from contenders import BASELINE, LINKED, PRELOADED
 from matplotlib.figure import Figure  # type: ignore
 from report import machine
 from results import Results, median
+from scaling import curves
+
+matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "markword", "font.size": 9})
+TITLE = "{cpu}, {cpus} CPUs, {libc}"
 
 # Marker and colour. Markword's stand out, and the peers differ in shape too.
 STYLES = {
@@ -33,7 +37,6 @@ def points(results: Results, contender: str) -> list[tuple[float, float, float, 
 
 
 def draw(results: Results, path: Path) -> None:
-    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "markword", "font.size": 9})
     figure = Figure(figsize=(9, 1.6 + 0.24 * len(results)), layout="constrained")
     axes = figure.subplots()
     axes.axvline(1, color="black", linewidth=1, label=BASELINE)
@@ -50,6 +53,25 @@ def draw(results: Results, path: Path) -> None:
     axes.set_ylim(len(results) - 0.5, -0.5)
     axes.grid(color="#e6e6e6")
     axes.set_axisbelow(True)
-    axes.set_title("{cpu}, {cpus} CPUs, {libc}".format_map(machine()))
+    axes.set_title(TITLE.format_map(machine()))
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    figure.savefig(path, metadata={"Date": None})
+
+
+def draw_scaling(results: Results, path: Path) -> None:
+    shapes = curves(results)
+    figure = Figure(figsize=(8, 0.5 + 2.6 * len(shapes)), layout="constrained")
+    figure.suptitle(TITLE.format_map(machine()))
+    for number, (shape, rows) in enumerate(shapes.items(), 1):
+        axes = figure.add_subplot(len(shapes), 1, number, title=shape)
+        for contender, (marker, colour) in ({BASELINE: (".", "black")} | STYLES).items():
+            if found := {n: rate for n, row in rows.items() if (rate := median(row, contender))}:
+                rates = list(found.values())
+                axes.loglog(list(found), rates, marker=marker, color=colour, label=contender)
+        axes.set_xticks(list(rows), list(map(str, rows)))
+        axes.set_xticks([], minor=True)
+        axes.set(xlabel="Threads", ylabel="Operations a second")
+        axes.grid(color="#e6e6e6")
+        if axes.lines:
+            axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     figure.savefig(path, metadata={"Date": None})

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import report
+import scaling
 from contenders import Contender, all_contenders
 from micro import Micro, microbenchmarks
 from programs import programs
@@ -56,6 +57,15 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="NAME=VALUE",
         help="an option of markword(7); stats=on also prints the last round's counters",
     )
+    add(
+        "--scaling",
+        type=scaling.thread_counts,
+        nargs="?",
+        const=scaling.default_thread_counts(),
+        metavar="THREADS,...",
+        help="run some microbenchmarks on each number of threads (default: up to twice the CPUs), "
+        "and write scaling.json, scaling.svg and, beside the first, a table in Markdown",
+    )
     add("--waits", action="store_true", help="time the waits of every contended microbenchmark")
     add("--json", type=Path, metavar="FILE", help="default: benchmark.json in the build directory")
     add("--chart", type=Path, metavar="FILE", help="default: benchmark.svg there, in a full run")
@@ -90,15 +100,19 @@ def measure(
 
 
 def publish(results: Results, args: argparse.Namespace) -> None:
-    targets = judge(results)
-    print(report.target_table(targets), "", *report.troubles(results), sep="\n")
+    targets = [] if args.scaling else judge(results)
+    summary = scaling.as_markdown(results) if args.scaling else report.target_table(targets)
+    print(summary, "", *report.troubles(results), sep="\n")
     settings = {"rounds": args.rounds, "seconds": args.seconds, "options": dict(args.option)}
     args.json.write_text(report.as_json(settings, results, targets))
     print("Wrote", args.json)
+    if args.scaling:
+        args.json.with_suffix(".md").write_text(summary)
+        print("Wrote", args.json.with_suffix(".md"))
     if args.chart:
         import chart  # Importing matplotlib takes as long as a short run.
 
-        chart.draw(results, args.chart)
+        (chart.draw_scaling if args.scaling else chart.draw)(results, args.chart)
         print("Wrote", args.chart)
 
 
@@ -108,9 +122,10 @@ def main() -> int:
     build = Path(os.environ["BUILD_DIR"])
     everyone = all_contenders(build, dict(args.option))
     contenders = [c for c in everyone if args.contenders.search(c.name)]
+    offered = scaling.workloads(args.scaling) if args.scaling else [*microbenchmarks(), *programs()]
     workloads = [
         w
-        for w in [*microbenchmarks(), *programs()]
+        for w in offered
         if args.workloads.search(w.name) and any(w.admits(c.name) for c in contenders)
     ]
     if not workloads:
@@ -120,9 +135,11 @@ def main() -> int:
         return 0
     if args.rounds < 1 or not 0.001 <= args.seconds <= 3600:
         parser.error("--rounds must be at least 1, and --seconds from 0.001 to 3600")
-    args.json = args.json or build / "benchmark.json"
-    args.chart = args.chart or (None if args.workloads.pattern else build / "benchmark.svg")
-    for path in filter(None, [args.json, args.chart]):
+    stem = "scaling" if args.scaling else "benchmark"
+    args.json = args.json or build / f"{stem}.json"
+    if args.scaling or not args.workloads.pattern:
+        args.chart = args.chart or build / f"{stem}.svg"
+    for path in [args.json, args.chart] if args.chart else [args.json]:
         if path.is_dir() or not os.access(path.parent, os.W_OK):
             parser.error(f"cannot write {path}")
     if args.chart and args.chart.suffix.lower() not in (".svg", ".png", ".pdf"):
