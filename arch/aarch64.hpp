@@ -6,6 +6,9 @@
 namespace mw {
 
 struct Port {
+  static constexpr const char* kVdsoClock = "__kernel_clock_gettime";
+  static constexpr bool kVdsoKnowsCpu = false;
+
   static void start() { __atomic_store_n(&mw_internal_has_lse, has_lse(), __ATOMIC_RELAXED); }
 
   // Most cores ignore YIELD, whereas ISB stalls for about as long as x86's PAUSE.
@@ -17,7 +20,13 @@ struct Port {
     uint64_t ticks;
     uint64_t hertz;
     __asm__ volatile("mrs %0, cntvct_el0\n\tmrs %1, cntfrq_el0" : "=r"(ticks), "=r"(hertz));
+    return nanos_of(ticks, hertz);
+  }
+
+  // Some firmware leaves the frequency at zero. Such boards count at 19 to 100 MHz.
+  static constexpr Nanos nanos_of(uint64_t ticks, uint64_t hertz) {
     constexpr uint64_t kSecond = 1'000'000'000;
+    hertz = hertz != 0 ? hertz : 40'000'000;
     return ticks / hertz * kSecond + ticks % hertz * kSecond / hertz;
   }
 
@@ -39,5 +48,7 @@ struct Port {
  private:
   static bool has_lse() { return (getauxval(AT_HWCAP) & HWCAP_ATOMICS) != 0; }
 };
+
+static_assert(Port::nanos_of(1000, 0) > Port::nanos_of(0, 0), "time passes at any frequency");
 
 }  // namespace mw

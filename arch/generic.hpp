@@ -9,6 +9,9 @@
 namespace mw {
 
 struct Port {
+  static constexpr const char* kVdsoClock = "";
+  static constexpr bool kVdsoKnowsCpu = false;
+
   static void start() {}
   static void pause() { std::atomic_signal_fence(std::memory_order_seq_cst); }
   static const char* cas_name() { return "compiler builtin"; }

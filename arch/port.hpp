@@ -29,6 +29,9 @@ concept CpuPort = requires(long n) {
   { P::cas_name() } -> std::same_as<const char*>;
   // A cheap clock for policy, never for deadlines: its rate is approximate.
   { P::now() } -> std::same_as<Nanos>;
+  // The vDSO's name for clock_gettime, or none, and whether the vDSO has getcpu too.
+  { P::kVdsoClock } -> std::convertible_to<const char*>;
+  { P::kVdsoKnowsCpu } -> std::convertible_to<bool>;
   // Returns -errno on failure, leaves errno alone and is no cancellation point.
   { P::syscall(n, n, n, n, n, n, n) } -> std::same_as<long>;
 };

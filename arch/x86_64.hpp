@@ -4,6 +4,9 @@
 namespace mw {
 
 struct Port {
+  static constexpr const char* kVdsoClock = "__vdso_clock_gettime";
+  static constexpr bool kVdsoKnowsCpu = true;
+
   static void start() {}
   static void pause() { __asm__ volatile("pause"); }
   static const char* cas_name() { return "lock cmpxchg"; }

@@ -8,6 +8,7 @@
 
 #include "arch/port.hpp"
 #include "futex/memory.hpp"
+#include "futex/sandbox.hpp"
 
 namespace mw {
 namespace {
@@ -42,7 +43,7 @@ bool forks_can_be_missed() { return !shared(g_kernel_wipes).load(); }
 void watch_forks(void (*in_child)()) {
   if (char* page = map_memory(sizeof(uint32_t))) {
     shared(g_kernel_wipes)
-        .store(system_call(SYS_madvise, page, sizeof(uint32_t), MADV_WIPEONFORK) == 0);
+        .store(optional_call(SYS_madvise, page, sizeof(uint32_t), MADV_WIPEONFORK) == 0);
     auto* wiped = reinterpret_cast<uint32_t*>(page);
     *wiped = fork_generation();
     shared(g_current).store(wiped, kRelease);  // Pairs with current().

@@ -1,8 +1,11 @@
 #include "futex/futex.hpp"
 
 #include <linux/futex.h>
+#include <sys/syscall.h>
 
 #include <cerrno>
+
+#include "arch/valgrind.hpp"
 
 namespace mw::futex {
 
@@ -24,6 +27,16 @@ void wait_for(const uint32_t* word, uint32_t expected, Nanos duration) {
   const timespec length{static_cast<time_t>(duration / kSecond),
                         static_cast<long>(duration % kSecond)};
   system_call(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, &length);
+}
+
+// A wait whose time is up: the kernel compares, and reports a fault where we would crash.
+bool still_holds(const uint32_t* word, uint32_t expected) {
+  const timespec long_ago{};
+  valgrind::mute(true);
+  const long result =
+      system_call(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, expected, &long_ago, 0, kAnySleeper);
+  valgrind::mute(false);
+  return result != -EAGAIN && result != -EFAULT;
 }
 
 void sleep_for(Nanos duration) {

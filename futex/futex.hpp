@@ -22,6 +22,9 @@ void wait_for(const uint32_t* word, uint32_t expected, Nanos duration);
 // Uses the address as a name only, so the memory may be gone. True if it found a sleeper.
 bool wake(const uint32_t* word, int count = 1, uint32_t sleepers = kAnySleeper);
 
+// Reads a word that may have been unmapped. False if so, or if it has another value.
+bool still_holds(const uint32_t* word, uint32_t expected);
+
 // Sleeps for at most this long.
 void sleep_for(Nanos duration);
 

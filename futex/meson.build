@@ -1,4 +1,6 @@
 futex_sources = files(
+  'chunks.cpp',
+  'clock.cpp',
   'fork.cpp',
   'futex.cpp',
   'libnuma.cpp',
@@ -8,4 +10,6 @@ futex_sources = files(
   'queue_lock.cpp',
   'ring_parker.cpp',
   'safepoint.cpp',
+  'sandbox.cpp',
+  'status.cpp',
 )

@@ -8,34 +8,18 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
-#include <cstring>
 
+#include "futex/clock.hpp"
 #include "futex/libnuma.hpp"
 #include "futex/memory.hpp"
+#include "futex/sandbox.hpp"
 
 namespace mw {
 namespace {
 
-// Address space that is given out a chunk at a time, and costs no memory until then.
-struct Reserve {
-  char* memory;
-  size_t chunks_used;
-
-  void* take(size_t capacity) {
-    char* first = shared(memory).load();
-    const size_t index = first != nullptr ? shared(chunks_used).fetch_add(1) : capacity;
-    return index < capacity ? first + index * kChunkSize : nullptr;
-  }
-};
-
 // Room for about 60,000 waiters on each node. Beyond that, first touch places them.
 constexpr size_t kBoundChunks = 64;
 Reserve g_bound[kMaxNodes];
-
-// For a process that can map no more.
-constexpr size_t kSpareChunks = 32;
-alignas(kCacheLine) char g_spare_memory[kSpareChunks * kChunkSize];
-constinit Reserve g_spare{g_spare_memory, 0};
 
 // The start of a file, as a string. Empty if it cannot be read.
 std::array<char, 4096> read_text(const char* path) {
@@ -60,11 +44,6 @@ void for_each_node(const char* list, Visit visit) {
   }
 }
 
-// Asks a file, because a filter may just as well kill on the prctl that would tell.
-bool is_free_of_seccomp(const char* status) {
-  return strstr(read_text(status).data(), "\nSeccomp:\t0\n") != nullptr;
-}
-
 // Fails for a node that has no memory, or none that the cpuset allows.
 void reserve_on(Node node, const Libnuma& libnuma) {
   constexpr size_t kSize = kBoundChunks * kChunkSize;
@@ -80,15 +59,25 @@ void reserve_on(Node node, const Libnuma& libnuma) {
   }
 }
 
-// Before glibc 2.31, a call that goes through the vDSO crashes until libc's constructor has run.
-bool libc_may_be_unready() { return shared(g_topology).load(kRelaxed) == Topology::unknown; }
+struct Place {
+  unsigned cpu = 0;
+  unsigned node = 0;
+};
 
-auto ask_kernel_for_place() {
-  struct {
-    unsigned cpu = 0;
-    unsigned node = 0;
-  } place;
-  system_call(SYS_getcpu, &place.cpu, &place.node);
+// libc asks the vDSO where that can answer, and otherwise the kernel. Before glibc 2.31 it crashes
+// on the way until its constructor has run.
+template <class Ask>
+Place find_place(Ask ask_libc) {
+  Place place;
+  const int saved = errno;
+  if (shared(g_topology).load(kRelaxed) == Topology::unknown) {
+    optional_call(SYS_getcpu, &place.cpu, &place.node);
+  } else if (Port::kVdsoKnowsCpu && has_vdso()) {
+    ask_libc(place);
+  } else if (const Permit permit; permit) {
+    ask_libc(place);
+  }
+  errno = saved;
   return place;
 }
 
@@ -105,7 +94,7 @@ void start_numa(bool bind, NumaFiles files) {
 
   // Hardened services are killed for a memory-policy call, and loading libnuma makes some. A filter
   // can arrive at any time, so this is the only chance.
-  if (count > 1 && bind && is_free_of_seccomp(files.status)) {
+  if (count > 1 && bind && read_status(files.status, "Seccomp", 10) == 0) {
     if (const Libnuma libnuma; libnuma.is_loaded()) {
       for_each_node(nodes.data(), [&](Node node) { reserve_on(node, libnuma); });
     }
@@ -114,32 +103,18 @@ void start_numa(bool bind, NumaFiles files) {
 }
 
 int current_cpu() {
-  if (libc_may_be_unready()) {
-    return static_cast<int>(ask_kernel_for_place().cpu);
-  }
-  const int saved = errno;
-  const int cpu = sched_getcpu();
-  errno = saved;
-  return cpu < 0 ? 0 : cpu;
+  const auto ask = [](Place& place) { place.cpu = std::max(sched_getcpu(), 0); };
+  return static_cast<int>(find_place(ask).cpu);
 }
 
 Node current_node() {
   if (shared(g_topology).load(kRelaxed) == Topology::one_node) {
     return 0;
   }
-  unsigned node = 0;
-  if (libc_may_be_unready()) {
-    node = ask_kernel_for_place().node;
-  } else {
-    const int saved = errno;
-    getcpu(nullptr, &node);
-    errno = saved;
-  }
-  return static_cast<Node>(node % kMaxNodes);
+  const auto ask = [](Place& place) { getcpu(nullptr, &place.node); };
+  return static_cast<Node>(find_place(ask).node % kMaxNodes);
 }
 
 void* take_bound_chunk(Node node) { return g_bound[node].take(kBoundChunks); }
-
-void* take_spare_chunk() { return g_spare.take(kSpareChunks); }
 
 }  // namespace mw

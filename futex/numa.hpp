@@ -5,8 +5,8 @@
 #include <cstdint>
 
 #include "arch/port.hpp"
-#include "futex/memory.hpp"
 #include "futex/node.hpp"
+#include "futex/status.hpp"
 
 namespace mw {
 
@@ -15,7 +15,7 @@ inline constexpr size_t kChunkSize = size_t{64} * 1024;
 // The kernel's list of the nodes that have CPUs, and its account of this process.
 struct NumaFiles {
   const char* nodes = "/sys/devices/system/node/has_cpu";
-  const char* status = "/proc/self/status";
+  const char* status = kOwnStatus;
 };
 
 // Counts the nodes. If there are several and `bind` is set, also sets memory aside on each, where
@@ -30,33 +30,25 @@ inline bool has_several_nodes() {
   return shared(g_topology).load(kRelaxed) == Topology::several_nodes;
 }
 
+// Both answer 0 if to ask would take a system call that is not allowed.
 int current_cpu();
 
 // The kernel's number for the caller's node, or 0 on a machine with only one.
 Node current_node();
 
-// Chunks that were set aside on a node, and for a process that can map no more. Each may return
-// null.
-void* take_bound_chunk(Node node);
-void* take_spare_chunk();
+// Address space that is given out a chunk at a time, and costs no memory until then.
+struct Reserve {
+  char* memory;
+  size_t chunks_used;
 
-// kChunkSize zero bytes that are never unmapped, or null. The caller touches them first.
-//
-// Thousands of threads can queue up in mmap for want of the same chunk. So each is asked afterwards
-// whether it still needs one, and gets null if not.
-template <class Needed = std::true_type>
-void* allocate_chunk(Node node, Needed still_needed = {}) {
-  if (void* bound = take_bound_chunk(node)) {
-    return bound;
+  void* take(size_t capacity) {
+    char* first = shared(memory).load();
+    const size_t index = first != nullptr ? shared(chunks_used).fetch_add(1) : capacity;
+    return index < capacity ? first + index * kChunkSize : nullptr;
   }
-  void* fresh = map_memory(kChunkSize);
-  if (still_needed()) {
-    return fresh != nullptr ? fresh : take_spare_chunk();
-  }
-  if (fresh != nullptr) {
-    unmap_memory(fresh, kChunkSize);
-  }
-  return nullptr;
-}
+};
+
+// A chunk that was set aside on the node, or null.
+void* take_bound_chunk(Node node);
 
 }  // namespace mw

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "arch/port.hpp"
-#include "futex/numa.hpp"
+#include "futex/chunks.hpp"
 
 namespace mw {
 
@@ -16,16 +16,15 @@ class ChunkTable {
   static constexpr Handle kPerChunk = kChunkSize / sizeof(T);
   static constexpr Handle kChunks = Capacity / kPerChunk;
 
-  // The handle must have come from this table. Whatever passed it on also orders this load.
+  // The handle must have come from this table. Whatever passed it on also orders these loads.
   T& operator[](Handle handle) const {
-    return __atomic_load_n(&chunks_[(handle - 1) / kPerChunk],
-                           __ATOMIC_RELAXED)[(handle - 1) % kPerChunk];
+    const auto load = [](auto* const& entry) { return __atomic_load_n(&entry, __ATOMIC_RELAXED); };
+    return load(*entry_for((handle - 1) / kPerChunk, load))[(handle - 1) % kPerChunk];
   }
 
   // Null if there is no such item.
   [[nodiscard]] T* find(Handle handle) const {
-    const Handle index = (handle - 1) / kPerChunk;
-    T* chunk = index < kChunks ? shared(chunks_[index]).load(kAcquire) : nullptr;  // See grow().
+    T* chunk = chunk_at((handle - 1) / kPerChunk);
     return chunk != nullptr ? chunk + (handle - 1) % kPerChunk : nullptr;
   }
 
@@ -34,11 +33,15 @@ class ChunkTable {
 
   // Adds kPerChunk items and returns the first one's handle, or 0. See allocate_chunk().
   template <class Needed>
-  Handle grow(Node node, Needed still_needed) {
-    void* memory = chunk_count() < kChunks ? allocate_chunk(node, still_needed) : nullptr;
+  Handle grow(Node node, Need need, Needed still_needed) {
+    void* memory = chunk_count() < kChunks ? allocate_chunk(node, need, still_needed) : nullptr;
     // One CAS adds the chunk, so a fork or a stopped thread leaves no gap in the table.
     for (Handle index = 0; memory != nullptr && (index = chunk_count()) < kChunks;) {
-      if (cas(chunks_[index], nullptr, static_cast<T*>(memory))) {
+      if (T* const* entry = entry_for(index, acquire); entry == nullptr) {
+        if (!add_page(pages_[index / kPerPage], node, need)) {
+          break;
+        }
+      } else if (cas(const_cast<T*&>(*entry), nullptr, static_cast<T*>(memory))) {
         shared(known_chunks_).store(index + 1);
         return index * kPerChunk + 1;
       }
@@ -46,17 +49,54 @@ class ChunkTable {
     return 0;
   }
 
+  // For a reader outside the process, which has a copy of the table and can read the pointer at an
+  // address there. Null if there is no such chunk.
+  template <class Read>
+  [[nodiscard]] const T* remote_chunk(Handle index, Read read) const {
+    T* const* entry = index < kChunks ? entry_for(index, acquire) : nullptr;
+    return entry == nullptr ? nullptr : index < kNear ? *entry : read(entry);
+  }
+
  private:
+  // A flat list of all the chunks that there could be would be large, and mlockall would pin it.
+  // So all but the first few are listed in pages, which are chunks themselves.
+  static constexpr Handle kNear = std::min<Handle>(kChunks, 128);
+  static constexpr Handle kPerPage = kChunkSize / sizeof(void*);
+
+  // Pairs with the CAS that stored the pointer.
+  static constexpr auto acquire = [](auto* const& entry) { return shared(entry).load(kAcquire); };
+
+  template <class Load>
+  [[gnu::always_inline]] T* const* entry_for(Handle index, Load load) const {
+    if (index < kNear) [[likely]] {
+      return &near_[index];
+    }
+    T** page = load(pages_[index / kPerPage]);
+    return page != nullptr ? page + index % kPerPage : nullptr;
+  }
+
+  [[nodiscard]] T* chunk_at(Handle index) const {
+    T* const* entry = index < kChunks ? entry_for(index, acquire) : nullptr;
+    return entry != nullptr ? acquire(*entry) : nullptr;
+  }
+
+  static bool add_page(T**& page, Node node, Need need) {
+    const auto is_missing = [&] { return acquire(page) == nullptr; };
+    cas(page, nullptr, static_cast<T**>(allocate_chunk(node, need, is_missing)));
+    return !is_missing();
+  }
+
   [[nodiscard]] Handle chunk_count() const {
     Handle count = shared(known_chunks_).load();
-    while (count < kChunks && shared(chunks_[count]).load() != nullptr) {
+    while (chunk_at(count) != nullptr) {
       ++count;
     }
     return count;
   }
 
   Handle known_chunks_ = 0;  // A hint: a stale one is too low, and only lengthens the count.
-  T* chunks_[kChunks] = {};
+  T* near_[kNear] = {};
+  T** pages_[kChunks / kPerPage + 1] = {};
 };
 
 // The pool's own fields in each item, from when it is first taken.
@@ -76,19 +116,19 @@ class Pool {
 
   // An item as its last user left it, from the node's pool unless that is empty and cannot grow.
   // Null if no node has one either.
-  T* take(Node node) {
+  T* take(Node node, Need need = Need::essential) {
     T* item = take_existing(node);
     if (item == nullptr) {
-      item = grow(node);
+      item = grow(node, need);
     }
-    for (Node other = 0; item == nullptr && has_several_nodes() && other < kMaxNodes; ++other) {
+    for (Node other = 0; item == nullptr && has_several_nodes() && other < kStacks; ++other) {
       item = take_existing(other);
     }
     return item;
   }
 
   void give_back(T& item) {
-    uint64_t& top = stacks_[item.node].top;
+    uint64_t& top = stacks_[item.node % kStacks].top;
     uint64_t seen = 0;
     do {
       seen = shared(top).load();
@@ -97,11 +137,13 @@ class Pool {
   }
 
  private:
+  static constexpr Node kStacks = 64;  // Nodes beyond that share them.
+
   // A stack's top is a handle below a count of changes, which exposes a stale `next_free`.
   static uint64_t replaced(uint64_t top, Handle handle) { return ((top >> 32) + 1) << 32 | handle; }
 
   T* pop(Node node) {
-    uint64_t& top = stacks_[node].top;
+    uint64_t& top = stacks_[node % kStacks].top;
     for (uint64_t seen = 0; static_cast<Handle>(seen = shared(top).load()) != 0;) {
       T& item = table_[static_cast<Handle>(seen)];
       if (cas(top, seen, replaced(seen, shared(item.next_free).load(kRelaxed)))) {
@@ -122,7 +164,7 @@ class Pool {
     if (T* item = pop(node)) {
       return item;
     }
-    Handle& unused = stacks_[node].unused;
+    Handle& unused = stacks_[node % kStacks].unused;
     for (Handle handle = 0; (handle = shared(unused).load()) != 0;) {
       if (cas(unused, handle, handle % Table::kPerChunk != 0 ? handle + 1 : 0)) {
         return first_use(handle, node);
@@ -133,13 +175,14 @@ class Pool {
 
   // Offers the chunk before touching it, as a page fault can wait behind other threads' mmap. If
   // two threads get here at the same moment, the rest of one chunk is never used.
-  T* grow(Node node) {
+  T* grow(Node node, Need need) {
     T* item = nullptr;
-    const Handle first = table_.grow(node, [&] { return (item = take_existing(node)) == nullptr; });
+    const Handle first =
+        table_.grow(node, need, [&] { return (item = take_existing(node)) == nullptr; });
     if (first == 0) {
       return item;
     }
-    shared(stacks_[node].unused).store(first + 1);
+    shared(stacks_[node % kStacks].unused).store(first + 1);
     return first_use(first, node);
   }
 
@@ -147,7 +190,7 @@ class Pool {
   struct alignas(kCacheLine) {
     uint64_t top = 0;
     Handle unused = 0;  // The first item of the newest chunk that nobody has taken yet, or 0.
-  } stacks_[kMaxNodes];
+  } stacks_[kStacks];
 };
 
 }  // namespace mw

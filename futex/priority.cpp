@@ -5,6 +5,7 @@
 
 #include "arch/port.hpp"
 #include "futex/clock.hpp"
+#include "futex/sandbox.hpp"
 
 namespace mw {
 namespace {
@@ -18,17 +19,19 @@ bool g_priorities_matter = false;
 constexpr Nanos kPolicyMemory = kMillisecond;
 [[gnu::tls_model("initial-exec")]] constinit thread_local Nanos t_ordinary_at = 0;
 
+// The kernel's last answer, which stands once it may no longer be asked.
+[[gnu::tls_model("initial-exec")]] constinit thread_local sched_param t_scheduling{};
+
 }  // namespace
 
 bool priorities_matter() { return shared(g_priorities_matter).load(kRelaxed); }
 
 uint8_t read_priority() {
-  sched_param scheduling{};
-  system_call(SYS_sched_getparam, 0, &scheduling);
-  if (scheduling.sched_priority > 0 && !priorities_matter()) {
+  optional_call(SYS_sched_getparam, 0, &t_scheduling);
+  if (t_scheduling.sched_priority > 0 && !priorities_matter()) {
     shared(g_priorities_matter).store(true, kRelaxed);
   }
-  return static_cast<uint8_t>(scheduling.sched_priority);
+  return static_cast<uint8_t>(t_scheduling.sched_priority);
 }
 
 bool has_real_time_policy() {
@@ -36,7 +39,7 @@ bool has_real_time_policy() {
   if (now - t_ordinary_at < kPolicyMemory && !priorities_matter()) {
     return false;
   }
-  const long policy = system_call(SYS_sched_getscheduler, 0) & ~SCHED_RESET_ON_FORK;
+  const long policy = optional_call(SYS_sched_getscheduler, 0) & ~SCHED_RESET_ON_FORK;
   const bool real_time = policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE;
   t_ordinary_at = real_time ? 0 : now;
   return real_time;

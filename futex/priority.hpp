@@ -5,7 +5,7 @@
 
 namespace mw {
 
-// Its real-time priority, or 0.
+// Its real-time priority, or 0. Under a filter, the last that was known.
 uint8_t read_priority();
 
 // False until read_priority() has met a real-time thread. Until then no queue is searched by

@@ -2,12 +2,16 @@
 
 #include <linux/membarrier.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 
 #include "futex/fork.hpp"
+#include "futex/sandbox.hpp"
 #include "futex/spin.hpp"
+#include "futex/status.hpp"
 
 namespace mw {
 namespace {
@@ -24,25 +28,7 @@ Membarrier g_membarrier = Membarrier::unregistered;
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local Safepoint* t_safepoint = nullptr;
 
-bool membarrier(int command) {
-  const bool done = system_call(SYS_membarrier, command) == 0;
-  if (!done) {
-    shared(g_membarrier).store(Membarrier::refused);
-  }
-  return done;
-}
-
-bool fence_all_threads() {
-  return handshakes_are_cheap() && membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
-}
-
-template <class Done>
-void outwait_stores(Done done) {
-  Nap nap;
-  for (const Nanos start = rough_now(); !done() && rough_now() - start < kStoreLifetime;) {
-    nap.take();
-  }
-}
+bool membarrier(int command) { return optional_call(SYS_membarrier, command, 0) == 0; }
 
 clockid_t own_cpu_clock() {
   clockid_t clock = 0;
@@ -52,30 +38,46 @@ clockid_t own_cpu_clock() {
 
 // After a fork that went unnoticed, the forking thread's old clock is gone but the thread is not.
 pid_t own_process() {
-  return forks_can_be_missed() ? static_cast<pid_t>(system_call(SYS_getpid)) : 0;
+  return forks_can_be_missed() ? static_cast<pid_t>(optional_call(SYS_getpid)) : 0;
 }
 
 // Nanoseconds, or -errno.
 long read_cpu_clock(clockid_t clock) {
   timespec time{};
-  const long error = system_call(SYS_clock_gettime, clock, &time);
+  const long error = optional_call(SYS_clock_gettime, clock, &time);
   return error != 0 ? error : time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
 }  // namespace
 
-bool handshakes_are_cheap() {
+pid_t own_tid() { return thread_of(own_cpu_clock()); }
+
+bool handshakes_are_possible() {
   if (shared(g_membarrier).load() == Membarrier::unregistered &&
-      membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) {
-    cas(g_membarrier, Membarrier::unregistered, Membarrier::ready);
+      confinement() == Confinement::none) {
+    const bool done = membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    cas(g_membarrier, Membarrier::unregistered, done ? Membarrier::ready : Membarrier::refused);
   }
   return shared(g_membarrier).load() == Membarrier::ready;
 }
 
-void handshake_with_all() {
-  if (!fence_all_threads()) {
-    outwait_stores([] { return false; });
+// A process that is restored from a checkpoint has lost its registration, and the kernel can be
+// short of memory for a moment.
+bool fence_all_threads() {
+  return membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) ||
+         (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
+          membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED));
+}
+
+// If handshakes have never been possible, no thread has left out a fence of its own.
+void fence_all_threads_somehow() {
+  if (shared(g_membarrier).load() != Membarrier::ready || fence_all_threads()) {
+    return;
   }
+  const Nanos start = read_clock(CLOCK_MONOTONIC);
+  do {
+    futex::sleep_for(kStoreLifetime / 4);
+  } while (read_clock(CLOCK_MONOTONIC) - start < kStoreLifetime);
 }
 
 void Safepoint::attach() {
@@ -83,8 +85,9 @@ void Safepoint::attach() {
   shared(clock_was_readable_).store(read_cpu_clock(own_cpu_clock()) >= 0);
   shared(process_).store(own_process());
   shared(signal_in_flight_).store(false);
-  t_safepoint = this;
 }
+
+void Safepoint::answer_signals() { t_safepoint = this; }
 
 // The second reading shows that the caller can read such clocks at all.
 bool Safepoint::has_exited() const {
@@ -97,6 +100,19 @@ bool Safepoint::is_running() const {
   const clockid_t clock = shared(cpu_clock_).load();
   const long before = read_cpu_clock(clock);
   return before >= 0 && read_cpu_clock(clock) > before;
+}
+
+// A signal that the thread blocks would stay pending, and turn up in a signalfd or a sigwait.
+bool Safepoint::may_block(int signal) const {
+  std::array<char, sizeof "/proc/self/task/0000000000/status"> path{"/proc/self/task/"};
+  char* end = std::ranges::find(path, '\0');
+  const auto id = static_cast<uint32_t>(tid());
+  for (uint32_t place = 1'000'000'000; place > 0; place /= 10) {
+    *end = static_cast<char>('0' + id / place % 10);
+    end += id >= place ? 1 : 0;
+  }
+  std::ranges::copy("/status", end);
+  return (read_status(path.data(), "SigBlk", 16).value_or(UINT64_MAX) >> (signal - 1) & 1) != 0;
 }
 
 // The load pairs with the increment in handshake(), and the CAS with has_answered(). If the CAS
@@ -145,22 +161,21 @@ bool Safepoint::handler_is_ours(int signal) {
   return ours;
 }
 
-// Spares a sleeping thread, whose system call the signal could end with EINTR.
+// Spares a sleeping thread, whose system call the signal could end with EINTR. That is asked last
+// too, as the rest takes microseconds.
 bool Safepoint::send(int signal) {
-  return !shared(signal_in_flight_).load() && handler_is_ours(signal) && is_running() &&
-         cas(signal_in_flight_, false, true) &&
+  const Permit permit;
+  return permit && !shared(signal_in_flight_).load() && is_running() && !may_block(signal) &&
+         handler_is_ours(signal) && is_running() && cas(signal_in_flight_, false, true) &&
          system_call(SYS_tgkill, system_call(SYS_getpid), tid(), signal) == 0;
 }
 
-Handshake Safepoint::handshake(int signal) {
+std::optional<Handshake> Safepoint::handshake(int signal) {
   const uint64_t request = shared(requested_).fetch_add(1) + 1;
   if (signal != 0 && send(signal) && answers_promptly(request)) {
     return Handshake::by_signal;
   }
-  if (!fence_all_threads()) {
-    outwait_stores([&] { return has_answered(request); });
-  }
-  return Handshake::by_fence;
+  return fence_all_threads() ? std::optional(Handshake::by_fence) : std::nullopt;
 }
 
 }  // namespace mw

@@ -42,6 +42,7 @@ sources_but_policy = arch_sources + futex_sources + files(
   'queue/node_turn.cpp',
   'queue/object_monitor.cpp',
   'queue/parking.cpp',
+  'runtime/confinement.cpp',
   'runtime/descriptor.cpp',
   'runtime/program.cpp',
   'runtime/startup.cpp',
@@ -73,8 +74,8 @@ runtime_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions'
 runtime_link_args += '-static-libgcc'
 
 # Apart from the rest, which tests link into programs of their own.
-newer_libc = static_library('newer-libc', 'runtime/newer_libc.cpp',
-  'observe/profile/string_functions.cpp',
+libc_names = static_library('libc-names', 'runtime/newer_libc.cpp',
+  'observe/profile/string_functions.cpp', 'preload/linked_watch.cpp', symbol_versions[0],
   include_directories: internal_inc,
   cpp_args: runtime_args,
   override_options: ['b_lto=false'],  # The compiler adds calls of the string functions after that.
@@ -84,9 +85,12 @@ runtime_settings = {
   'version': meson.project_version(),
   'include_directories': internal_inc,
   'gnu_symbol_visibility': 'inlineshidden',
-  'link_args': runtime_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'markword.map'],
-  'link_depends': files('markword.map'),
-  'link_whole': newer_libc,
+  'link_args': runtime_link_args + [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'markword.map',
+    '-Wl,--version-script=' + symbol_versions[2].full_path(),
+  ],
+  'link_depends': [files('markword.map'), symbol_versions[2]],
+  'link_whole': libc_names,
   'override_options': ['unity=on'],
 }
 markword_lib = shared_library('markword', runtime_sources,

@@ -27,6 +27,7 @@ subdir('stepping')
 # These need the real kernel.
 if not meson.is_cross_build()
   subdir('faults')
+  subdir('guest')
   subdir('scale')
   subdir('valgrind')
 endif

@@ -9,6 +9,10 @@ export BUILD_DIR=$build
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/markword
 PATH=$PATH:$cache/ruff/bin
 
+# In a container, the tests still need bias. Filters that they add themselves are not trusted.
+MARKWORD_TRUSTED_FILTERS=$(awk '$1 == "Seccomp_filters:" { n = $2 } END { print n + 0 }' /proc/self/status)
+export MARKWORD_TRUSTED_FILTERS
+
 die() {
   echo "${0##*/}: $*" >&2
   exit 2

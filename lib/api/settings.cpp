@@ -6,7 +6,6 @@
 #include "lib/base/rollout.hpp"
 #include "lib/base/text_line.hpp"
 #include "lib/observe/profile/format.hpp"
-#include "lib/observe/recording.hpp"
 #include "lib/observe/stats.hpp"
 #include "lib/thread/thread_record.hpp"
 
@@ -37,10 +36,7 @@ void complain_of_name(std::string_view variable) {
 void read_variable(std::string_view variable) {
   const auto* equals = std::find(variable.begin(), variable.end(), '=');
   const auto which = find_option({variable.begin() + kVariablePrefix.size(), equals});
-  if (equals != variable.end() &&
-      std::string_view(variable.begin(), equals) == profile::kVariable) {
-    observe_for_recorder(equals + 1);
-  } else if (!which || equals == variable.end()) {
+  if (!which || equals == variable.end()) {
     complain_of_name(variable);
   } else if (const auto value = parse_value(*which, {equals + 1, variable.end()})) {
     set_option(*which, *value);
@@ -60,18 +56,24 @@ void set_option(Option which, int32_t value) {
   }
 }
 
-void read_options(char** environment, bool is_admitted) {
+const char* read_options(char** environment, bool is_admitted) {
   std::ranges::copy(setting_in(environment, Option::only), g_startup.only.begin());
   if (!is_admitted) {
     set_option(Option::only, kSomePrograms);
     set_option(Option::locks, static_cast<int32_t>(Locks::glibc));
-    return;
+    return nullptr;
   }
+  const char* recording = nullptr;
   for (; environment != nullptr && *environment != nullptr; ++environment) {
-    if (const std::string_view variable = *environment; variable.starts_with(kVariablePrefix)) {
+    const std::string_view variable = *environment;
+    const size_t length = std::string_view(profile::kVariable).size();
+    if (variable.starts_with(profile::kVariable) && (*environment)[length] == '=') {
+      recording = *environment + length + 1;
+    } else if (variable.starts_with(kVariablePrefix)) {
       read_variable(variable);
     }
   }
+  return recording;
 }
 
 }  // namespace mw

@@ -35,10 +35,12 @@ class TextLine {
   [[nodiscard]] std::string_view view() const { return {text_.data(), size_}; }
 
   // In one call, so that lines from several processes do not mix.
-  void write_to(int descriptor) {
+  bool write_to(int descriptor) {
     text_[size_] = '\n';
-    while (system_call(SYS_write, descriptor, text_.data(), size_ + 1) == -EINTR) {
+    long written = 0;
+    while ((written = system_call(SYS_write, descriptor, text_.data(), size_ + 1)) == -EINTR) {
     }
+    return written >= 0;
   }
 
  private:

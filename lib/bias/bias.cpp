@@ -8,8 +8,8 @@
 namespace mw {
 namespace {
 
-// An epoch never wraps: a thread record that reaches this one is not biased again.
-constexpr Epoch kLastEpoch = UINT32_MAX - 1;
+// Passes the last handshake's ordering on to all later revokers.
+bool g_all_ended = false;
 
 // Counted outside the locks, whose bytes a program may copy. Locks that share a count only wait
 // longer for a bias.
@@ -19,20 +19,37 @@ alignas(kCacheLine) int32_t g_vetoes[1 << kVetoBits];
 int32_t& vetoes_on(const void* lock) { return g_vetoes[hash_of_address(lock, kVetoBits)]; }
 
 void withdraw_token(ThreadRecord& owner, Epoch epoch) {
-  cas(owner.token, Token(owner.id, epoch).bits(), Token(owner.id, epoch + 1).bits());
+  if (epoch != kFinalEpoch) {
+    cas(owner.token, Token(owner.id, epoch).bits(), Token(owner.id, epoch + 1).bits());
+  }
 }
 
 }  // namespace
 
-// Without a cheap handshake a revocation rests on an assumption, which no new bias should need.
-bool may_bias(const ThreadRecord& self, const void* lock, bool first_use) {
-  return policy::grants_bias(first_use) && handshakes_are_cheap() &&
-         self.bias().epoch() < kLastEpoch && shared(vetoes_on(lock)).load() <= 0;
+bool may_bias(Token token, const void* lock, bool first_use) {
+  return !token.is_final() && policy::grants_bias(first_use) && handshakes_are_possible() &&
+         shared(vetoes_on(lock)).load() <= 0;
 }
 
+// A grant that has passed may_bias() can still come, but with a token that is stale already.
+void end_all_biases() {
+  if (!all_biases_have_ended()) {
+    make_tokens_final();
+    fence_all_threads_somehow();
+    shared(g_all_ended).store(true);
+  }
+}
+
+bool all_biases_have_ended() { return shared(g_all_ended).load(); }
+
 void fence_readers(const void* lock) {
+  if (all_biases_have_ended()) {
+    return;
+  }
   const Nanos start = rough_now();
-  handshake_with_all();
+  if (!fence_all_threads()) {
+    end_all_biases();
+  }
   events::revoke({lock, LockType::rwlock}, Handshake::by_fence);
   policy::note_handshake(start);
 }
@@ -44,13 +61,17 @@ ThreadRecord* favoured_by(Token token) {
 
 bool end_biases(ThreadRecord& owner, Token token, const void* lock, LockType type) {
   const Epoch epoch = token.epoch();
-  if (epoch < shared(owner.fenced).load()) {
+  if (epoch < shared(owner.fenced).load() || all_biases_have_ended()) {
     return false;
   }
   const Nanos start = rough_now();
   withdraw_token(owner, epoch);
   const Epoch current = owner.bias().epoch();
-  events::revoke({lock, type}, owner.safepoint.handshake(policy::revocation_signal()));
+  const auto how = owner.safepoint.handshake(policy::revocation_signal());
+  if (!how) {
+    end_all_biases();
+  }
+  events::revoke({lock, type}, how.value_or(Handshake::by_fence));
   for (Epoch fenced = 0; (fenced = shared(owner.fenced).load()) < current;) {
     cas(owner.fenced, fenced, current);  // Passes the handshake's ordering on to later revokers.
   }
@@ -60,9 +81,8 @@ bool end_biases(ThreadRecord& owner, Token token, const void* lock, LockType typ
 
 void withdraw_all_tokens() {
   for_each_thread([](ThreadRecord& thread) {
-    if (const Epoch epoch = thread.bias().epoch();
-        shared(thread.life).load() != 0 && epoch < kLastEpoch) {
-      withdraw_token(thread, epoch);
+    if (shared(thread.life).load() != 0) {
+      withdraw_token(thread, thread.bias().epoch());
     }
   });
 }

@@ -7,8 +7,9 @@
 
 namespace mw {
 
-// Whether the caller, which has earned it, may bias this lock. Policy has a say, but not the last.
-bool may_bias(const ThreadRecord& self, const void* lock, bool first_use);
+// Whether the caller, which has earned it, may bias this lock with this token of its own. Policy
+// has a say, but not the last.
+bool may_bias(Token token, const void* lock, bool first_use);
 
 // Runs the handshake with every thread, for a lock whose bias belongs to no one of them.
 void fence_readers(const void* lock);
@@ -20,6 +21,11 @@ ThreadRecord* favoured_by(Token token);
 // locks costs few handshakes. Afterwards its record tells the truth about each. False if that had
 // been done already.
 bool end_biases(ThreadRecord& owner, Token token, const void* lock, LockType type);
+
+// Ends every bias in the process, with one handshake and for good. Locks go on bearing them, and
+// lose them as they are used, with no further handshake.
+void end_all_biases();
+bool all_biases_have_ended();
 
 // Keeps every thread from entering by a bias that it has now. It does not wait for any to notice.
 void withdraw_all_tokens() MW_PRIVATE_EXPORT("withdraw_all_tokens");

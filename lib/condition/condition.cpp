@@ -3,10 +3,13 @@
 #include <pthread.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "futex/cleanup.hpp"
 #include "futex/fork.hpp"
 #include "futex/spin.hpp"
+#include "lib/base/address.hpp"
+#include "lib/bias/shared_memory.hpp"
 #include "lib/queue/parking.hpp"
 
 namespace mw {
@@ -22,9 +25,29 @@ bool sleep_cancellably(const uint32_t* word, uint32_t expected, Deadline deadlin
   return in_time;
 }
 
+int finish_wait(const WaitMutex& mutex, bool in_time) {
+  const int error = mutex.reacquire(mutex.mutex);
+  return error != 0 || in_time ? error : ETIMEDOUT;
+}
+
+// Waiters for which there is no memory form a crowd, which any signal wakes as a whole. It sleeps
+// on a count of such wakings, which lies outside the condition and serves other crowds too.
+constexpr int kCrowdBits = 6;
+uint32_t g_crowds[1 << kCrowdBits];
+
+uint32_t& crowd_of(const void* condition) {
+  return g_crowds[hash_of_address(condition, kCrowdBits)];
+}
+
+void wake_crowd_of(const void* condition) {
+  shared(crowd_of(condition)).fetch_add(1);
+  futex::wake(&crowd_of(condition), futex::kEveryone);
+}
+
 // Wakes without touching the condition variable, which may be gone or locked. Its waiters are
 // looked for in the pool, and all return as if woken for no reason.
 void dismiss_waiters_on(const void* condition) {
+  wake_crowd_of(condition);
   const auto& waiters = g_waiters.items();
   for (Handle handle = 1, last = waiters.last_handle(); handle <= last; ++handle) {
     ObjectWaiter* waiter = waiters.find(handle);
@@ -53,37 +76,70 @@ class InWaitSet {
 };
 
 // The condition's waiters, under its lock, which orders `head_`.
+//
+// The first waiter may be another process's. If that is a parent, the set counts as empty. But a
+// program can also put a private condition in shared memory, where on glibc a signal reaches the
+// waiters of its own process. So there the other's waiters stay, and ours have to be a crowd.
 class Condition::WaitSet {
  public:
   explicit WaitSet(Condition& condition) : condition_(condition), guard_(condition.lock_) {
-    ObjectWaiter* head = g_waiters.items().find(shared(condition.head_).load(kRelaxed));
-    if (head != nullptr && head->fork_generation == fork_generation()) {
-      waiters_ = WaiterList(head);
+    const uint32_t head = shared(condition.head_).load(kRelaxed);
+    const Handle first = head & ~kCrowd;
+    has_crowd_ = (head & kCrowd) != 0;
+    if (ObjectWaiter* waiter = g_waiters.items().find(first); is_waiting_here(waiter)) {
+      waiters_ = WaiterList(waiter);
+    } else if (first != 0 && may_be_shared(&condition)) [[unlikely]] {
+      anothers_first_ = first;
     }
   }
   ~WaitSet() {
-    shared(condition_.head_).store(waiters_.empty() ? 0 : waiters_.front()->handle, kRelaxed);
+    const Handle first = waiters_.empty() ? anothers_first_ : waiters_.front()->handle;
+    shared(condition_.head_).store(first | (has_crowd_ ? kCrowd : 0), kRelaxed);
   }
   WaitSet(const WaitSet&) = delete;
   WaitSet& operator=(const WaitSet&) = delete;
 
   WaiterList* operator->() { return &waiters_; }
 
+  void note_crowd() { has_crowd_ = true; }
+  [[nodiscard]] bool is_anothers() const { return anothers_first_ != 0; }
+
+  // Whether there is one to wake. Another process's would not hear of it, and so keeps the mark.
+  bool take_crowd() { return has_crowd_ && std::exchange(has_crowd_, may_be_shared(&condition_)); }
+
  private:
+  // A waiter that is really in the WaitSet stays in these two states while its lock is held.
+  [[nodiscard]] bool is_waiting_here(const ObjectWaiter* waiter) const {
+    const WaiterState state = waiter != nullptr ? waiter->load_state() : WaiterState::unused;
+    return (state == WaiterState::on_condition || state == WaiterState::leaving) &&
+           untagged(shared(waiter->object).load(kRelaxed)) == untagged(&condition_) &&
+           waiter->fork_generation == fork_generation();
+  }
+
   Condition& condition_;
   InWaitSet notice_;
   QueueLock::Guard guard_;
   WaiterList waiters_;
+  Handle anothers_first_ = 0;
+  bool has_crowd_;
 };
 
 // One call of wait(), from joining the WaitSet until its waiter is free again.
 class Condition::Wait {
  public:
   Wait(Condition& condition, const WaitMutex& mutex, ThreadRecord& self, ObjectWaiter& waiter)
-      : condition_(condition), mutex_(mutex), self_(self), waiter_(waiter) {
-    WaitSet wait_set(condition);
-    alone_ = wait_set->empty();
-    wait_set->push_back(waiter);
+      : condition_(condition), mutex_(mutex), self_(self), waiter_(waiter) {}
+
+  // False, with the waiter given back, if the WaitSet is another process's.
+  bool join() {
+    if (WaitSet wait_set(condition_); !wait_set.is_anothers()) [[likely]] {
+      alone_ = wait_set->empty();
+      wait_set->push_back(waiter_);
+      return true;
+    }
+    waiter_.change(WaiterState::on_condition, WaiterState::leaving);
+    give_back_waiter(self_, waiter_);
+    return false;
   }
 
   // False if the deadline passed with no signal.
@@ -107,6 +163,9 @@ class Condition::Wait {
     bool in_time = true;
     while (in_time && waiter_.load_state() == WaiterState::on_condition) {
       in_time = park(self_, waiter_, deadline, sleep_cancellably);
+      if (waiter_.load_state() == WaiterState::on_condition && may_be_shared(&condition_)) {
+        break;  // On glibc, a waiter that is interrupted notices another process's signal.
+      }
     }
     blocked_ = nullptr;
     return in_time;
@@ -146,30 +205,40 @@ class Condition::Wait {
   ThreadRecord& self_;
   ObjectWaiter& waiter_;
   events::Blocked* blocked_ = nullptr;
-  bool alone_;
+  bool alone_ = false;
 };
 
 int Condition::wait(const WaitMutex& mutex, Deadline deadline) {
   pthread_testcancel();
-  ThreadRecord& self = current_thread();
-  bool in_time = true;
-  if (ObjectWaiter* waiter = take_waiter(self, this, WaiterState::on_condition)) {
-    Wait wait(*this, mutex, self, *waiter);
-    if (const int error = mutex.release(mutex.mutex); error != 0) {
-      wait.abandon();
-      return error;
-    }
-    in_time = wait.await(deadline);
-  } else {
-    // With no memory to wait in, the caller polls its predicate on spurious returns.
-    if (const int error = mutex.release(mutex.mutex); error != 0) {
-      return error;
-    }
-    futex::sleep_for(kMillisecond);
-    in_time = !deadline.has_passed();
+  ThreadRecord& self = current_or_stand_in();
+  ObjectWaiter* waiter = take_waiter(self, this, WaiterState::on_condition, Need::optional);
+  if (waiter == nullptr) {
+    return wait_in_crowd(mutex, deadline);
   }
-  const int error = mutex.reacquire(mutex.mutex);
-  return error != 0 || in_time ? error : ETIMEDOUT;
+  Wait wait(*this, mutex, self, *waiter);
+  if (!wait.join()) {
+    return wait_in_crowd(mutex, deadline);
+  }
+  if (const int error = mutex.release(mutex.mutex); error != 0) {
+    wait.abandon();
+    return error;
+  }
+  return finish_wait(mutex, wait.await(deadline));
+}
+
+// A signal that finds the mark raises the count afterwards, so this sleep ends or never begins.
+int Condition::wait_in_crowd(const WaitMutex& mutex, Deadline deadline) {
+  const uint32_t& wakings = crowd_of(this);
+  const uint32_t seen = shared(wakings).load();
+  WaitSet(*this).note_crowd();
+  if (const int error = mutex.release(mutex.mutex); error != 0) {
+    return error;
+  }
+  const auto on_cancel = [](void* waited) { finish_wait(*static_cast<WaitMutex*>(waited), true); };
+  const auto sleep = [&] {
+    return sleep_cancellably(&wakings, seen, deadline, futex::kAnySleeper);
+  };
+  return finish_wait(mutex, with_cleanup(on_cancel, const_cast<WaitMutex*>(&mutex), sleep));
 }
 
 // A waiter may destroy the condition as soon as it returns, so it is only `chosen` under the lock.
@@ -179,8 +248,10 @@ void Condition::wake(bool all) {
     return;
   }
   WaiterList chosen;
+  bool had_crowd = false;
   {
     WaitSet wait_set(*this);
+    had_crowd = wait_set.take_crowd();
     while (ObjectWaiter* waiter = wait_set->most_urgent(WaiterState::on_condition)) {
       if (waiter->change(WaiterState::on_condition, WaiterState::chosen)) {
         wait_set->remove(*waiter);
@@ -190,6 +261,9 @@ void Condition::wake(bool all) {
         }
       }
     }
+  }
+  if (had_crowd) [[unlikely]] {
+    wake_crowd_of(this);
   }
   for (ObjectWaiter* waiter = chosen.front(); waiter != nullptr;) {
     ObjectWaiter* next = chosen.after(*waiter);

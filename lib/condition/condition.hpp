@@ -33,8 +33,13 @@ class Condition {
   class WaitSet;
   class Wait;
 
+  // In `head_`: some waiters have no ObjectWaiter.
+  static constexpr uint32_t kCrowd = uint32_t{1} << 31;
+
+  int wait_in_crowd(const WaitMutex& mutex, Deadline deadline);
+
   QueueLock lock_;
-  Handle head_;
+  uint32_t head_;  // The first waiter's handle, and kCrowd.
 };
 
 static_assert(sizeof(Condition) == 8);

@@ -30,7 +30,8 @@ class SignalsBlocked {
  public:
   SignalsBlocked() {
     const uint64_t all = UINT64_MAX;
-    blocked_ = system_call(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before_, sizeof all) == 0;
+    blocked_ =
+        permit_ && system_call(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before_, sizeof all) == 0;
   }
   ~SignalsBlocked() {
     if (blocked_) {
@@ -41,6 +42,7 @@ class SignalsBlocked {
   SignalsBlocked& operator=(const SignalsBlocked&) = delete;
 
  private:
+  Permit permit_;
   uint64_t before_ = 0;
   bool blocked_;
 };
@@ -82,7 +84,7 @@ bool Entrant::take_unlocked(MarkWord mark) {
   uint64_t displaced = 0;
   if (!mw_internal_displace(&self_, mark.bits(), token, &displaced)) {
     displaced = new_streak(self_.id, mark).bits();
-    next = slot == home && may_bias(self_, lock_, mark) ? MarkWord(token) : next;
+    next = slot == home && may_bias(Token(token), lock_, mark) ? MarkWord(token) : next;
   }
   next = mark.become(next);
   shared(record.displaced).store(displaced, kRelaxed);  // The CAS publishes it.

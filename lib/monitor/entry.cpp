@@ -34,8 +34,9 @@ bool was_granted(const ThreadRecord& self, MarkWord mark) {
 bool keep_published(ThreadRecord& self, Lock lock) {
   MarkWord mark;
   while ((mark = lock.load()).is_biased() && mark.thread() == self.id) {
-    if (may_bias(self, lock, mark) ? lock.change(mark, mark.become(MarkWord::biased(self.bias())))
-                                   : give_up_bias(self, lock, mark)) {
+    const Token token = self.bias();
+    if (may_bias(token, lock, mark) ? lock.change(mark, mark.become(MarkWord::biased(token)))
+                                    : give_up_bias(self, lock, mark)) {
       return true;
     }
   }

@@ -7,8 +7,8 @@
 namespace mw {
 
 // For a thread that has completed the streak in `mark`, or would renew its bias.
-inline bool may_bias(const ThreadRecord& self, Lock lock, MarkWord mark) {
-  return may_bias(self, lock.word, /*first_use=*/mark.thread() == MarkWord::kNobody);
+inline bool may_bias(Token token, Lock lock, MarkWord mark) {
+  return may_bias(token, lock.word, /*first_use=*/mark.thread() == MarkWord::kNobody);
 }
 
 // The unlocked word with which `thread` begins a new streak on this lock.

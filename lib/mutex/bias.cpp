@@ -19,7 +19,7 @@ struct Streak {
 }  // namespace
 
 // One sample stands for all the releases since the thread's last.
-bool Mutex::completes_streak(ThreadRecord& self) {
+bool Mutex::completes_streak(ThreadRecord& self, Token token) {
   self.until_sample = policy::sampling_period();
   const uint64_t bias = shared(bias_).load();
   if (is_token(bias) || shared(shared_with_glibc_).load(kRelaxed)) {
@@ -32,18 +32,23 @@ bool Mutex::completes_streak(ThreadRecord& self) {
   const bool complete = entries >= needed;
   const Streak next{.is_token = 0, .thread = self.id, .entries = complete ? 0 : entries};
   return cas(bias_, bias, std::bit_cast<uint64_t>(next)) && complete &&
-         may_bias(self, this, first_use);
+         may_bias(token, this, first_use);
 }
 
 // False, with the mutex still held, unless the caller has earned a bias. A mutex that threads wait
 // for, or will want back after a condition wait, would soon lose it again.
 bool Mutex::release_with_bias(ThreadRecord& self) {
-  if (!completes_streak(self) || shared(users_).load(kRelaxed) != 0 || may_be_inflated(this) ||
+  const Token own = self.bias();
+  if (own.is_final()) {
+    self.until_sample = ThreadRecord::kNeverSamples;
+    return false;
+  }
+  if (!completes_streak(self, own) || shared(users_).load(kRelaxed) != 0 || may_be_inflated(this) ||
       may_be_shared(this) || shared(self.window).load(kRelaxed) != 0) {
     return false;
   }
   const uint64_t streak = shared(bias_).load();
-  const uint64_t token = token_for(self);
+  const uint64_t token = own.bits() ^ untagged(this);
   if (is_token(streak) || !cas(bias_, streak, token)) {
     return false;  // A spare unlock has let another thread in.
   }
@@ -83,7 +88,7 @@ bool Mutex::end_bias(const ThreadRecord& self, BiasVeto& veto) {
 void Mutex::share_with_glibc() {
   shared(shared_with_glibc_).store(true, kRelaxed);  // The next owner sees it.
   BiasVeto veto(this);
-  for (Nap nap; !end_bias(current_thread(), veto);) {
+  for (Nap nap; !end_bias(current_or_stand_in(), veto);) {
     nap.take();
   }
 }

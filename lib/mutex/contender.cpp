@@ -51,7 +51,7 @@ class Contender {
   [[nodiscard]] bool is_real_time() const { return waiter_ != nullptr && waiter_->is_real_time(); }
 
   Mutex& mutex_;
-  ThreadRecord& self_ = current_thread();
+  ThreadRecord& self_ = current_or_stand_in();
   BiasVeto veto_{&mutex_};
   events::Blocked* blocked_ = nullptr;
   ObjectMonitor* monitor_ = nullptr;
@@ -193,8 +193,10 @@ bool Contender::wait(Deadline deadline) {
 }
 
 // True if it is behind others that are being served. glibc's releases serve nobody who sits out.
+// Under a filter a thread cannot learn its priority, so it leaves the order to the kernel.
 bool Contender::join_queue() {
-  ObjectWaiter* waiter = take_waiter(self_, &mutex_, WaiterState::queued);
+  const Permit permit;
+  ObjectWaiter* waiter = permit ? take_waiter(self_, &mutex_, WaiterState::queued) : nullptr;
   if (waiter == nullptr) {
     return false;
   }

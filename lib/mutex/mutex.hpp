@@ -159,7 +159,7 @@ class [[gnu::may_alias]] Mutex {
 
   // In bias.cpp.
   bool release_with_bias(ThreadRecord& self);
-  bool completes_streak(ThreadRecord& self);
+  bool completes_streak(ThreadRecord& self, Token token);
   bool end_bias(const ThreadRecord& self, BiasVeto& veto);
 
   // Where an access to one of these is relaxed, the lock orders it, or else the handshake does: see
@@ -247,7 +247,7 @@ int Mutex::unlock(Caller caller) {
   };
   ThreadRecord* self = caller.self;
   if (seems_biased() ? in_window(self, make_idle)
-                     : self != nullptr && MW_INTERNAL_LIKELY(--self->until_sample > 0) &&
+                     : self != nullptr && MW_INTERNAL_LIKELY(self->skips_sample()) &&
                            change(held(caller.type), {})) [[likely]] {
     return 0;
   }

@@ -7,9 +7,9 @@ namespace mw {
 // A thread that unlocks another's biased hold leaves the token alone. Without the idle mark it lets
 // nobody in, and the next contender ends it.
 int Mutex::release() {
-  ThreadRecord& self = current_thread();
+  ThreadRecord& self = current_or_stand_in();
   self.safepoint.poll();
-  if (self.until_sample <= 0 && release_with_bias(self)) {
+  if (self.owes_sample() && release_with_bias(self)) {
     return 0;
   }
   for (MutexWord word{}; (word = load()).lock != MutexWord::kFree;) {

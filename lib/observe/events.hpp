@@ -30,8 +30,8 @@ inline void hand_off(const void* object) { tell(&Observer::on_hand_off, object);
 class Blocked {
  public:
   Blocked(ThreadRecord& self, const void* object, BlockKind kind)
-      : self_(self), outer_(self.blocker), blocking_{.on = {object, kind}, .outer_wait = {}} {
-    self.blocker = blocking_.on;
+      : self_(self), blocking_{.on = {object, kind}, .outer_wait = {}} {
+    outer_ = self.swap_blocker(blocking_.on);
     tell(&Observer::before_blocking, blocking_);
   }
   ~Blocked() { finish(); }
@@ -43,7 +43,7 @@ class Blocked {
 
   // For a cancelled wait, which runs no destructors.
   void finish() {
-    self_.blocker = outer_;
+    self_.swap_blocker(outer_);
     tell(&Observer::after_blocking, blocking_);
   }
 

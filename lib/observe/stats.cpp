@@ -16,17 +16,36 @@ bool g_kept = false;
 int g_copy = -1;
 struct stat g_stderr;
 
-// The program may have closed it, and opened a file of its own under the same number.
+// The program may have closed it, and opened a file of its own under the same number. Under a
+// filter that it has installed, that cannot be asked.
 bool is_still_stderr(int descriptor) {
+  const Permit permit(Confinement::inherited);
   struct stat now {};
-  return system_call(SYS_fstat, descriptor, &now) == 0 && now.st_dev == g_stderr.st_dev &&
-         now.st_ino == g_stderr.st_ino;
+  return !permit || (system_call(SYS_fstat, descriptor, &now) == 0 &&
+                     now.st_dev == g_stderr.st_dev && now.st_ino == g_stderr.st_ino);
+}
+
+// A process mostly ends in its first thread, which has the same id.
+uint64_t process_id() {
+  const Permit permit(Confinement::inherited);
+  return permit ? system_call(SYS_getpid) : own_tid();
+}
+
+const char* restriction() {
+  switch (confinement()) {
+    case Confinement::inherited:
+      return " (no bias: a seccomp filter that is not trusted may be in force)";
+    case Confinement::installed:
+      return " (no more bias: the program has confined itself)";
+    default:
+      return "";
+  }
 }
 
 }  // namespace
 
 void keep_stderr_for_stats() {
-  if (cas(g_kept, false, true)) {
+  if (const Permit permit(Confinement::inherited); permit && cas(g_kept, false, true)) {
     system_call(SYS_fstat, STDERR_FILENO, &g_stderr);
     g_copy = static_cast<int>(system_call(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, kOutOfTheWay));
   }
@@ -34,17 +53,17 @@ void keep_stderr_for_stats() {
 
 void print_stats(const char* obstacle) {
   TextLine line;
-  line << "markword: pid " << static_cast<uint64_t>(system_call(SYS_getpid)) << " ("
-       << program_invocation_short_name << "):";
+  line << "markword: pid " << process_id() << " (" << program_invocation_short_name << "):";
   for (size_t i = 0; i < kCounterNames.size(); ++i) {
     line << " " << kCounterNames[i] << "=" << total(static_cast<Counter>(i));
   }
   if (obstacle != nullptr) {
     line << " (every lock was left to glibc: " << obstacle << ")";
+  } else {
+    line << restriction() << (counter_is_forbidden() ? " (the CPU's counter is forbidden)" : "");
   }
   for (const int descriptor : {g_copy, STDERR_FILENO}) {
-    if (is_still_stderr(descriptor)) {
-      line.write_to(descriptor);
+    if (is_still_stderr(descriptor) && line.write_to(descriptor)) {
       return;
     }
   }

@@ -45,11 +45,10 @@ bool grants_bias(bool first_use) {
          (first_use || g_handshakes.allows(rough_now()));
 }
 
-// A preloaded program has never agreed to signals.
+// However closely a thread is watched, it can enter a system call as the signal is sent. So only a
+// program that has asked for signals gets them.
 int revocation_signal() {
-  const int32_t mode = option(Option::revocation);
-  const bool by_signal = mode == kAuto ? !shared(g_startup.preloaded).load()
-                                       : static_cast<Revocation>(mode) == Revocation::signal;
+  const bool by_signal = option(Option::revocation) == static_cast<int32_t>(Revocation::signal);
   return by_signal ? option(Option::signal) : 0;
 }
 

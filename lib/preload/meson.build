@@ -1,5 +1,5 @@
 symbol_versions = custom_target(
-  output: ['symbol_versions.hpp', 'preload.map'],
+  output: ['symbol_versions.hpp', 'preload.map', 'runtime.map'],
   command: [
     find_program('symbol_versions.py'), find_program('readelf'), '@OUTPUT@',
     meson.get_compiler('c').cmd_array(),

@@ -1,8 +1,6 @@
 // pthread_mutex_*, and C11's mtx_*.
 #include "lib/preload/mutex.hpp"
 
-#include <markword/markword.h>
-
 #include "lib/observe/counters.hpp"
 #include "lib/preload/c11.hpp"
 #include "lib/preload/export.hpp"
@@ -60,9 +58,6 @@ Mutex::Caller caller_of(const pthread_mutex_t* mutex) {
 int lock_unobserved(pthread_mutex_t* mutex, const Deadline* deadline) {
   if (!is_plain(mutex) || !get_ready()) {
     return lock_in_glibc(mutex, deadline);
-  }
-  if (inlined_self() == nullptr) {
-    mw_self();  // Gives it a record, by which a dump tells it from a later thread with its id.
   }
   return as_ours(mutex).lock(caller_of(mutex), deadline);
 }

@@ -7,7 +7,7 @@
 
 namespace mw {
 
-// Null unless the locks are ours, and until the thread has a record.
+// Null unless the locks are ours, and until the thread's first call.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadRecord* t_ready = nullptr;
 
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local bool t_never_ready = false;
@@ -21,7 +21,9 @@ inline void never_be_ready() {
 // For a slow path. Whether the locks are ours.
 inline bool get_ready() {
   const bool replaced = glibc::is_replaced();
-  t_ready = replaced && !t_never_ready ? inlined_self() : nullptr;
+  if (replaced && t_ready == nullptr && !t_never_ready) {
+    t_ready = record_for_inlined_paths();
+  }
   return replaced;
 }
 

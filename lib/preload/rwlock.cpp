@@ -114,7 +114,7 @@ int unlock_in_glibc(pthread_rwlock_t* lock) {
 }
 
 [[gnu::always_inline]] inline int write_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
-  return core(lock).fast_write_lock(ready_for(lock)) ? 0
+  return core(lock).fast_write_lock(ready_for(lock), glibc::thread_id()) ? 0
          : glibc::keeps_every_lock() ? lock_in_glibc(lock, /*writing=*/true, deadline)
                                      : finish_write_lock(lock, deadline);
 }

@@ -5,45 +5,21 @@
 #include <sys/shm.h>
 #include <sys/syscall.h>
 
-#include "arch/port.hpp"
-#include "lib/base/loaded_object.hpp"
 #include "lib/bias/bias.hpp"
 #include "lib/bias/shared_memory.hpp"
 #include "lib/preload/export.hpp"
 #include "lib/preload/ready.hpp"
+#include "lib/preload/watched.hpp"
+#include "lib/runtime/confinement.hpp"
 
 namespace mw::glibc {
 namespace {
-
-// Each of these functions takes up to seven integers or pointers, and returns one.
-using Call = long(long, long, long, long, long, long, long);
-
-// Other libraries wrap these functions too. So our exported one calls the next in line, and only
-// the one that stands in libc's own table calls libc's.
-enum Route : uint8_t { next_in_line, straight_to_glibc };
-
-struct Target {
-  const char* name;
-  void* addresses[2];  // Need no order: every thread finds the same ones.
-
-  void resolve() {
-    void* next = find_next_in_line(name);
-    shared(addresses[straight_to_glibc]).store(find_in_glibc(name), kRelaxed);
-    shared(addresses[next_in_line]).store(next != nullptr ? next : find_in_glibc(name), kRelaxed);
-  }
-
-  Call* by(Route route) {
-    if (shared(addresses[route]).load(kRelaxed) == nullptr) [[unlikely]] {
-      resolve();  // A constructor has run before ours.
-    }
-    return reinterpret_cast<Call*>(shared(addresses[route]).load(kRelaxed));
-  }
-};
 
 Target g_clone{"clone", {}};
 Target g_mmap{"mmap", {}};
 Target g_mmap64{"mmap64", {}};
 Target g_mremap{"mremap", {}};
+Target g_prctl{"prctl", {}};
 Target g_shmat{"shmat", {}};
 Target g_syscall{"syscall", {}};
 
@@ -78,10 +54,19 @@ long call(long a, long b, long c, long d, long e, long f) {
 // Any other call is a jump, which leaves no frame of ours under a call such as clone.
 template <Route Way>
 long call_by_number(long number, long a, long b, long c, long d, long e, long f) {
+  if (may_confine(number)) [[unlikely]] {
+    before_confining_call(number, a, b, c);
+  }
   if (number != SYS_mmap && number != SYS_mremap && number != SYS_shmat) [[likely]] {
     return g_syscall.by(Way)(number, a, b, c, d, e, f);
   }
   return watch(number, a, b, c, d, g_syscall.by(Way)(number, a, b, c, d, e, f));
+}
+
+template <Route Way>
+long call_prctl(long a, long b, long c, long d, long e) {
+  before_confining_call(SYS_prctl, a, b, c);
+  return g_prctl.by(Way)(a, b, c, d, e, 0, 0);
 }
 
 // A task that runs beside its creator on the same thread pointer would share its token as well.
@@ -96,18 +81,19 @@ long call_clone(long a, long b, long flags, long d, long e, long f, long g) {
 }  // namespace
 
 void find_watched_functions() {
-  for (Target* target : {&g_clone, &g_mmap, &g_mmap64, &g_mremap, &g_shmat, &g_syscall}) {
+  for (Target* target : {&g_clone, &g_mmap, &g_mmap64, &g_mremap, &g_prctl, &g_shmat, &g_syscall}) {
     target->resolve();
   }
 }
 
-std::array<WatchedFunction, 6> watched_functions() {
+std::array<WatchedFunction, 7> watched_functions() {
   const auto address = [](auto* function) { return reinterpret_cast<const void*>(function); };
   return {{
       {g_clone.name, address(call_clone<straight_to_glibc>)},
       {g_mmap.name, address(call<g_mmap, SYS_mmap, straight_to_glibc>)},
       {g_mmap64.name, address(call<g_mmap64, SYS_mmap, straight_to_glibc>)},
       {g_mremap.name, address(call<g_mremap, SYS_mremap, straight_to_glibc>)},
+      {g_prctl.name, address(call_prctl<straight_to_glibc>)},
       {g_shmat.name, address(call<g_shmat, SYS_shmat, straight_to_glibc>)},
       {g_syscall.name, address(call_by_number<straight_to_glibc>)},
   }};
@@ -127,6 +113,10 @@ MW_INTERPOSE_AS(long, mmap64)(long a, long b, long c, long d, long e, long f) {
 
 MW_INTERPOSE_AS(long, mremap)(long a, long b, long c, long d, long e) {
   return call<g_mremap, SYS_mremap, next_in_line>(a, b, c, d, e, 0);
+}
+
+MW_INTERPOSE_AS(long, prctl)(long a, long b, long c, long d, long e) {
+  return call_prctl<next_in_line>(a, b, c, d, e);
 }
 
 MW_INTERPOSE_AS(long, shmat)(long a, long b, long c) {

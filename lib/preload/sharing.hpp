@@ -1,5 +1,5 @@
-// The calls by which a program shares memory, or a thread's own variables, with others. They pass
-// through unchanged, and are watched only to learn where a bias would not be safe.
+// The calls by which a program shares memory, or a thread's own variables, with others, or confines
+// itself. They pass through unchanged, and are watched only to learn what would not be safe.
 #pragma once
 
 #include <array>
@@ -15,6 +15,6 @@ struct WatchedFunction {
   std::string_view name;
   const void* watcher;
 };
-std::array<WatchedFunction, 6> watched_functions();
+std::array<WatchedFunction, 7> watched_functions();
 
 }  // namespace mw::glibc

@@ -13,9 +13,9 @@ bool try_to_yield() {
     return false;
   }
   const Nanos start = rough_now();
-  system_call(SYS_sched_yield);
+  const bool yielded = optional_call(SYS_sched_yield) == 0;
   policy::note_yield(start);
-  return true;
+  return yielded;
 }
 
 template <class Sleep>
@@ -30,7 +30,7 @@ bool while_parked(ThreadRecord& self, const void* object, Sleep sleep) {
 }  // namespace
 
 // Each thread keeps its last waiter, so that most calls leave the shared pool alone.
-ObjectWaiter* take_waiter(ThreadRecord& self, const void* object, WaiterState state) {
+ObjectWaiter* take_waiter(ThreadRecord& self, const void* object, WaiterState state, Need need) {
   const Node node = current_node();
   ObjectWaiter* waiter = shared(self.spare_waiter).exchange(nullptr);
   if (waiter != nullptr && waiter->node != node) {
@@ -38,7 +38,7 @@ ObjectWaiter* take_waiter(ThreadRecord& self, const void* object, WaiterState st
     waiter = nullptr;
   }
   if (waiter == nullptr) {
-    waiter = g_waiters.take(node);
+    waiter = g_waiters.take(node, need);
   }
   if (waiter == nullptr) {
     return nullptr;
@@ -82,7 +82,9 @@ bool unpark(ObjectWaiter& waiter) {
 
 void spin_for_permit(ThreadRecord& self, const ObjectWaiter& waiter, bool first_in_line) {
   const bool answer_is_near = policy::may_spin() && first_in_line;
-  if (!policy::spins_for_signal(self.failed_wait_spins++)) {
+  const uint32_t failures = load_hint(self.failed_wait_spins);
+  store_hint(self.failed_wait_spins, failures + 1);
+  if (!policy::spins_for_signal(failures)) {
     return;
   }
   for (Spinner spinner = policy::spinner(policy::Spin::for_signal); !waiter.parker.has_permit();) {
@@ -91,7 +93,7 @@ void spin_for_permit(ThreadRecord& self, const ObjectWaiter& waiter, bool first_
       return;
     }
   }
-  self.failed_wait_spins = 0;
+  store_hint(self.failed_wait_spins, 0);
 }
 
 }  // namespace mw

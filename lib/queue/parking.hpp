@@ -6,7 +6,8 @@
 namespace mw {
 
 // From the pool of the node that the thread is on now. Null if there is no memory.
-ObjectWaiter* take_waiter(ThreadRecord& self, const void* object, WaiterState state);
+ObjectWaiter* take_waiter(ThreadRecord& self, const void* object, WaiterState state,
+                          Need need = Need::essential);
 void give_back_waiter(ThreadRecord& self, ObjectWaiter& waiter);
 
 // False once the deadline has passed.

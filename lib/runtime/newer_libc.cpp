@@ -13,6 +13,7 @@
 
 #include "arch/port.hpp"
 #include "futex/cleanup.hpp"
+#include "futex/sandbox.hpp"
 #include "lib/base/loaded_object.hpp"
 
 #define MW_NEWER_FUNCTIONS(X) \
@@ -113,13 +114,13 @@ void pthread_testcancel() { MW_PASS_ON(pthread_testcancel) }
 int pthread_getcpuclockid(pthread_t thread, clockid_t* clock) noexcept {
   MW_PASS_ON(pthread_getcpuclockid, thread, clock)
   constexpr int kScheduledTimeOfThread = 6;
-  *clock = static_cast<clockid_t>(~mw::system_call(SYS_gettid) * 8 | kScheduledTimeOfThread);
+  *clock = static_cast<clockid_t>(~mw::optional_call(SYS_gettid) * 8 | kScheduledTimeOfThread);
   return 0;
 }
 
 int getcpu(unsigned* cpu, unsigned* node) noexcept {
   MW_PASS_ON(getcpu, cpu, node)
-  return mw::system_call(SYS_getcpu, cpu, node) == 0 ? 0 : -1;
+  return mw::optional_call(SYS_getcpu, cpu, node) == 0 ? 0 : -1;
 }
 
 void* dlopen(const char* file, int mode) noexcept {

@@ -2,15 +2,17 @@
 
 #include <sys/auxv.h>
 
+#include "futex/chunks.hpp"
 #include "futex/fork.hpp"
-#include "futex/numa.hpp"
 #include "lib/api/first_copy.hpp"
 #include "lib/api/settings.hpp"
 #include "lib/base/process.hpp"
 #include "lib/bias/bias.hpp"
 #include "lib/observe/counters.hpp"
+#include "lib/observe/recording.hpp"
 #include "lib/observe/sanitizer.hpp"
 #include "lib/observe/stats.hpp"
+#include "lib/runtime/confinement.hpp"
 #include "lib/runtime/program.hpp"
 
 namespace mw {
@@ -20,6 +22,7 @@ namespace {
 void after_fork_in_child() {
   adopt_forking_thread();
   forget_bias_vetoes();
+  forget_permits();
   reset_counters();
 }
 
@@ -33,14 +36,21 @@ void start(char** environment) {
   }
   Port::start();
   observe_for_race_detector();
+  const char* recording =
+      getauxval(AT_SECURE) == 0 ? read_options(environment, is_admitted(environment)) : nullptr;
+  examine_host();
   watch_forks(after_fork_in_child);
-  if (getauxval(AT_SECURE) == 0) {
-    read_options(environment, is_admitted(environment));
+  if (recording != nullptr) {
+    observe_for_recorder(recording);
+  }
+  if (!shared(g_startup.preloaded).load()) {
+    reserve_address_space();
   }
   if (option(Option::bias) != 0 && locks_are_wanted()) {
-    handshakes_are_cheap();  // Registers while that is quick.
+    handshakes_are_possible();  // Registers while that is quick.
   }
-  g_startup.at = read_clock(CLOCK_MONOTONIC);
+  g_startup.at =
+      read_clock(confinement() == Confinement::none ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE);
   shared(g_startup.done).store(true);
 }
 

@@ -79,7 +79,7 @@ int RwLock::Call::write_lock(const Deadline* deadline) {
       return ETIMEDOUT;
     }
   }
-  lock_.note_writer(self_);
+  lock_.note_writer(own_tid());
   return 0;
 }
 

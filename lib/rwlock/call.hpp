@@ -14,7 +14,7 @@ namespace mw {
 class RwLock::Call {
  public:
   Call(RwLock& lock, Preference preference)
-      : lock_(lock), preference_(preference), self_(current_thread()) {}
+      : lock_(lock), preference_(preference), self_(current_or_stand_in()) {}
 
   int read_lock(bool published, const Deadline* deadline);
   int write_lock(const Deadline* deadline);
@@ -28,9 +28,7 @@ class RwLock::Call {
   [[nodiscard]] bool is_recorded() const {  // No other thread writes the record.
     return shared(record().object).load(kRelaxed) == lock_.name();
   }
-  [[nodiscard]] bool is_writer() const {
-    return shared(lock_.writer_).load(kRelaxed) == self_.safepoint.tid();
-  }
+  [[nodiscard]] bool is_writer() const { return shared(lock_.writer_).load(kRelaxed) == own_tid(); }
   [[nodiscard]] const uint32_t* futex_word() const {
     return reinterpret_cast<const uint32_t*>(&lock_.word_) +
            (std::endian::native == std::endian::big ? 1 : 0);
@@ -60,8 +58,12 @@ class RwLock::Call {
   template <class Try>
   bool spin(Try attempt);
   bool sleep(RwWord flagged, uint64_t sleepers, Deadline deadline);
+  template <class Wait, class Abandon>
+  bool block(BlockKind kind, Wait wait, Abandon abandon);
+  int spin_and_sleep_to_read(Deadline deadline, bool& counted);
   [[gnu::noinline]] int wait_to_read(Deadline deadline);
   bool sleep_until_written(Deadline deadline);
+  void stop_waiting_to_write(bool entered);
   [[gnu::noinline]] bool wait_to_write(Deadline deadline);
 
   // In read_bias.cpp.

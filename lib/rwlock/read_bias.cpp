@@ -18,8 +18,10 @@ void RwLock::Call::begin_bias() {
   const RwWord word = load();
   if (word.phase() == ReadBias::draining) {
     finish_draining(word);  // The writer that began it gave up.
+  } else if (word.phase() != ReadBias::off && all_biases_have_ended()) {
+    prepare_scan(word);  // Or a lock that is never written would stay on its slow paths.
   } else if (word.phase() == ReadBias::off && !word.has(RwWord::kWriterWaits) &&
-             may_bias(self_, &lock_, /*first_use=*/false) && !may_be_shared(&lock_) &&
+             may_bias(self_.bias(), &lock_, /*first_use=*/false) && !may_be_shared(&lock_) &&
              change(word, word.in_period(shared(g_periods).fetch_add(1)))) {
     events::bias(&lock_);
   }

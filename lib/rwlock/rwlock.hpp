@@ -16,7 +16,7 @@ class RwLock {
   // The paths that the interposer inlines. False sends the caller to the library, with `published`
   // as for a monitor.
   [[gnu::always_inline]] inline bool fast_read_lock(ThreadRecord* self, bool& published);
-  [[gnu::always_inline]] inline bool fast_write_lock(const ThreadRecord* self);
+  [[gnu::always_inline]] inline bool fast_write_lock(const ThreadRecord* self, const pid_t& tid);
   [[gnu::always_inline]] inline bool fast_unlock(ThreadRecord* self);
 
   int read_lock(Preference preference, bool published, const Deadline* deadline)
@@ -36,8 +36,8 @@ class RwLock {
     return reads >= load_hint(self.bias_after) << (load_hint(penalty_) & policy::kMaxPenalty);
   }
 
-  void note_writer(const ThreadRecord& self) {
-    shared(writer_).store(self.safepoint.tid(), kRelaxed);
+  void note_writer(pid_t tid) {
+    shared(writer_).store(tid, kRelaxed);
     store_hint(reads_in_a_row_, 0);
   }
 
@@ -71,7 +71,7 @@ bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
     return true;
   }
   LockRecord& record = self->home(&word_);
-  if (shared(record.object).load(kRelaxed) != 0) [[unlikely]] {
+  if (shared(record.object).load(kRelaxed) != 0 || !self->may_use_bias()) [[unlikely]] {
     return false;
   }
   shared(record.displaced).store(seen.bias(), kRelaxed);
@@ -80,14 +80,14 @@ bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
   published = true;
   // Acquires the last write. A signal handler may have used the record between the two stores.
   return RwWord(shared(word_).load(kAcquire)).bias() == seen.bias() &&
-         record.displaced == seen.bias();
+         record.displaced == seen.bias() && self->may_use_bias();
 }
 
-bool RwLock::fast_write_lock(const ThreadRecord* self) {
+bool RwLock::fast_write_lock(const ThreadRecord* self, const pid_t& tid) {
   if (self == nullptr || !mw_internal_cas(&word_, 0, RwWord::kWriter)) [[unlikely]] {
     return false;
   }
-  note_writer(*self);
+  note_writer(tid);
   return true;
 }
 
@@ -105,7 +105,8 @@ bool RwLock::fast_unlock(ThreadRecord* self) {
     return mw_internal_cas(&word_, RwWord::kWriter, 0);
   }
   return record.depth == 0 && leave_by_bias(record, name(), [&] {
-           return RwWord(shared(word_).load(kRelaxed)).bias() == record.displaced;
+           return RwWord(shared(word_).load(kRelaxed)).bias() == record.displaced &&
+                  self->may_use_bias();
          });
 }
 

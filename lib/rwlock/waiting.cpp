@@ -1,9 +1,10 @@
 // Readers and writers that have to wait. They sleep on the lock's own word, so the kernel keeps
 // them in order of priority.
-#include "lib/queue/parking.hpp"
-
 #include <cerrno>
+#include <utility>
 
+#include "futex/cleanup.hpp"
+#include "lib/queue/parking.hpp"
 #include "lib/queue/runs.hpp"
 #include "lib/rwlock/call.hpp"
 
@@ -49,8 +50,23 @@ bool RwLock::Call::sleep(RwWord flagged, uint64_t sleepers, Deadline deadline) {
   return park_on(self_, &lock_, futex_word(), flagged.low_half(), deadline, sleepers);
 }
 
-int RwLock::Call::wait_to_read(Deadline deadline) {
-  events::Blocked blocked(self_, &lock_, BlockKind::read_lock);
+// Returns what `wait` does: whether it has the lock. If the thread jumps out of it, or is cancelled
+// there, `abandon` takes back what it has asked for.
+template <class Wait, class Abandon>
+bool RwLock::Call::block(BlockKind kind, Wait wait, Abandon abandon) {
+  events::Blocked blocked(self_, &lock_, kind);
+  auto leave = [&] {
+    store_hint(self_.parked, false);
+    abandon();
+    blocked.ends_with(false);
+    blocked.finish();
+  };
+  const auto clean_up = [](void* function) { (*static_cast<decltype(leave)*>(function))(); };
+  return blocked.ends_with(with_cleanup(clean_up, &leave, wait));
+}
+
+// Where readers are preferred, one counts itself while the writer is still there.
+int RwLock::Call::spin_and_sleep_to_read(Deadline deadline, bool& counted) {
   int outcome = EBUSY;
   if (spin([&] { return (outcome = count_reader(/*under_writer=*/false)) != EBUSY; })) {
     return outcome;
@@ -58,13 +74,12 @@ int RwLock::Call::wait_to_read(Deadline deadline) {
   for (bool in_time = true;;) {
     outcome = outcome == EBUSY ? count_reader(/*under_writer=*/true) : outcome;
     const RwWord word = load();
-    const bool counted = outcome == 0;
+    counted = outcome == 0;
     if (counted ? !word.has(RwWord::kWriter) : outcome != EBUSY) {
       return outcome;
     }
     if (!in_time) {
-      if (!counted || change(word, word.plus_readers(-1))) {
-        blocked.ends_with(false);
+      if (!std::exchange(counted, false) || change(word, word.plus_readers(-1))) {
         return ETIMEDOUT;
       }
     } else if ((counted || !word.admits_reader(preference_)) &&
@@ -72,6 +87,16 @@ int RwLock::Call::wait_to_read(Deadline deadline) {
       in_time = sleep(word.with(RwWord::kReadersSleep), RwWord::kReadersSleep, deadline);
     }
   }
+}
+
+int RwLock::Call::wait_to_read(Deadline deadline) {
+  bool counted = false;
+  int outcome = 0;
+  block(
+      BlockKind::read_lock,
+      [&] { return (outcome = spin_and_sleep_to_read(deadline, counted)) == 0; },
+      [&] { update([&](RwWord word) { return word.plus_readers(counted ? -1 : 0); }); });
+  return outcome;
 }
 
 // The flags come before each attempt, so that a published reader which it finds will see them. A
@@ -95,24 +120,29 @@ bool RwLock::Call::sleep_until_written(Deadline deadline) {
   }
 }
 
-bool RwLock::Call::wait_to_write(Deadline deadline) {
-  events::Blocked blocked(self_, &lock_, BlockKind::write_lock);
-  const uint64_t waits = preference_ == Preference::readers ? 0 : RwWord::kWriterWaits;
-  shared(lock_.waiting_writers_).fetch_add(1);
-  if (waits != 0) {
-    shared(lock_.word_).fetch_or(waits);
-  }
-  const bool entered =
-      spin([&] { return try_write(0) == Attempt::done; }) || sleep_until_written(deadline);
+void RwLock::Call::stop_waiting_to_write(bool entered) {
   const bool last = shared(lock_.waiting_writers_).fetch_sub(1) == 1;
-  if (entered && last && waits != 0) {
-    shared(lock_.word_).fetch_and(~waits);  // One that arrives just now asks again when woken.
+  if (entered && last && preference_ != Preference::readers) {
+    // One that arrives just now asks again when woken.
+    shared(lock_.word_).fetch_and(~RwWord::kWriterWaits);
   } else if (!entered) {
     // The other writers ask again for what this takes back.
     update([](RwWord word) { return word.without(RwWord::kWriterWaits | RwWord::kWritersSleep); });
     futex::wake(futex_word(), futex::kEveryone, RwWord::kWritersSleep);
   }
-  return blocked.ends_with(entered);
+}
+
+bool RwLock::Call::wait_to_write(Deadline deadline) {
+  shared(lock_.waiting_writers_).fetch_add(1);
+  const auto wait = [&] {
+    if (preference_ != Preference::readers) {
+      shared(lock_.word_).fetch_or(RwWord::kWriterWaits);
+    }
+    return spin([&] { return try_write(0) == Attempt::done; }) || sleep_until_written(deadline);
+  };
+  const bool entered = block(BlockKind::write_lock, wait, [&] { stop_waiting_to_write(false); });
+  stop_waiting_to_write(entered);
+  return entered;
 }
 
 }  // namespace mw

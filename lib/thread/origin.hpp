@@ -14,9 +14,11 @@ struct Origin {
   pthread_t pthread;
   ThreadRecord* const* self;  // Thread-local, and points at the record while the thread lives.
   bool inherits_tid;          // An earlier thread with a record has had its id.
+  bool inherits_reads;        // The record came with an earlier thread's read holds in it.
 };
 
-// The ids of all the threads that have had a record. A page is touched for each 32,768 ids.
+// The ids of all the threads that have had a record. Ids that are 262,144 apart count as one, which
+// only makes a reader doubt a holder.
 class UsedTids {
  public:
   static constexpr size_t byte_of(pid_t tid) { return static_cast<size_t>(tid) / 8 % kBytes; }
@@ -28,7 +30,7 @@ class UsedTids {
   }
 
  private:
-  static constexpr size_t kBytes = (size_t{1} << 22) / 8;  // The kernel's limit on ids.
+  static constexpr size_t kBytes = (size_t{1} << 18) / 8;
 
   uint8_t bits_[kBytes] = {};
 };

@@ -2,8 +2,11 @@
 // another thread takes it over.
 #pragma once
 
+#include <utility>
+
 #include "futex/object_waiter.hpp"
 #include "futex/safepoint.hpp"
+#include "lib/base/private_export.hpp"
 #include "lib/thread/lock_record.hpp"
 #include "lib/thread/origin.hpp"
 #include "lib/thread/token.hpp"
@@ -37,6 +40,8 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   static constexpr uint64_t kChangingHands = 2;
   static constexpr int kSerialShift = 2;
 
+  static constexpr int32_t kNeverSamples = INT32_MIN;
+
   uintptr_t window;      // The biased mutex that it is entering or leaving right now, or 0.
   int32_t until_sample;  // Releases of mutexes until the next one that counts towards a bias.
 
@@ -67,10 +72,24 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
 
   [[nodiscard]] Token bias() const { return Token(shared(token).load()); }
 
+  // Relaxed, as in fast_path.h: whoever makes the token final then runs the handshake.
+  [[nodiscard]] bool may_use_bias() const {
+    return !Token(shared(token).load(kRelaxed)).is_final();
+  }
+
+  // Counts the release of a mutex. False if it is one of the few that count towards a bias.
+  bool skips_sample() { return until_sample == kNeverSamples || --until_sample > 0; }
+  [[nodiscard]] bool owes_sample() const {
+    return until_sample <= 0 && until_sample != kNeverSamples;
+  }
+
   LockRecord& home(const uint64_t* word) { return records[mw_internal_home_slot(word)]; }
   [[nodiscard]] const LockRecord& home(const uint64_t* word) const {
     return records[mw_internal_home_slot(word)];
   }
+
+  // Returns the old one. Nobody reads a stand-in's.
+  Blocker swap_blocker(Blocker next) { return id != 0 ? std::exchange(blocker, next) : next; }
 
   // Called by `caller` when this thread gains or loses a lock that has no lock record.
   void count_unrecorded(const ThreadRecord& caller, int change) {
@@ -85,7 +104,8 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   // Its thread was left behind by fork().
   [[nodiscard]] bool has_vanished() const;
 
-  // Vanished, or exited and reaped.
+  // Vanished, or exited. It can take the kernel a moment to tell, and under a filter it takes until
+  // the thread's stack has been unmapped or used again.
   [[nodiscard]] bool has_gone() const;
 };
 
@@ -98,15 +118,27 @@ extern ThreadTable g_threads;
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadRecord* t_self;
 
 [[gnu::noinline]] ThreadRecord& attach_thread();
+[[gnu::noinline]] ThreadRecord& attach_or_stand_in();
 
 // Keeps the thread pointer of threads that attach from now on null, so that no call is inlined.
 void forbid_inlined_paths();
 bool may_inline();
 
-// For the interposer, which cannot see t_self.
-inline ThreadRecord* inlined_self() { return static_cast<ThreadRecord*>(mw_internal_thread_v1); }
-
+// For a monitor, whose word names its owner's record. Waits for memory if it has to.
 inline ThreadRecord& current_thread() { return t_self != nullptr ? *t_self : attach_thread(); }
+
+// For the pthread locks, which like glibc's need no memory. Threads that could get no record share
+// one stand-in for good. Its token is final, so they keep nothing in it but hints.
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadRecord* t_self_or_stand_in;
+inline ThreadRecord& current_or_stand_in() {
+  return t_self_or_stand_in != nullptr ? *t_self_or_stand_in : attach_or_stand_in();
+}
+
+// The same for the interposer's inlined paths, or null if they are forbidden.
+ThreadRecord* record_for_inlined_paths() MW_PRIVATE_EXPORT("record_for_inlined_paths");
+
+// Gives every thread a final token, those still to come too.
+void make_tokens_final();
 
 // The record of the thread that glibc knows by this id. Only a hint, and null if it is not known.
 ThreadRecord* thread_with_tid(pid_t tid);

@@ -14,6 +14,9 @@ using Epoch = uint32_t;
 inline constexpr int kThreadIdBits = 20;
 inline constexpr ThreadId kLastThreadId = (ThreadId{1} << kThreadIdBits) - 2;
 
+// No lock ever bears a token of this epoch, so a thread that has reached it uses no bias again.
+inline constexpr Epoch kFinalEpoch = UINT32_MAX;
+
 // It is odd, and laid out as the word of a biased monitor. Other bits are ignored.
 class Token {
  public:
@@ -26,6 +29,7 @@ class Token {
     return static_cast<uint32_t>(bits_) >> kThreadShift;
   }
   [[nodiscard]] constexpr Epoch epoch() const { return bits_ >> MW_INTERNAL_PAYLOAD_SHIFT; }
+  [[nodiscard]] constexpr bool is_final() const { return epoch() == kFinalEpoch; }
 
  private:
   static constexpr int kThreadShift = 32 - kThreadIdBits;

@@ -6,21 +6,25 @@ linked_scenes = executable('linked_scenes', 'linked_scenes.cpp',
   include_directories: internal_inc,
   dependencies: [markword_dep, dependency('threads'), meson.get_compiler('cpp').find_library('dl')],
 )
+filtered = executable('filtered', 'filtered.c', dependencies: case_dep)
+locker = executable('locker', 'locker.c', dependencies: case_dep)
 
 command_env = environment({
   'PYTHONDONTWRITEBYTECODE': '1',
   'TEST_BINDIR': get_option('bindir'),
   'TEST_COMMAND': markword_exe.full_path(),
+  'TEST_FILTERED': filtered.full_path(),
   'TEST_LIBDIR': get_option('libdir'),
   'TEST_LINKED_SCENES': linked_scenes.full_path(),
+  'TEST_LOCKER': locker.full_path(),
   'TEST_PRELOAD': preload_lib.full_path(),
   'TEST_SCENES': scenes.full_path(),
 })
-foreach name : ['compare', 'completion', 'dump', 'info', 'manual', 'rollout', 'root', 'run']
+foreach name : ['compare', 'completion', 'dump', 'info', 'manual', 'rollout', 'root', 'run', 'sandbox']
   test(name, find_program('python3'),
     args: files(name + '_test.py'),
     env: command_env,
-    depends: [markword_exe, preload_lib, scenes, linked_scenes],
+    depends: [markword_exe, preload_lib, scenes, linked_scenes, filtered, locker],
     suite: 'cli',
     timeout: 300,
   )

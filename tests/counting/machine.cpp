@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "futex/numa.hpp"
+#include "futex/sandbox.hpp"
 #include "tests/explorer/fiber.hpp"
 
 namespace mw::counting {
@@ -63,6 +64,7 @@ void run_threads(int cpus, int nodes, const std::function<void()>& body) {
   g_body = &body;
   g_threads = cpus;
   g_nodes = nodes;
+  lift_confinement();
   g_topology = nodes > 1 ? Topology::several_nodes : Topology::one_node;
   for (int cpu = 0; cpu < cpus; ++cpu) {
     g_cpus[cpu].fiber.prepare(g_stacks[cpu], [] {

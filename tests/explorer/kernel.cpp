@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "futex/numa.hpp"
+#include "futex/sandbox.hpp"
 #include "tests/explorer/arena.hpp"
 #include "tests/explorer/memory.hpp"
 #include "tests/explorer/process.hpp"
@@ -207,6 +208,7 @@ long simulate(long number, const long (&a)[6], const void* site) {
 }  // namespace
 
 void boot() {
+  lift_confinement();
   g_machine.cpus = one_in(4) ? 1 : kMaxThreads;
   g_topology = one_in(4) ? Topology::several_nodes : Topology::one_node;
   g_machine.has_real_time_threads = one_in(8);

@@ -11,13 +11,17 @@
 
 #include "harness.h"
 
+/* Goes past libc, and so past the runtime, which would stop making the calls that are of interest.
+ */
+long unwatched_call(long number, long a, long b, long c);
+
 /* Applies to the calling thread and to whatever it starts. Returns the listener for the calls on
  * which the rules say SECCOMP_RET_USER_NOTIF. */
 static inline int intercept(struct sock_filter* rules, unsigned short count) {
   struct sock_fprog program = {count, rules};
-  OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-  const int listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                                    SECCOMP_FILTER_FLAG_NEW_LISTENER, &program);
+  OK(unwatched_call(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0));
+  const int listener = (int)unwatched_call(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                                           SECCOMP_FILTER_FLAG_NEW_LISTENER, (long)&program);
   if (listener < 0) {
     skip("seccomp listeners are not available here");
   }

@@ -3,9 +3,14 @@ under_preload = [
   'LD_LIBRARY_PATH=' + meson.project_build_root() / 'lib',
   'LD_PRELOAD=libmarkword-preload.so',
   'LOCKS_COME_FROM=libmarkword-preload',
+  'MARKWORD_TRUSTED_FILTERS=1000',
 ]
+fault_dep = declare_dependency(
+  link_with: static_library('unwatched', 'unwatched.cpp', include_directories: internal_inc),
+  dependencies: case_dep,
+)
 
-inject = executable('inject', 'inject.c', dependencies: case_dep)
+inject = executable('inject', 'inject.c', dependencies: fault_dep)
 foreach fault : [
   'chunks-refused',
   'futex-interrupted',
@@ -30,8 +35,14 @@ foreach fault : ['signal-lost', 'signal-refused']
     depends: preload_lib, suite: 'faults', is_parallel: false, timeout: 120)
 endforeach
 
-foreach name : ['fork_in_slow_paths', 'pools_exhausted', 'slow_mapping']
+foreach name : [
+  'barrier_refused',
+  'fork_in_slow_paths',
+  'jumps_leave_nothing',
+  'pools_exhausted',
+  'slow_mapping',
+]
   test(name, run_case,
-    args: [executable(name, name + '.c', dependencies: [case_dep, markword_dep]), preload_lib],
+    args: [executable(name, name + '.c', dependencies: [fault_dep, markword_dep]), preload_lib],
     suite: 'faults', timeout: 120)
 endforeach

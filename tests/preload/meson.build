@@ -18,12 +18,10 @@ foreach qmode : ['0', '1', '2', '3', '4']
   option_matrix += {'qmode-' + qmode: ['MARKWORD_QMODE=' + qmode]}
 endforeach
 
-# These are about EINTR, signals and system calls, where only revocation=fence makes promises.
+# These are about EINTR and signals, where only revocation=fence makes promises.
 fence_only = [
   'no_hidden_descriptors_or_handlers',
-  'owner_blocks_all_signals',
   'program_owns_every_signal',
-  'seccomp_allows_only_listed_calls',
   'sleeping_owner_sees_no_eintr',
 ]
 

@@ -29,16 +29,21 @@ class Symbols(unittest.TestCase):
         self.assertGreater(len(wanted), 60)
         self.assertEqual(wanted - lock_functions(PRELOAD), set())
 
-    def test_preload_otherwise_only_watches_what_is_shared(self):
+    def test_preload_otherwise_only_watches_sharing_and_filters(self):
         def names(library):
             return {symbol.split("@")[0] for symbol in exports(library) - lock_functions(library)}
 
-        watched = {"clone", "mmap", "mmap64", "mremap", "shmat", "syscall"}
+        watched = {"clone", "mmap", "mmap64", "mremap", "prctl", "shmat", "syscall"}
         self.assertEqual(names(PRELOAD) & names(LIBC), watched)
 
     def test_runtime_alone_replaces_no_pthread_function(self):
         self.assertTrue(any(symbol.startswith("mw_enter") for symbol in exports(RUNTIME)))
         self.assertEqual(lock_functions(RUNTIME), set())
+
+    def test_runtime_watches_for_filters_by_names_that_no_program_can_link_to(self):
+        watched = {symbol for symbol in exports(RUNTIME) if "@GLIBC" in symbol}
+        wanted = {s for s in exports(LIBC) if s.startswith(("prctl@", "syscall@"))}
+        self.assertEqual(watched, {symbol.replace("@@", "@") for symbol in wanted})
 
     def test_only_libc_is_needed(self):
         for library in RUNTIME, PRELOAD:

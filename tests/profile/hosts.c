@@ -6,7 +6,7 @@
 #include <spawn.h>
 #include <ucontext.h>
 
-#include "barrier_filter.h"
+#include "filters.h"
 
 static pthread_mutex_t ledger_lock;
 static char** arguments;
@@ -119,7 +119,7 @@ static void* wait_in_sandbox(void* mutex) {
   };
   OK(prctl(PR_SET_NAME, "confined"));
   dprintf(STDOUT_FILENO, "%d %d\n", getpid(), gettid());
-  apply_filter(rules, sizeof rules / sizeof *rules);
+  apply_filter(rules, sizeof rules / sizeof *rules, EVERY_THREAD);
   wait_for(mutex);
   _exit(0);
 }

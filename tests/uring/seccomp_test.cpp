@@ -7,12 +7,14 @@
 
 #include <csignal>
 
+#include "arch/port.hpp"
 #include "tests/uring/fixture.hpp"
 
 namespace mw::test {
 namespace {
 
-// For the calling thread, and those that it starts.
+// For the calling thread, and those that it starts. It goes past libc, or the runtime would see
+// it, and later tests would get no bias.
 void filter(unsigned call, unsigned action) {
   std::array<sock_filter, 4> rules{{
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
@@ -21,8 +23,8 @@ void filter(unsigned call, unsigned action) {
       BPF_STMT(BPF_RET | BPF_K, action),
   }};
   const sock_fprog program{rules.size(), rules.data()};
-  ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-  ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+  ASSERT_EQ(system_call(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1), 0);
+  ASSERT_EQ(system_call(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
 }
 
 class Filtered : public EachWay {};

@@ -12,7 +12,9 @@
 
 #include "arch/port.hpp"
 #include "futex/safepoint.hpp"
+#include "futex/sandbox.hpp"
 #include "tools/markword/failure.hpp"
+#include "tools/markword/sandbox.hpp"
 #include "tools/markword/text.hpp"
 
 namespace mw {
@@ -46,9 +48,9 @@ void print_nodes() {
 
 std::string usable_cpus() {
   std::array<cpu_set_t, 8> allowed{};  // Room for the kernel's limit of 8192.
-  return sched_getaffinity(0, sizeof allowed, allowed.data()) == 0
-             ? std::to_string(CPU_COUNT_S(sizeof allowed, allowed.data()))
-             : "unknown";
+  const auto ask = [&] { return sched_getaffinity(0, sizeof allowed, allowed.data()) == 0; };
+  return survives(ask) && ask() ? std::to_string(CPU_COUNT_S(sizeof allowed, allowed.data()))
+                                : "unknown";
 }
 
 std::string io_uring_futex() {
@@ -62,6 +64,26 @@ std::string io_uring_futex() {
   io_uring_free_probe(probe);
   io_uring_queue_exit(&ring);
   return supported ? "yes" : "no (event loops are woken through an eventfd)";
+}
+
+// For a program under this command, which vouches for the filters if it can.
+std::string seccomp(uint64_t trusted) {
+  const auto filters = count_filters();
+  if (filters == 0) {
+    lift_confinement();
+    return "no filter";
+  }
+  constexpr const char* kCost = "so the runtime will call only futex, and bias no lock";
+  if (!filters) {
+    return fmt::format("unknown ({} cannot be read, {})", kOwnStatus, kCost);
+  }
+  const std::string count = fmt::format("{} filter{}", *filters, filters == 1 ? "" : "s");
+  if (*filters > trusted) {
+    return fmt::format("{}, not known to allow the runtime's calls, {}", count, kCost);
+  }
+  lift_confinement();
+  return fmt::format("{}, trusted (a bare LD_PRELOAD needs MARKWORD_TRUSTED_FILTERS={} for bias)",
+                     count, *filters);
 }
 
 // The runtime itself reads the environment, so its answers and its complaints are a program's.
@@ -140,8 +162,9 @@ int info(const RuntimeFlags& flags) {
   row("Usable CPUs", usable_cpus());
   print_nodes();
   row("Compare-and-swap", Port::cas_name());
-  row("membarrier", handshakes_are_cheap() ? "yes" : "no (locks will not be biased)");
-  row("io_uring futex", io_uring_futex());
+  row("Seccomp", seccomp(std::stoull(runtime.option("trusted_filters"))));
+  row("membarrier", handshakes_are_possible() ? "yes" : "no (locks will not be biased)");
+  row("io_uring futex", survives(io_uring_futex) ? io_uring_futex() : "no (a filter kills for it)");
   print_options(runtime, only);
   return 0;
 }

@@ -9,6 +9,7 @@
 
 #include "lib/base/rollout.hpp"
 #include "tools/markword/failure.hpp"
+#include "tools/markword/sandbox.hpp"
 
 namespace mw {
 namespace {
@@ -105,6 +106,9 @@ std::string option_text(Option option, int32_t value) {
 
 Variables option_variables(const RuntimeFlags& flags) {
   Variables variables;
+  if (const uint64_t filters = harmless_filters().value_or(0); filters > 0) {
+    variables["MARKWORD_TRUSTED_FILTERS"] = std::to_string(filters);
+  }
   for (const auto& [option, value] : flags) {
     std::string name = fmt::format("MARKWORD_{}", spec_of(option).name);
     std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });

@@ -33,9 +33,6 @@ Instant read_instant(Read read) {
 
 class Clock {
  public:
-  // Finds the kernel's own clock_gettime, since the program may have replaced libc's.
-  static void start();
-
   // For each new process, which may be in another time namespace than the recording.
   static void align_with(const Header& header);
 

@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
+#include "futex/sandbox.hpp"
 #include "lib/base/rollout.hpp"
 #include "lib/observe/profile/stacks.hpp"
 #include "lib/observe/profile/threads.hpp"
@@ -38,7 +39,8 @@ Loss loss_in(char* const* environment, const char* program) {
   if (key_of_text(value_in(environment, kVariable)) != g_variable_key) {
     return Loss::variable;
   }
-  return system_call(SYS_geteuid) != g_first_user ? Loss::user : Loss::none;
+  const long user = optional_call(SYS_geteuid);
+  return user >= 0 && user != g_first_user ? Loss::user : Loss::none;
 }
 
 Ref append_launch(std::string_view directory, std::string_view program, uint32_t pid, Loss loss) {
@@ -65,7 +67,7 @@ Ref begin_launch(Launcher how, const char* program, char* const* environment) {
   }
   const Directory directory = is_relative_path(program) ? working_directory() : Directory{};
   return append_launch(directory.data(), program,
-                       how == Launcher::exec ? system_call(SYS_getpid) : 0, loss);
+                       how == Launcher::exec ? std::max(optional_call(SYS_getpid), 0L) : 0, loss);
 }
 
 void end_launch(Ref launch, uint32_t pid) {

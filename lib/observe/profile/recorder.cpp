@@ -119,7 +119,6 @@ void start_recording(const char* variable) {
     line.write_to(STDERR_FILENO);
     return;
   }
-  Clock::start();
   start_threads();
   start_stacks();
   start_launches(variable);

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <span>
 
+#include "futex/sandbox.hpp"
 #include "lib/observe/profile/clock.hpp"
 #include "lib/observe/profile/unwind.hpp"
 
@@ -155,7 +156,9 @@ std::string_view executable_path() { return g_executable; }
 
 Directory working_directory() {
   Directory directory{};
-  if (const long with_nul = system_call(SYS_getcwd, directory.data(), directory.size() - 1);
+  const Permit permit(Confinement::inherited);
+  if (const long with_nul =
+          permit ? system_call(SYS_getcwd, directory.data(), directory.size() - 1) : 0;
       with_nul > 0) {
     directory[with_nul - 1] = '/';
   }

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "futex/fork.hpp"
+#include "futex/safepoint.hpp"
 #include "lib/base/loaded_object.hpp"
 #include "lib/observe/profile/arena.hpp"
 
@@ -30,11 +31,10 @@ constinit NamedThread g_main_thread{};
 constinit uint32_t g_main_generation = 0;  // The fork generation to which that thread belongs.
 pthread_t (*g_pthread_self)() = nullptr;
 
-// The kernel names a thread's clock after the thread.
 uint32_t tid_of(pthread_t thread) {
   clockid_t clock = -1;
   pthread_getcpuclockid(thread, &clock);
-  return ~(clock >> 3);
+  return thread_of(clock);
 }
 
 void become_main_thread() {

@@ -4,7 +4,7 @@
 
 #include "rwlocks.h"
 
-enum { THREADS = 300, HELD = 100, STACK_SIZE = 256 * 1024 };
+enum { THREADS = 2000, HELD = 100, STACK_SIZE = 256 * 1024 };
 
 static struct counter common;
 static pthread_mutex_t own[THREADS][HELD];
@@ -15,7 +15,7 @@ static int arrived;
 
 static void meet_the_others(void) {
   OK(pthread_mutex_lock(&common.mutex));
-  bump_locked(&common, 20);
+  bump_locked(&common, arrived % 8 == 0 ? 20 : 0);
   if (++arrived == THREADS) {
     OK(pthread_cond_broadcast(&cond));
   }

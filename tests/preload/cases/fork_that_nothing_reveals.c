@@ -1,6 +1,6 @@
 /* The kernel refuses MADV_WIPEONFORK, and the program calls _Fork, which runs no handlers. In the
  * child, locks still keep the forking thread and a new one apart. */
-#include "barrier_filter.h"
+#include "filters.h"
 #include "racing_tries.h"
 
 static void start_again_without_madvise(char* program) {
@@ -10,7 +10,7 @@ static void start_again_without_madvise(char* program) {
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
   };
-  apply_filter(rules, sizeof rules / sizeof rules[0]);
+  apply_filter(rules, sizeof rules / sizeof rules[0], EVERY_THREAD);
   execl(program, program, "again", (char*)NULL);
   fail("cannot run %s\n", program);
 }

@@ -1,12 +1,12 @@
 /* A program starts under a filter, set up by its launcher, that kills it on membarrier or tgkill.
  * It must reach main and its locks must work, so not even a probe at start-up may make those
  * calls. */
-#include "barrier_filter.h"
+#include "filters.h"
 
 int main(int argc, char** argv) {
   begin();
   if (argc == 1) {
-    deny_barrier_calls(SECCOMP_RET_KILL_PROCESS);
+    deny_optional_calls(SECCOMP_RET_KILL_PROCESS, EVERY_THREAD);
     OK(execl("/proc/self/exe", argv[0], "filtered", (char*)NULL));
   }
   CHECK_EQ(prctl(PR_GET_SECCOMP, 0, 0, 0, 0), SECCOMP_MODE_FILTER);

@@ -1,7 +1,7 @@
 /* A program starts under a filter that kills it on memory-policy and affinity calls, as hardened
  * service units do. It must reach main, and its locks must change hands and park their waiters,
  * with default options. */
-#include "barrier_filter.h"
+#include "filters.h"
 
 static void deny_resource_calls(void) {
   struct sock_filter rules[] = {
@@ -12,7 +12,7 @@ static void deny_resource_calls(void) {
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
   };
-  apply_filter(rules, sizeof rules / sizeof rules[0]);
+  apply_filter(rules, sizeof rules / sizeof rules[0], EVERY_THREAD);
 }
 
 int main(int argc, char** argv) {

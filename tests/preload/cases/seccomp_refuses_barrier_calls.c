@@ -1,7 +1,7 @@
 /* With mutexes already in heavy use, the program installs a filter that makes membarrier and tgkill
  * fail with EPERM. Those mutexes, whether their user is busy or asleep, and new ones too, must
  * still change hands and exclude. */
-#include "barrier_filter.h"
+#include "filters.h"
 
 static struct counter sleepers;
 static atomic_int ready;
@@ -16,7 +16,7 @@ static void* sleeper(void* arg) {
 }
 
 static void install_filter(void) {
-  deny_barrier_calls(SECCOMP_RET_ERRNO | EPERM);
+  deny_optional_calls(SECCOMP_RET_ERRNO | EPERM, EVERY_THREAD);
   CHECK(syscall(SYS_membarrier, 0, 0, 0) == -1 && errno == EPERM);
   CHECK(syscall(SYS_tgkill, getpid(), gettid(), 0) == -1 && errno == EPERM);
 }

@@ -110,8 +110,8 @@ class TwoCpus : public WithMonitor {
   Actor other;
 };
 
-TEST_F(TwoCpus, ALinkedProgramsRunningOwnerAnswersFromTheHandler) {
-  ASSERT_EQ(option("revocation"), "auto");
+TEST_F(TwoCpus, ARunningOwnerAnswersFromTheHandler) {
+  const ScopedOption revocation("revocation", "signal");
   expect_answers_from_the_handler();
 }
 

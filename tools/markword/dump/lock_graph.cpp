@@ -178,7 +178,7 @@ class GraphReader {
         static_cast<int32_t>(thread.unrecorded_holds + thread.unrecorded_holds_by_others);
     for (const LockRecord& record : thread.records) {
       if (record.object != 0) {
-        add_recorded_hold(tid, thread.id, record);
+        add_recorded_hold(tid, thread, record);
       }
     }
   }
@@ -194,13 +194,16 @@ class GraphReader {
     return is_new;
   }
 
-  void add_recorded_hold(pid_t tid, ThreadId id, const LockRecord& record) {
+  void add_recorded_hold(pid_t tid, const ThreadRecord& thread, const LockRecord& record) {
     const uintptr_t word = read_note(record).lock & ~kReading;
     if ((record.object & kReading) != 0) {
       if (RwWord(bits_at(word)).honours(record.displaced)) {
-        add_hold(word, LockType::rwlock, tid, {HoldKind::reading});
+        Hold hold{HoldKind::reading};
+        hold.is_doubtful = std::bit_cast<uint8_t>(thread.origin.inherits_reads) != 0;
+        add_hold(word, LockType::rwlock, tid, hold);
       }
-    } else if (const MarkWord mark = mark_at(word); !mark.is_unlocked() && mark.thread() == id) {
+    } else if (const MarkWord mark = mark_at(word);
+               !mark.is_unlocked() && mark.thread() == thread.id) {
       add_hold(word, LockType::monitor, tid, {kind_of(mark), uint64_t{record.depth} + 1});
     }
   }

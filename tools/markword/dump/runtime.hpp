@@ -22,9 +22,11 @@ void for_each_item(const Process& process, const ChunkTable<T, Capacity>* remote
          process.pid());
   }
   std::vector<T> chunk(Table::kPerChunk);
-  for (Handle first = 1; first <= Capacity; first += Table::kPerChunk) {
-    const auto address = reinterpret_cast<uintptr_t>(table->find(first));
-    if (address != 0 && process.read(address, chunk.data(), chunk.size() * sizeof(T))) {
+  const auto read_pointer = [&](T* const* entry) { return process.read(entry).value_or(nullptr); };
+  for (Handle index = 0; const T* address = table->remote_chunk(index, read_pointer); ++index) {
+    const Handle first = index * Table::kPerChunk + 1;
+    if (process.read(reinterpret_cast<uintptr_t>(address), chunk.data(),
+                     chunk.size() * sizeof(T))) {
       for (Handle i = 0; i < Table::kPerChunk; ++i) {
         visit(first + i, chunk[i]);
       }

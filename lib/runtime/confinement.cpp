@@ -1,0 +1,69 @@
+#include "lib/runtime/confinement.hpp"
+
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+
+#include "futex/object_waiter.hpp"
+#include "lib/base/loaded_object.hpp"
+#include "lib/base/options.hpp"
+#include "lib/bias/bias.hpp"
+
+namespace mw {
+namespace {
+
+void* find_vdso_clock() {
+  for (const link_map* map = first_object(); map != nullptr; map = map->l_next) {
+    if (const LoadedObject object(*map); const Symbol* symbol = object.find(Port::kVdsoClock)) {
+      return object.address_of(symbol);
+    }
+  }
+  return nullptr;
+}
+
+// A filter for one thread counts for all, since any thread may have to revoke any bias.
+void prepare_for_filter() {
+  end_all_biases();
+  if (ObjectWaiter* waiter = g_waiters.take(current_node(), Need::optional)) {
+    g_waiters.give_back(*waiter);  // That has mapped a chunk of them, if there was none.
+  }
+  confine();
+}
+
+}  // namespace
+
+void examine_host() {
+  const auto filters = count_filters();
+  if (filters && *filters <= static_cast<uint64_t>(option(Option::trusted_filters))) {
+    lift_confinement();
+  }
+  start_clocks(find_vdso_clock());
+  int counter = PR_TSC_ENABLE;
+  optional_call(SYS_prctl, PR_GET_TSC, &counter);
+  if (counter != PR_TSC_ENABLE) {
+    do_without_counter();
+  }
+}
+
+// libseccomp learns what the kernel offers by calls with no program, which must fail.
+//
+// An unprivileged program first has to give up new privileges. That also reveals one which then
+// installs its filter by an inline system call.
+void before_confining_call(long number, long a, long b, long c) {
+  const auto request = static_cast<int>(a);
+  const auto setting = static_cast<int>(b);
+  const bool is_strict = number == SYS_seccomp
+                             ? request == SECCOMP_SET_MODE_STRICT && setting == 0
+                             : request == PR_SET_SECCOMP && setting == SECCOMP_MODE_STRICT;
+  const bool installs_filter = number == SYS_seccomp
+                                   ? request == SECCOMP_SET_MODE_FILTER && c != 0
+                                   : (request == PR_SET_SECCOMP && c != 0) ||
+                                         (request == PR_SET_NO_NEW_PRIVS && setting != 0);
+  if (installs_filter || is_strict) {
+    prepare_for_filter();
+  }
+  if (is_strict || (number == SYS_prctl && request == PR_SET_TSC && setting == PR_TSC_SIGSEGV)) {
+    forbid_counter();
+  }
+}
+
+}  // namespace mw
