@@ -29,6 +29,8 @@ def copy_markword(directory, command, preload, runtime):
     (directory / "tools/markword").mkdir(parents=True)
     for library in preload, *Path(runtime).parent.glob("libmarkword.so.?"):
         shutil.copyfile(library, directory / "lib" / Path(library).name)
+    if (platform_links := Path(preload).parent / "markword").exists():
+        shutil.copytree(platform_links, directory / "lib/markword", symlinks=True)
     copy = Path(shutil.copyfile(command, directory / "tools/markword/markword"))
     copy.chmod(0o755)
     return copy

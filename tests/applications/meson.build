@@ -1,6 +1,8 @@
 # The slowest come first, so that the CPUs finish together.
 applications = [
+  'firefox',
   'python',
+  'chromium',
   'mariadb',
   'java',
   'postgresql',
@@ -8,6 +10,7 @@ applications = [
   'ffmpeg',
   'redis',
   'qemu',
+  'sshd',
   'git',
   'man',
 ]

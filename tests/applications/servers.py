@@ -21,7 +21,8 @@ def sshd(session):
         PidFile none
         StrictModes no
     """
-    server = session.start("/usr/sbin/sshd", "-D", "-e", "-f", session.write("settings", settings))
+    session.write("settings", settings)
+    server = session.start("/usr/sbin/sshd", "-D", "-e", "-f", "settings", stats=False)
     session.wait_for_log("Server listening", server)
 
     # Until a client has logged in, it talks to a child whose filter kills.
@@ -34,9 +35,9 @@ def sshd(session):
     login += ["-p", "2222", f"{USER_NAME}@127.0.0.1"]
     answers = session.run_together([*login, f"expr {n} + 100"] for n in range(CLIENTS))
     assert [int(answer) - 100 for answer in answers] == list(range(CLIENTS)), answers
+    session.check_serving(server.pid, threaded=False)
     session.stop(server)
     session.check_not_logged("terminated by signal")
-    session.check_served("sshd", threaded=False)
     return answers
 
 

@@ -47,6 +47,12 @@ def processes():
     return found
 
 
+def check_counters(report, threaded):
+    """The runtime has not stood aside, and in a threaded program it has put a thread to sleep."""
+    assert "left to glibc:" not in report, report[:2000]
+    assert re.search("parks=[1-9]" if threaded else "parks=", report), report[:2000]
+
+
 class Session:
     def __init__(self, home, markword):
         """`markword` is the path of the command, or None for glibc."""
@@ -125,21 +131,20 @@ class Session:
         assert not lines, lines
 
     def check_served(self, name, *, threaded=True):
-        """A process of this name has run on markword's locks, and if `threaded`, slept on one."""
+        """By their stats lines, the processes of this name have run on markword's locks."""
         lines = re.findall(rf"markword: pid \d+ \({re.escape(name)}.*?\): (.*)", self.log())
         assert bool(lines) == bool(self.markword), f"{name} printed {len(lines)} stats lines"
-        assert not any("was left to glibc" in line for line in lines), lines
-        if self.markword and threaded:
-            assert any(re.search("parks=[1-9]", line) for line in lines), lines
+        if self.markword:
+            check_counters("\n".join(lines), threaded)
+
+    def check_serving(self, pid, *, threaded=True):
+        """By its dump, a live process runs on markword's locks. This needs no option set."""
+        if self.markword:
+            dump = subprocess.check_output([self.markword, "dump", str(pid)], text=True)
+            check_counters(dump, threaded)
 
     def check_sandboxed(self, pattern):
         """A process whose command matches has a filter, and all with one have the right locks."""
         confined = [process for process in processes() if process.filters > 0]
         assert any(re.search(pattern, process.command) for process in confined), confined
         assert all(p.preloaded == bool(self.markword) for p in confined), confined
-
-    def check_serving(self, pid):
-        """A live process has slept on markword's locks. It needs no option, and need not exit."""
-        if self.markword:
-            dump = subprocess.check_output([self.markword, "dump", str(pid)], text=True)
-            assert re.search("parks=[1-9]", dump), dump[:2000]
