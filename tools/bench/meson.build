@@ -66,6 +66,13 @@ if javac.found()
   )
 endif
 
+if google_benchmark.found()
+  bench_programs += executable('revocation', 'revocation.cpp',
+    dependencies: [markword_dep, google_benchmark, bench_threads],
+    build_by_default: false,
+  )
+endif
+
 bench_liburing = dependency('liburing', required: false)
 if google_benchmark.found() and bench_liburing.found()
   bench_programs += executable('uring-handoff', 'uring_handoff.cpp',
