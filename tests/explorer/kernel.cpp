@@ -164,6 +164,9 @@ long yield(const void* site) {
 // Start-up comes before the first round.
 long simulate_at_any_time(long number, const long (&a)[6]) {
   switch (number) {
+    case SYS_openat:  // Start-up asks whether there is a filter.
+      lift_confinement();
+      return -ENOENT;
     case SYS_membarrier:
       return 0;
     case SYS_mmap:
@@ -208,7 +211,6 @@ long simulate(long number, const long (&a)[6], const void* site) {
 }  // namespace
 
 void boot() {
-  lift_confinement();
   g_machine.cpus = one_in(4) ? 1 : kMaxThreads;
   g_topology = one_in(4) ? Topology::several_nodes : Topology::one_node;
   g_machine.has_real_time_threads = one_in(8);
