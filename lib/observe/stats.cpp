@@ -1,6 +1,7 @@
 #include "lib/observe/stats.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,13 +17,19 @@ bool g_kept = false;
 int g_copy = -1;
 struct stat g_stderr;
 
-// The program may have closed it, and opened a file of its own under the same number. Under a
-// filter that it has installed, that cannot be asked.
-bool is_still_stderr(int descriptor) {
-  const Permit permit(Confinement::inherited);
+// The last answers, for when a filter forbids asking again.
+bool g_copy_will_do = false;
+bool g_stderr_will_do = true;
+
+// The program may have closed it, and opened a file of its own under the same number. And a write
+// past the limit on a file's size would kill it.
+bool will_do(int descriptor) {
   struct stat now {};
-  return !permit || (system_call(SYS_fstat, descriptor, &now) == 0 &&
-                     now.st_dev == g_stderr.st_dev && now.st_ino == g_stderr.st_ino);
+  rlimit size{RLIM_INFINITY, RLIM_INFINITY};
+  system_call(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &size);
+  return system_call(SYS_fstat, descriptor, &now) == 0 && now.st_dev == g_stderr.st_dev &&
+         now.st_ino == g_stderr.st_ino &&
+         (!S_ISREG(now.st_mode) || now.st_size + sizeof(TextLine) <= size.rlim_cur);
 }
 
 // A process mostly ends in its first thread, which has the same id.
@@ -51,6 +58,13 @@ void keep_stderr_for_stats() {
   }
 }
 
+void check_stderr_for_stats() {
+  if (const Permit permit(Confinement::inherited); permit && shared(g_kept).load()) {
+    store_hint(g_copy_will_do, will_do(g_copy));
+    store_hint(g_stderr_will_do, will_do(STDERR_FILENO));
+  }
+}
+
 void print_stats(const char* obstacle) {
   TextLine line;
   line << "markword: pid " << process_id() << " (" << program_invocation_short_name << "):";
@@ -62,10 +76,9 @@ void print_stats(const char* obstacle) {
   } else {
     line << restriction() << (counter_is_forbidden() ? " (the CPU's counter is forbidden)" : "");
   }
-  for (const int descriptor : {g_copy, STDERR_FILENO}) {
-    if (is_still_stderr(descriptor) && line.write_to(descriptor)) {
-      return;
-    }
+  check_stderr_for_stats();
+  if (!(load_hint(g_copy_will_do) && line.write_to(g_copy)) && load_hint(g_stderr_will_do)) {
+    line.write_to(STDERR_FILENO);
   }
 }
 

@@ -7,6 +7,7 @@
 #include "lib/base/loaded_object.hpp"
 #include "lib/base/options.hpp"
 #include "lib/bias/bias.hpp"
+#include "lib/observe/stats.hpp"
 
 namespace mw {
 namespace {
@@ -26,6 +27,7 @@ void prepare_for_filter() {
   if (ObjectWaiter* waiter = g_waiters.take(current_node(), Need::optional)) {
     g_waiters.give_back(*waiter);  // That has mapped a chunk of them, if there was none.
   }
+  check_stderr_for_stats();
   confine();
 }
 

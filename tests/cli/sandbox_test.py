@@ -57,6 +57,12 @@ class Sandbox(CommandTest):
         done = run(MARKWORD, "run", "--stats", LOCKER, "--confine")
         self.expect(done, 0, "no more bias: the program has confined itself")
 
+    def test_stats_do_not_break_a_limit_on_file_size(self):
+        script = 'ulimit -f 0; exec "$@" 2>"$0"'
+        for flags in [], ["--confine"]:
+            log = self.work / "log"
+            self.expect(run("sh", "-c", script, log, MARKWORD, "run", "--stats", LOCKER, *flags), 0)
+
     def test_info_survives_and_says_what_it_costs(self):
         done = run(FILTERED, "membarrier", FILTERED, "io_uring_setup", MARKWORD, "info")
         self.expect(done, 0)
