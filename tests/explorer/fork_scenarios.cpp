@@ -1,5 +1,10 @@
 // One thread forks while the others are anywhere in their calls. The child then uses the locks as
 // far as it could on glibc, with threads of its own.
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "lib/runtime/confinement.hpp"
+#include "tests/explorer/kernel.hpp"
 #include "tests/explorer/object.hpp"
 #include "tests/explorer/process.hpp"
 #include "tests/explorer/pthread_objects.hpp"
@@ -115,6 +120,30 @@ SCENARIO(fork_with_a_rwlock) {
   crew.join();
   lock->retire();
 }
+
+// There is no way back from a filter, so this one is in a child too.
+template <class Lock>
+void use_as_a_filter_arrives() {
+  sim::fork(/*with_handlers=*/true, [] {
+    const Scoped<Lock> lock;
+    Crew crew;
+    keep_busy(crew, *lock);
+    crew.add([] {
+      world::dawdle();
+      before_confining_call(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0);
+      sim::install_filter();
+    });
+    for (int visits = between(1, 6); visits > 0; --visits) {
+      lock->visit();
+    }
+    crew.join();
+    lock->retire();
+  });
+}
+
+SCENARIO(filter_arrives_at_a_mutex) { use_as_a_filter_arrives<TestMutex>(); }
+
+SCENARIO(filter_arrives_at_a_rwlock) { use_as_a_filter_arrives<TestRwLock>(); }
 
 struct Gate : TestMutex {
   TestCondition opened;

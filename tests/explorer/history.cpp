@@ -44,7 +44,7 @@ History::Place History::choose_earlier_place(uint8_t bytes, const View& view) co
   uint32_t candidates = 0;
   for (Place place = last_place(); place-- > 0;) {
     const Event& event = events_[place];
-    if ((event.operation.bytes & bytes) != 0 && view.happened.has(event.moment)) {
+    if ((event.operation.bytes & bytes) != 0 && view.sees(event.moment)) {
       break;
     }
     if (event.stores_to(bytes) && one_in(++candidates)) {

@@ -23,11 +23,24 @@ namespace mw::sim {
 // What a thread knows, and what a release passes on.
 struct View {
   VectorClock happened;   // A thread's time advances after each release.
+  VectorClock fenced;     // Counts for rule 1 as if it had happened, but excuses no data race.
   VectorClock sequenced;  // For rule 3. Its time advances at each sequentially consistent access.
 
   void join(const View& other) {
     happened.join(other.happened);
+    fenced.join(other.fenced);
     sequenced.join(other.sequenced);
+  }
+
+  [[nodiscard]] bool sees(Moment moment) const {
+    return happened.has(moment) || fenced.has(moment);
+  }
+
+  // What an asymmetric barrier passes on.
+  [[nodiscard]] View across_fence() const {
+    View view{{}, fenced, sequenced};
+    view.fenced.join(happened);
+    return view;
   }
 };
 

@@ -9,7 +9,6 @@
 #include <csignal>
 
 #include "futex/numa.hpp"
-#include "futex/sandbox.hpp"
 #include "tests/explorer/arena.hpp"
 #include "tests/explorer/memory.hpp"
 #include "tests/explorer/process.hpp"
@@ -24,10 +23,15 @@ constexpr Nanos kBootTime = 1'000'000 * kSecond;  // On the real-time clock.
 constexpr int kCpuClockShift = 3;
 constexpr int kThreadCpuClock = 6;
 
+// Of any thread, in /proc.
+constexpr std::string_view kStatus = "SigBlk:\t0\nSeccomp:\t0\n";
+constexpr int kStatusFile = 0;
+
 struct Machine {
   uint32_t cpus = 1;
   bool has_real_time_threads = false;
   Nanos refuses_membarrier_from = kNever;
+  bool has_filter = false;
 } g_machine;
 
 struct sigaction g_actions[NSIG];
@@ -74,9 +78,14 @@ Nanos deadline_of(int operation, const timespec* time) {
   return std::max(to_nanos(*time), origin) - origin;
 }
 
+// Fibers share those addresses, so a probe of one cannot tell that its thread has gone.
+bool is_thread_local(const void* address) {
+  return address >= thread_locals().data() && address < std::to_address(thread_locals().end());
+}
+
 long futex_wait(uint32_t* word, uint32_t expected, Sleep how, const void* site) {
   cancel_if_due();
-  if (load_latest(word, site) != expected) {
+  if (!is_thread_local(word) && load_latest(word, site) != expected) {
     return -EAGAIN;
   }
   record("sleep", site, word, expected);
@@ -164,9 +173,10 @@ long yield(const void* site) {
 // Start-up comes before the first round.
 long simulate_at_any_time(long number, const long (&a)[6]) {
   switch (number) {
-    case SYS_openat:  // Start-up asks whether there is a filter.
-      lift_confinement();
-      return -ENOENT;
+    case SYS_openat:
+      return std::string_view(pointer<char>(a[1])).ends_with("/status") ? kStatusFile : -ENOENT;
+    case SYS_read:
+      return static_cast<long>(kStatus.copy(pointer<char>(a[1]), a[2]));
     case SYS_membarrier:
       return 0;
     case SYS_mmap:
@@ -180,6 +190,10 @@ long simulate_at_any_time(long number, const long (&a)[6]) {
 
 long simulate(long number, const long (&a)[6], const void* site) {
   switch_point(site);
+  const bool is_in_vdso = number == SYS_clock_gettime && static_cast<clockid_t>(a[0]) >= 0;
+  if (g_machine.has_filter && number != SYS_futex && !is_in_vdso) {
+    world::fail("the filter kills for system call " + std::to_string(number));
+  }
   switch (number) {
     case SYS_futex:
       return futex(pointer<uint32_t>(a[0]), a[1], a[2], a[3], a[5], site);
@@ -216,6 +230,8 @@ void boot() {
   g_machine.has_real_time_threads = one_in(8);
   g_machine.refuses_membarrier_from = one_in(16) ? world::choose(100) * kSecond : kNever;
 }
+
+void install_filter() { g_machine.has_filter = true; }
 
 timespec to_timespec(Nanos time) {
   return {static_cast<time_t>(time / kSecond), static_cast<long>(time % kSecond)};

@@ -10,6 +10,9 @@ namespace mw::sim {
 // Chooses what this process's machine is like.
 void boot();
 
+// From now on, any system call but futex fails the round.
+void install_filter();
+
 timespec to_timespec(Nanos time);
 Nanos read_clock(clockid_t clock);
 

@@ -17,6 +17,7 @@ namespace mw::test {
 namespace {
 
 constexpr int kRounds = 5000;
+constexpr int kRoundsPerMachine = 100;  // Some refuse membarrier.
 constexpr auto kSeqCst = std::memory_order_seq_cst;
 
 struct Orders {
@@ -74,17 +75,21 @@ void shake_hands_by_signal(State& s) {
     world::dawdle();
   }
   store(s.y, 1);
-  const bool by_signal = s.safepoint.handshake(SIGURG) == Handshake::by_signal;
+  const auto how = s.safepoint.handshake(SIGURG);
+  if (!how) {
+    fence_all_threads_somehow();
+  }
   s.r[1] = load(s.x);
-  s.r[2] = by_signal ? 1 : 0;
+  s.r[2] = how == Handshake::by_signal ? 1 : 0;
 }
 
 void await_handshake(State& s) {
   s.safepoint.attach();
+  s.safepoint.answer_signals();
   shared(s.z).store(1);
   store(s.x, 1);
   s.r[0] = load(s.y);
-  for (int steps = 0; steps < 16; ++steps) {
+  for (int steps = 0; steps < 64; ++steps) {
     load(s.z);
   }
 }
@@ -190,12 +195,12 @@ const Test kTests[] = {
      OUTCOME(s.r[0] == 1 && s.r[1] == 0)},
     {"SB with membarrier", always,
      {THREAD(store(s.x, 1), s.r[0] = load(s.y)),
-      THREAD(store(s.y, 1), handshake_with_all(), s.r[1] = load(s.x))},
+      THREAD(store(s.y, 1), fence_all_threads_somehow(), s.r[1] = load(s.x))},
      OUTCOME(s.r[0] == 0 && s.r[1] == 0)},
     {"SB with a third thread's membarrier", by_sequential_consistency,
      {THREAD(store(s.x, 1), s.r[0] = load(s.y)),
       THREAD(store(s.y, 1), s.r[1] = load(s.x)),
-      [](State&) { handshake_with_all(); }},
+      [](State&) { fence_all_threads_somehow(); }},
      OUTCOME(s.r[0] == 0 && s.r[1] == 0)},
     {"SB with a signal", always,
      {await_handshake, shake_hands_by_signal},
@@ -227,6 +232,9 @@ bool has_known_answer(const Test& test, size_t strength) {
   g_orders = kOrders[strength];
   g_outcomes = 0;
   for (int round = 0; round < kRounds && g_outcomes == 0; ++round) {
+    if (round % kRoundsPerMachine == 0) {
+      world::seed(round);
+    }
     world::play(play_once);
   }
   const bool right = (g_outcomes != 0) == (strength < static_cast<size_t>(test.forbidden));
@@ -240,7 +248,6 @@ bool has_known_answer(const Test& test, size_t strength) {
 
 int main() {
   using namespace mw::test;
-  mw::world::seed(1);
   bool all_right = true;
   for (const Test& test : kTests) {
     for (size_t strength = 0; strength < kOrders.size(); ++strength) {

@@ -36,7 +36,8 @@ struct Step {
 };
 
 struct Memory {
-  uint32_t reorder_odds;  // For each access. 0 makes the round sequentially consistent.
+  uint32_t early_in_eight;  // How many accesses try for an earlier place. 0 makes the round
+                            // sequentially consistent.
   std::array<View, kMaxThreads> views{};
   Overtakings overtakings{};
   std::array<uint32_t, kMaxThreads> idle_loads{};  // In a row.
@@ -69,7 +70,7 @@ uint64_t value_at(const Access& access, const Cell& cell, History::Place place) 
 
 // Stacks and thread-local variables change hands unseen, so their old values mean nothing.
 bool may_reorder(const Access& access) {
-  return g_memory.reorder_odds != 0 &&
+  return g_memory.early_in_eight != 0 &&
          (is_in_arena(access.address) ||
           (access.address >= __executable_start && access.address < _end));
 }
@@ -128,7 +129,7 @@ uint64_t begin(const Access& access, bool reads, bool writes) {
     return Step{&cell, operation_at(place, access, cell, reads, writes), place, noticed};
   };
   const bool reorders = history.has_store_to(bytes_of(access)) && may_reorder(access) &&
-                        one_in(g_memory.reorder_odds);
+                        world::choose(8) < g_memory.early_in_eight;
   Step& step = g_memory.step;
   step = step_at(reorders ? history.choose_earlier_place(bytes_of(access), own_view())
                           : history.last_place());
@@ -163,7 +164,7 @@ void write(const Access& access, uint64_t value) {
 }  // namespace
 
 void reset_memory() {
-  g_memory = {.reorder_odds = std::array{0U, 2U, 2U, 8U}[world::choose(4)]};
+  g_memory = {.early_in_eight = std::array{0U, 1U, 4U, 7U}[world::choose(4)]};
   for (int thread = 0; thread < kMaxThreads; ++thread) {
     g_memory.views[thread].happened.tick(thread);
   }
@@ -241,20 +242,23 @@ uint32_t load_latest(uint32_t* word, const void* site) {
 }
 
 void order_threads(const Thread& from, const Thread& to) {
-  discard_speculation();  // No store passes a fence, wherever that interrupts its thread.
+  discard_speculation();
   g_memory.views[to.index].join(g_memory.views[from.index]);
   g_memory.views[from.index].happened.tick(from.index);
 }
 
 // The other threads learn nothing of one another, since their fences are not ordered.
 void fence_all_threads(const void* site) {
-  const View before = own_view();
+  const View before = own_view().across_fence();
   own_view().happened.tick(g_running->index);
   for (size_t other = 0; other < threads().size(); ++other) {
     switch_point(site);
     record("fence", site, nullptr, other);
-    g_memory.views[other].join(before);
-    order_threads(threads()[other], *g_running);
+    discard_speculation();  // No store passes a fence, wherever that interrupts its thread.
+    View& theirs = g_memory.views[other];
+    theirs.join(before);
+    own_view().join(theirs.across_fence());
+    theirs.happened.tick(static_cast<int>(other));
   }
 }
 

@@ -48,6 +48,8 @@ uint32_t load_latest(uint32_t* word, const void* site);
 void order_threads(const Thread& from, const Thread& to);
 
 // membarrier: each other thread runs a full fence, at some moment between two of the caller's.
+// That orders atomic accesses only. The runtime may have to do with a long wait instead, so plain
+// data needs a release and an acquire all the same.
 void fence_all_threads(const void* site);
 
 }  // namespace mw::sim

@@ -74,6 +74,7 @@ void fork(bool with_handlers, const std::function<void()>& in_child) {
     become_child(__builtin_return_address(0));
     run_each(handlers, &Handlers::child);
     in_child();
+    g_running = nullptr;  // Destructors run outside the simulation.
     std::exit(0);
   }
   run_each(handlers, &Handlers::parent);
