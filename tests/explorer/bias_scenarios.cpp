@@ -33,11 +33,6 @@ class Cue {
   uint32_t given_ = 0;
 };
 
-struct Monitor : Object {
-  bool lock_somehow() { return enter_somehow(); }
-  void unlock() { exit(); }
-};
-
 // One revoker may rely on the other's handshake.
 template <class Lock>
 void take_two_from_their_owner() {
@@ -73,7 +68,7 @@ void take_two_from_their_owner() {
 
 SCENARIO(mutex_biases_revoked_together) { take_two_from_their_owner<TestMutex>(); }
 
-SCENARIO(monitor_biases_revoked_together) { take_two_from_their_owner<Monitor>(); }
+SCENARIO(monitor_biases_revoked_together) { take_two_from_their_owner<ObjectAsMutex>(); }
 
 SCENARIO(rwlock_bias_revoked) {
   bias_at_first_use();

@@ -95,6 +95,15 @@ View History::released_at(Place place, uint8_t bytes) const {
   return released;
 }
 
+bool History::follows_own_store(Place place, uint8_t bytes) const {
+  while (place-- > 0) {
+    if (const Event& event = events_[place]; event.stores_to(bytes)) {
+      return event.moment.thread == g_running->index && event.operation.bytes == bytes;
+    }
+  }
+  return false;
+}
+
 View History::view_after(Place place, Operation operation, View view) const {
   if (acquires(operation)) {
     view.join(released_at(place, operation.bytes));
@@ -131,8 +140,8 @@ void History::perform(Place place, Operation operation, uint64_t value, View& vi
   } else {
     event.view = {};
   }
-  if (operation.reads) {
-    event.view.join(released_at(place, operation.bytes));  // It continues a release sequence.
+  if (operation.reads || follows_own_store(place, operation.bytes)) {
+    event.view.join(released_at(place, operation.bytes));
   }
   insert_store(place, event, value);
 }

@@ -9,6 +9,9 @@
 //   3. Sequentially consistent accesses must fit into some one order, which agrees with
 //      happens-before and with every history. That need not be the order of running either.
 //
+// A release sequence goes on through read-modify-writes, and through its own thread's stores. The
+// second is C++17's rule, which AArch64 keeps, as it never reorders stores to one address.
+//
 // Accesses may differ in size. Those with no byte in common do not limit each other, and a store
 // goes only before one that covers all its bytes.
 #pragma once
@@ -106,6 +109,7 @@ class History {
   };
 
   [[nodiscard]] View released_at(Place place, uint8_t bytes) const;
+  [[nodiscard]] bool follows_own_store(Place place, uint8_t bytes) const;
   [[nodiscard]] View view_after(Place place, Operation operation, View view) const;
   void insert_load(Place place, const Event& load);
   void insert_store(Place place, Event store, uint64_t value);

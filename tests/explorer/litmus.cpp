@@ -164,6 +164,10 @@ const Test kTests[] = {
       THREAD(shared(s.y).fetch_add(1, kRelaxed)),
       THREAD(s.r[0] = load(s.y), s.r[1] = load(s.x))},
      OUTCOME(s.r[0] == 11 && s.r[1] == 0)},
+    {"MP through a later store of the same thread", by_acquire_and_release,
+     {THREAD(store(s.x, 1), store(s.y, 1), shared(s.y).store(2, kRelaxed)),
+      THREAD(s.r[0] = load(s.y), s.r[1] = load(s.x))},
+     OUTCOME(s.r[0] == 2 && s.r[1] == 0)},
     // On AArch64 a read-modify-write by a load-exclusive and a store-exclusive is no fence.
     {"MP, an increment and then a relaxed store", never,
      {THREAD(increment(s.x), shared(s.y).store(1, kRelaxed)),

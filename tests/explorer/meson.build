@@ -29,6 +29,7 @@ scenarios = static_library('scenarios', symbol_versions[0],
 # These need more of the simulation than world.hpp offers.
 simulated_scenarios = static_library('simulated-scenarios', symbol_versions[0],
   'fork_scenarios.cpp',
+  'frozen_scenarios.cpp',
   kwargs: explorer_settings + instrumented,
 )
 real_policy = static_library('real-policy', policy_sources, symbol_versions[0],

@@ -64,4 +64,11 @@ class Object {
   uint32_t hash_ = 0;
 };
 
+// For scenarios that serve for a TestMutex too.
+struct ObjectAsMutex : Object {
+  void lock() { enter(); }
+  bool lock_somehow() { return enter_somehow(); }
+  void unlock() { exit(); }
+};
+
 }  // namespace mw::test
