@@ -6,7 +6,7 @@ import matplotlib  # type: ignore
 from contenders import BASELINE, LINKED, PRELOADED
 from matplotlib.figure import Figure  # type: ignore
 from report import machine
-from results import Results, median
+from results import Results, median, ratio
 from scaling import curves
 
 matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "markword", "font.size": 9})
@@ -26,13 +26,11 @@ STYLES = {
 
 
 def points(results: Results, contender: str) -> list[tuple[float, float, float, float]]:
-    """The line, the median, the least and the most, for each workload that has them."""
+    """The line, the ratio and its interval, for each workload that has them."""
     return [
-        (line, ours.median / base, ours.least / base, ours.most / base)
+        (line, found.median, *(found.interval or (found.median, found.median)))
         for line, row in enumerate(results.values())
-        if contender in row
-        and (ours := row[contender].summary("throughput"))
-        and (base := median(row, BASELINE))
+        if (found := ratio(row, contender))
     ]
 
 
@@ -48,7 +46,7 @@ def draw(results: Results, path: Path) -> None:
             axes.scatter(medians, lines, size, colour, marker, label=contender, zorder=layer)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:.3g}x")
-    axes.set_xlabel("Throughput over glibc's: median and range. Further right is faster.")
+    axes.set_xlabel("Throughput over glibc's: median and 95% interval. Further right is faster.")
     axes.set_yticks(range(len(results)), list(results))
     axes.set_ylim(len(results) - 0.5, -0.5)
     axes.grid(color="#e6e6e6")

@@ -15,10 +15,10 @@ BASELINE = "glibc"
 PRELOADED = "markword"
 RECORDED = "recorded"
 LINKED = "linked"
-PEERS = ("glibc", "adaptive", "nsync", "abseil", "tbb", "hotspot", "hotspot-biased")
 
 NOT_OFFERED = 77
-COUNTERS = re.compile(r"markword: pid \d+ \(.*\):((?: \w+=\d+)+)")
+TRUST = "MARKWORD_TRUSTED_FILTERS"  # A fact about the machine, which tools/benchmark passes on.
+COUNTERS = re.compile(r"markword: pid \d+ \(.*\):((?: \w+=\d+)+)(?: \(no more bias.*\))?")
 
 
 class Failed(Exception):
@@ -30,7 +30,7 @@ class Missing(Exception):
 
 
 class NotOffered(Exception):
-    """The contender has no such kind of lock."""
+    """The contender has no such kind of lock, or this machine cannot be made so."""
 
 
 def require(*needs: str | Path) -> None:
@@ -87,6 +87,12 @@ class Finished:
     seconds: float
     cpu_seconds: float
 
+    def find(self, pattern: str) -> list[str]:
+        matches = re.findall(pattern, self.output.decode(errors="replace"), re.MULTILINE)
+        if not matches:
+            raise Failed(f"wrong result: no {pattern!r} in {self.output[-300:]!r}")
+        return matches
+
 
 class Launcher:
     """Starts processes for one contender, free of the caller's own preload and options."""
@@ -99,7 +105,7 @@ class Launcher:
         self.environment = {
             name: value
             for name, value in os.environ.items()
-            if name != "LD_PRELOAD" and not name.startswith("MARKWORD_")
+            if name != "LD_PRELOAD" and (name == TRUST or not name.startswith("MARKWORD_"))
         }
         self.environment |= contender.environment | ({"MARKWORD_STATS": "on"} if stats else {})
 

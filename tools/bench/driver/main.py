@@ -1,7 +1,8 @@
 """Measures markword beside other locks, in microbenchmarks and under real programs.
 
-Prints the median of the rounds and half of their range, then each target and whether it was met.
-The status is 1 if a run crashed, hung or gave a wrong result; a missed target is no failure.
+Prints the median of each contender's ratios to glibc, round by round, with a 95% confidence
+interval. Rounds are added until that is within 5%. The status is 1 if a run crashed, hung or gave a
+wrong result.
 """
 
 import argparse
@@ -17,7 +18,6 @@ from micro import Micro, microbenchmarks
 from programs import programs
 from results import Results, compete
 from tabulate import tabulate  # type: ignore
-from targets import judge
 from workload import DEFAULT_SECONDS, Effort, Workload
 
 
@@ -40,7 +40,13 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("-w", "--workloads", type=regex, default="", metavar="REGEX", help="only names that match")
     add("-c", "--contenders", type=regex, default="", metavar="REGEX", help="likewise")
-    add("-r", "--rounds", type=int, default=3, help="default: %(default)s")
+    add(
+        "-r",
+        "--rounds",
+        type=int,
+        default=20,
+        help="at most; an interval takes 6 (default: %(default)s)",
+    )
     add(
         "-s",
         "--seconds",
@@ -100,11 +106,10 @@ def measure(
 
 
 def publish(results: Results, args: argparse.Namespace) -> None:
-    targets = [] if args.scaling else judge(results)
-    summary = scaling.as_markdown(results) if args.scaling else report.target_table(targets)
-    print(summary, "", *report.troubles(results), sep="\n")
+    summary = scaling.as_markdown(results) if args.scaling else ""
+    print(summary, *report.troubles(results), sep="\n")
     settings = {"rounds": args.rounds, "seconds": args.seconds, "options": dict(args.option)}
-    args.json.write_text(report.as_json(settings, results, targets))
+    args.json.write_text(report.as_json(settings, results))
     print("Wrote", args.json)
     if args.scaling:
         args.json.with_suffix(".md").write_text(summary)

@@ -1,38 +1,12 @@
 """The microbenchmarks: which shape runs on how many threads, and on what kind of machine."""
 
 import json
-import os
-import subprocess
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from contenders import RECORDED, Launcher
+from machines import OnMachine
 from workload import Effort, Sample, Workload
-
-
-@contextmanager
-def on_one_cpu() -> Iterator[None]:
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(allowed)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, allowed)
-
-
-@contextmanager
-def beside_another_job() -> Iterator[None]:
-    """Keeps every CPU busy. The job stops by itself if this process is killed."""
-    with ExitStack() as stack:
-        for _ in os.sched_getaffinity(0):
-            spin = ["sh", "-c", "while kill -0 $PPID; do :; done"]
-            stack.callback(stack.enter_context(subprocess.Popen(spin)).kill)
-        yield
-
-
-MACHINES = {"one-cpu": on_one_cpu, "loaded": beside_another_job}
 
 
 @dataclass
@@ -41,15 +15,10 @@ class Micro(Workload):
     shape: str
     threads: int
     summary: str
-    machine: str = ""
     studies_fairness: bool = False  # Runs five times as long, and always times its waits.
 
     def admits(self, contender: str) -> bool:
-        return super().admits(contender) if self.machine else contender != RECORDED
-
-    def on(self, machine: str) -> "Micro":
-        summary = "the same on one CPU" if machine == "one-cpu" else "the same on busy CPUs"
-        return replace(self, name=f"{machine}/{self.name}", summary=summary, machine=machine)
+        return contender != RECORDED
 
     def measure(self, launcher: Launcher, effort: Effort) -> Sample:
         seconds = effort.seconds * (5 if self.studies_fairness else 1)
@@ -63,8 +32,7 @@ class Micro(Workload):
 
     def run(self, launcher: Launcher, seconds: float, *flags: str) -> Any:
         arguments = [self.shape, f"--threads={self.threads}", f"--seconds={seconds}", *flags]
-        with MACHINES[self.machine]() if self.machine else nullcontext():
-            done = launcher.run([*launcher.contender.micro, *arguments, "--benchmark_format=json"])
+        done = launcher.run([*launcher.contender.micro, *arguments, "--benchmark_format=json"])
         return json.loads(done.output)["benchmarks"][0]
 
 
@@ -72,18 +40,18 @@ def family(shape: str, threads: list[int], summary: str) -> list[Micro]:
     return [Micro(f"{shape}-{count}", shape, count, summary) for count in threads]
 
 
-def microbenchmarks() -> list[Micro]:
-    plain = [
+def on_an_idle_machine() -> list[Micro]:
+    return [
         Micro("uncontended", "uncontended", 2, "one thread of several takes a lock"),
         Micro("recursive", "recursive", 2, "the same with a recursive mutex"),
         Micro("cache-miss", "cache-miss", 2, "the same with a cache-missing store inside"),
         Micro("single-threaded", "uncontended", 1, "a process with one thread takes a lock"),
         *family("counter", [2, 8, 32], "threads do nothing but increment one counter"),
-        *family("moderate", [4], "threads spend a tenth of their work under one lock"),
+        *family("moderate", [2, 8], "threads spend a tenth of their work under one lock"),
         *family("long-hold", [8], "threads hold one lock for about 50 us"),
         *family("polled", [2], "one thread works, and another polls its progress under a lock"),
-        *family("striped", [4], "threads take one of 256 locks at random"),
-        *family("migrating", [4], "the same, up to 1024 times in a row"),
+        *family("striped", [2, 8], "threads take one of 64 locks at random"),
+        *family("migrating", [4], "one of 256, up to 1024 times in a row"),
         *family("hand-over", [2], "new objects with locks go from producer to consumer"),
         *family("hand-over-used", [2], "the same, after the producer locked each 300 times"),
         *family("ping-pong", [2], "threads take turns through a condition"),
@@ -94,6 +62,13 @@ def microbenchmarks() -> list[Micro]:
         Micro("fair-counter-32", "counter", 32, "the counter for longer", studies_fairness=True),
         Micro("fair-sleep-8", "sleep-hold", 8, "holders sleep for 100 us", studies_fairness=True),
     ]
-    repeated = ("counter-8", "moderate-4", "migrating-4", "ping-pong-2", "queue-8", "broadcast-8")
-    repeated_too = [micro for micro in plain if micro.name in (*repeated, "read-mostly-8")]
-    return plain + [micro.on(machine) for machine in MACHINES for micro in repeated_too]
+
+
+def microbenchmarks() -> list[Workload]:
+    idle = on_an_idle_machine()
+    repeated = ("counter-8", "moderate-8", "migrating-4", "ping-pong-2", "queue-8", "broadcast-8")
+    again = [micro for micro in idle if micro.name in (*repeated, "read-mostly-8")]
+    return [
+        *idle,
+        *(OnMachine(machine, micro) for machine in ("one-cpu", "loaded") for micro in again),
+    ]

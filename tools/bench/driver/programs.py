@@ -3,7 +3,7 @@
 import functools
 import gzip
 import random
-import re
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import memcached
-from contenders import RECORDED, Failed, Finished, Launcher
+import servers
+from contenders import RECORDED, Failed, Launcher, require
+from machines import OnMachine
 from workload import Effort, Sample, Workload
 
 
@@ -23,13 +25,6 @@ class Job:
     size: int
 
 
-def find(pattern: str, done: Finished) -> list[str]:
-    matches = re.findall(pattern, done.output.decode(errors="replace"), re.MULTILINE)
-    if not matches:
-        raise Failed(f"wrong result: no {pattern!r} in {done.output[-300:]!r}")
-    return matches
-
-
 def sample(operations: int, seconds: float, cpu_seconds: float) -> Sample:
     return Sample(operations / seconds, cpu_seconds / operations)
 
@@ -37,7 +32,7 @@ def sample(operations: int, seconds: float, cpu_seconds: float) -> Sample:
 def self_timed(job: Job, *command: str | Path) -> Sample:
     """For programs that check their own results, and leave their set-up out of the time."""
     done = job.launcher.run(command)
-    seconds = find(rf"{job.size} operations in ([\d.]+) s$", done)[0]
+    seconds = done.find(rf"{job.size} operations in ([\d.]+) s$")[0]
     return sample(job.size, float(seconds), done.cpu_seconds)
 
 
@@ -57,16 +52,47 @@ def python(job: Job) -> Sample:
 
 def kyoto(job: Job) -> Sample:
     done = job.launcher.run(["kccachetest", "order", "-th", "8", str(job.size // 8)])
-    find(rf"^count: {job.size}$[\s\S]*^ok$", done)
+    done.find(rf"^count: {job.size}$[\s\S]*^ok$")
     return sample(3 * job.size, done.seconds, done.cpu_seconds)  # Set, get and remove.
+
+
+def tokyo(job: Job) -> Sample:
+    command = ["tchmttest", "typical", f"{job.scratch}/db.tch", "8", str(job.size // 8)]
+    done = job.launcher.run([*command, str(job.size)])
+    done.find("^ok$")
+    return sample(job.size, done.seconds, done.cpu_seconds)
+
+
+@functools.cache
+def repository(files: int) -> "tempfile.TemporaryDirectory[str]":
+    """Of small files, half of which have a needle. It lasts until this process exits."""
+    directory = tempfile.TemporaryDirectory(prefix="markword-benchmark-")
+    stream = ["commit refs/heads/main", "committer a <a@localhost> 0 +0000", "data 0"]
+    for number in range(files):
+        text = f"{number} {'needle' if number % 2 else 'hay'}\n" + "more hay\n" * 50
+        stream += [f"M 644 inline {number // 100}/{number}", f"data {len(text)}", text]
+    require("git")
+    subprocess.run(["git", "init", "--quiet", "--bare", directory.name], check=True)
+    load = ["git", "-C", directory.name, "fast-import", "--quiet"]
+    subprocess.run(load, input="\n".join(stream).encode(), check=True)
+    return directory
+
+
+def git_grep(job: Job) -> Sample:
+    passes = 8
+    search = ["grep", "--threads=4", "--count", "needle", *["main"] * passes]
+    done = job.launcher.run(["git", "-C", repository(job.size).name, *search])
+    if len(done.find(":1$")) != passes * job.size // 2:
+        raise Failed("wrong result: git found another number of needles")
+    return sample(passes * job.size, done.seconds, done.cpu_seconds)
 
 
 def rocksdb(job: Job) -> Sample:
     keys = job.size // 4
     flags = ["--benchmarks=fillseq,readrandom", "--threads=4", "--compression_type=none"]
     done = job.launcher.run(["db_bench", *flags, f"--num={keys}", f"--db={job.scratch}"])
-    find(rf"\({keys} of {keys} found\)", done)
-    seconds = sum(job.size / float(rate) for rate in find(r" (\d+) ops/sec\b", done))
+    done.find(rf"\({keys} of {keys} found\)")
+    seconds = sum(job.size / float(rate) for rate in done.find(r" (\d+) ops/sec\b"))
     return sample(2 * job.size, seconds, done.cpu_seconds)
 
 
@@ -87,8 +113,8 @@ def pigz(job: Job) -> Sample:
     return sample(job.size, done.seconds, done.cpu_seconds)
 
 
-def serve_cache(job: Job) -> Sample:
-    return sample(*memcached.serve(job.launcher, job.scratch, job.size))
+def served(serve: Callable[[Launcher, Path, int], servers.Served], job: Job) -> Sample:
+    return sample(*serve(job.launcher, job.scratch, job.size))
 
 
 def start_processes(job: Job) -> Sample:
@@ -102,11 +128,10 @@ class Program(Workload):
     run: Callable[[Job], Sample]
     size: int
     summary: str
+    recordable: bool = True  # Not if it is ended by a kill, or takes no lock.
 
     def admits(self, contender: str) -> bool:
-        if contender == RECORDED:  # One of these is ended by a kill, and the other takes no lock.
-            return self.run not in (serve_cache, start_processes)
-        return super().admits(contender)
+        return self.recordable if contender == RECORDED else super().admits(contender)
 
     def measure(self, launcher: Launcher, effort: Effort) -> Sample:
         size = max(1, round(self.size * effort.scale / 8)) * 8  # Divides evenly among threads.
@@ -114,18 +139,46 @@ class Program(Workload):
             return self.run(Job(launcher, effort.build / "tools/bench", Path(scratch), size))
 
 
-def programs() -> list[Program]:
+def programs() -> list[Workload]:
     bind = functools.partial
-    return [
+    idle = [
         Program("sqlite-scan", bind(sqlite, "scan"), 4_000_000, "one thread of several scans"),
         Program("sqlite-insert", bind(sqlite, "insert"), 800_000, "4 inserters, 4 connections"),
         Program("sqlite-shared", bind(sqlite, "shared"), 600_000, "4 readers, one connection"),
         Program("leveldb-write", bind(leveldb, "write"), 100_000, "4 writers"),
         Program("leveldb-read", bind(leveldb, "read"), 600_000, "8 readers"),
         Program("kyoto", kyoto, 400_000, "kccachetest order -th 8"),
-        Program("memcached", serve_cache, 200_000, "2 workers serve 4 connections on loopback"),
+        Program("tokyo", tokyo, 400_000, "tchmttest typical on 8 threads"),
+        Program("git-grep", git_grep, 16_000, "4 threads search a commit of small files"),
+        Program(
+            "mariadb",
+            bind(served, servers.mariadb),
+            20_000,
+            "8 sysbench clients read and write",
+            recordable=False,
+        ),
+        Program(
+            "bind9",
+            bind(served, servers.bind),
+            60_000,
+            "4 workers answer dnsperf",
+            recordable=False,
+        ),
+        Program(
+            "memcached",
+            bind(served, memcached.serve),
+            200_000,
+            "2 workers serve 4 connections on loopback",
+            recordable=False,
+        ),
         Program("rocksdb", rocksdb, 48_000, "db_bench fillseq and readrandom on 4 threads"),
         Program("python", python, 200_000, "4 threads compute on items from a queue.Queue"),
         Program("pigz", pigz, 16_000_000, "4 threads compress text; an operation is a byte"),
-        Program("process-start", start_processes, 200, "true(1) starts and exits"),
+    ]
+    return [
+        *idle,
+        Program(
+            "process-start", start_processes, 200, "true(1) starts and exits", recordable=False
+        ),
+        *(OnMachine(machine, program) for machine in ("loaded", "quota") for program in idle),
     ]

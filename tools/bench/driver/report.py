@@ -8,13 +8,11 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from results import METRICS, Result, Results, Summary, ratio
+from contenders import BASELINE
+from results import METRICS, Ratio, Result, Results, Summary, ratio
 from tabulate import tabulate  # type: ignore
-from targets import Target
 
 PREFIXES = {"G": 1e9, "M": 1e6, "k": 1e3, "": 1, "m": 1e-3, "u": 1e-6, "n": 1e-9}
-SIGNS = {True: "<=", False: ">="}
-VERDICTS = {True: "met", False: "MISSED", None: "not measured"}
 
 
 def scaled(value: float, unit: str) -> str:
@@ -35,22 +33,24 @@ def cell(metric: str, summary: Summary | None) -> str:
     return f"{COLUMNS[metric](summary.median)} ±{summary.spread:<4.0%}" if summary else ""
 
 
+def standing(speedup: Ratio | None) -> str:
+    if not speedup:
+        return ""
+    interval = " ({:.2f} to {:.2f})".format(*speedup.interval) if speedup.interval else ""
+    return f"{speedup.median:.2f}x{interval}"
+
+
 def workload_table(name: str, row: dict[str, Result]) -> str:
     lines = []
     for contender, result in row.items():
-        speedup = ratio(row, contender)
-        standing = f"{speedup:.2f}x" if speedup else "" if result.status == "ok" else result.status
-        lines.append([contender, standing, *(cell(m, result.summary(m)) for m in METRICS)])
-    headers = [name, "/ glibc", "throughput", "CPU an operation", "fairness", "longest wait"]
-    return str(tabulate(lines, headers, disable_numparse=True))
-
-
-def target_table(targets: list[Target]) -> str:
-    lines = [
-        [t.workload, t.quantity, t.value, f"{SIGNS[t.at_most]} {t.bound}", VERDICTS[t.met]]
-        for t in targets
-    ]
-    return str(tabulate(lines, ["workload", "quantity", "measured", "target", ""], floatfmt=".3f"))
+        speedup = ratio(row, contender) if contender != BASELINE else None
+        cpu_time = ratio(row, contender, "cpu_time") if speedup else None
+        against_glibc = [standing(speedup), f"{cpu_time.median:.2f}x" if cpu_time else ""]
+        figures = [cell(metric, result.summary(metric)) for metric in METRICS]
+        rounds = len(result.samples) if result.status == "ok" else result.status
+        lines.append([contender, rounds, *against_glibc, *figures])
+    headers = [name, "rounds", "speed / glibc", "CPU / glibc", "throughput", "CPU an operation"]
+    return str(tabulate(lines, [*headers, "fairness", "longest wait"], disable_numparse=True))
 
 
 def troubles(results: Results) -> list[str]:
@@ -73,20 +73,22 @@ def machine() -> dict[str, object]:
     }
 
 
-def describe(result: Result) -> dict[str, object]:
+def describe(row: dict[str, Result], contender: str) -> dict[str, object]:
+    result = row[contender]
     metrics = {m: asdict(summary) for m in METRICS if (summary := result.summary(m))}
-    return {"status": result.status, "reason": result.reason, "counters": result.counters} | metrics
+    ratios = {m: asdict(found) for m in METRICS if (found := ratio(row, contender, m))}
+    facts = {"status": result.status, "reason": result.reason, "counters": result.counters}
+    return {**facts, **metrics, "over_glibc": ratios}
 
 
-def as_json(settings: dict[str, object], results: Results, targets: list[Target]) -> str:
+def as_json(settings: dict[str, object], results: Results) -> str:
     document = {
-        "version": 1,
+        "version": 2,
         "machine": machine(),
         "settings": settings,
         "workloads": {
-            name: {contender: describe(result) for contender, result in row.items()}
+            name: {contender: describe(row, contender) for contender in row}
             for name, row in results.items()
         },
-        "targets": [asdict(target) | {"met": target.met} for target in targets],
     }
     return json.dumps(document, indent=1) + "\n"

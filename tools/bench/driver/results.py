@@ -1,5 +1,7 @@
 """Runs the contenders in interleaved rounds, and keeps what they measured."""
 
+import itertools
+import math
 import statistics
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +11,7 @@ from contenders import BASELINE, PRELOADED, Contender, Failed, Launcher, Missing
 from workload import Effort, Sample, Workload
 
 METRICS = [metric.name for metric in fields(Sample)]
+PRECISION = 0.05  # Rounds are added until each ratio's interval is this near to it.
 
 
 @dataclass(frozen=True)
@@ -57,10 +60,46 @@ def median(row: dict[str, Result], contender: str, metric: str = "throughput") -
     return summary.median if summary else None
 
 
-def ratio(row: dict[str, Result], contender: str, metric: str = "throughput") -> float | None:
-    """The contender's median over glibc's."""
-    ours, theirs = median(row, contender, metric), median(row, BASELINE, metric)
-    return ours / theirs if ours is not None and theirs else None
+@dataclass(frozen=True)
+class Ratio:
+    """The median of some ratios, with its 95% confidence interval if there are at least six."""
+
+    median: float
+    interval: tuple[float, float] | None
+
+    @staticmethod
+    def of(ratios: list[float]) -> "Ratio":
+        """By the sign test, which assumes nothing about how the noise is distributed."""
+        ratios, count = sorted(ratios), len(ratios)
+        tails = itertools.accumulate(math.comb(count, below) for below in range(count))
+        rank = sum(40 * tail <= 2**count for tail in tails)
+        return Ratio(statistics.median(ratios), (ratios[rank - 1], ratios[-rank]) if rank else None)
+
+    @property
+    def is_precise(self) -> bool:
+        return self.interval is not None and all(
+            abs(end / self.median - 1) <= PRECISION for end in self.interval
+        )
+
+
+def ratio(row: dict[str, Result], contender: str, metric: str = "throughput") -> Ratio | None:
+    """Over glibc's. Each is paired with the run of the same round, so that drift cancels."""
+    ours, theirs = (row[c].summary(metric) if c in row else None for c in (contender, BASELINE))
+    if not ours or not theirs or not theirs.least:
+        return None
+    return Ratio.of([a / b for a, b in zip(ours.samples, theirs.samples, strict=False)])
+
+
+def still_running(contenders: list[Contender], row: dict[str, Result]) -> list[Contender]:
+    """Those whose ratios are not precise yet, with glibc beside them."""
+    unsure = {
+        name
+        for name, result in row.items()
+        if name != BASELINE
+        and result.status == "ok"
+        and not ((r := ratio(row, name)) and r.is_precise)
+    }
+    return [c for c in contenders if c.name in unsure or (c.name == BASELINE and unsure)]
 
 
 def prove_preload(workload: Workload, launcher: Launcher, effort: Effort) -> dict[str, int]:
@@ -74,9 +113,11 @@ def prove_preload(workload: Workload, launcher: Launcher, effort: Effort) -> dic
 def compete(
     workload: Workload, contenders: list[Contender], rounds: int, effort: Effort
 ) -> dict[str, Result]:
+    """Plays at most that many rounds."""
     patience = 30 + 30 * effort.scale
     row = {contender.name: Result() for contender in contenders}
     for number in range(rounds):
+        contenders = still_running(contenders, row) if number > 0 else contenders
         # Back and forth, so that a drift in the machine's speed favours nobody.
         for contender in reversed(contenders) if number % 2 else contenders:
             result = row[contender.name]

@@ -4,7 +4,7 @@ import argparse
 import os
 
 from contenders import BASELINE
-from micro import Micro, microbenchmarks
+from micro import Micro, on_an_idle_machine
 from report import cell, machine
 from results import Result, Results, ratio
 from tabulate import tabulate  # type: ignore
@@ -33,7 +33,7 @@ def default_thread_counts() -> list[int]:
 
 
 def workloads(counts: list[int]) -> list[Workload]:
-    summaries = {micro.shape: micro.summary for micro in reversed(microbenchmarks())}
+    summaries = {micro.shape: micro.summary for micro in reversed(on_an_idle_machine())}
     return [
         Micro(f"{shape}-{threads}", shape, threads, summaries[shape])
         for shape in SHAPES
@@ -53,7 +53,9 @@ def curves(results: Results) -> Curves:
 def standing(row: dict[str, Result], contender: str) -> str:
     throughput = cell("throughput", row[contender].summary("throughput")).strip()
     speedup = ratio(row, contender) if contender != BASELINE else None
-    return f"{throughput} ({speedup:.2f}x)" if speedup else throughput or row[contender].status
+    return (
+        f"{throughput} ({speedup.median:.2f}x)" if speedup else throughput or row[contender].status
+    )
 
 
 def as_markdown(results: Results) -> str:

@@ -107,14 +107,13 @@ void sleep_holding(Run& run) {
 
 // Locks that keep changing threads: each thread picks one of many at random, and takes it from 1
 // to `LongestStreak` times. Long streaks earn a bias that the next thread has to revoke.
-template <class Mutex, int LongestStreak>
+template <class Mutex, size_t Locks, int LongestStreak>
 void migrating(Run& run) {
-  constexpr size_t kLocks = 256;
-  std::vector<Guarded<Mutex>> table(kLocks);
+  std::vector<Guarded<Mutex>> table(Locks);
   const uint64_t operations = run.on_team([&](Worker& worker) {
     uint64_t done = 0;
     while (worker.running()) {
-      auto& entry = table[worker.random() % kLocks];
+      auto& entry = table[worker.random() % Locks];
       for (uint64_t left = 1 + worker.random() % LongestStreak; left > 0; --left, ++done) {
         worker.lock(entry.mutex);
         ++entry.count;

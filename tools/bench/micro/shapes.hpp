@@ -19,8 +19,8 @@ Shapes shapes_for() {
       {"long-hold", {contended<Mutex, 25'000, 2500>}},  // About 50 us in every 55.
       {"polled", {polled<Mutex>}},
       {"sleep-hold", {sleep_holding<Mutex>}},
-      {"striped", {migrating<Mutex, 1>}},
-      {"migrating", {migrating<Mutex, 1024>}},
+      {"striped", {migrating<Mutex, 64, 1>}},
+      {"migrating", {migrating<Mutex, 256, 1024>}},
   };
   for (const char* name : {"recursive", "ping-pong", "queue", "broadcast", "hand-over",
                            "hand-over-used", "read-only", "read-mostly"}) {
