@@ -267,7 +267,9 @@ class LocksLeftToGlibc(SceneTest):
 
     def test_kinds_that_are_always_glibcs(self):
         dump = Dump(self.preloaded("special_mutexes").pid)
-        self.assertRegex(dump.deadlocks[0], r'"selfish" waits for mutex .*robust, held by "selfish"')
+        self.assertRegex(
+            dump.deadlocks[0], r'"selfish" waits for mutex .*robust, held by "selfish"'
+        )
         self.assertIn("for whom is not known", dump.thread("outsider"))
 
 

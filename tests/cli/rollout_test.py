@@ -80,7 +80,7 @@ class ChildOf32Bits(CommandTest):
         if not loader.exists():
             self.skipTest("there is no 32-bit loader")
         # With no 32-bit headers, it exits by itself.
-        source = '.globl _start; _start: movl $1, %eax; movl $0, %ebx; int $0x80\n'
+        source = ".globl _start; _start: movl $1, %eax; movl $0, %ebx; int $0x80\n"
         flags = ["-m32", "-nostdlib", "-pie", f"-Wl,-z,noexecstack,--dynamic-linker={loader}"]
         subprocess.run(
             ["cc", "-xassembler", "-", *flags, "-o", self.work / "old"],
