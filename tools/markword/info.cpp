@@ -148,7 +148,7 @@ int info(const RuntimeFlags& flags) {
   set_variables(option_variables(flags));
   const std::string only = only_setting(flags);
   if (!only.empty()) {
-    set_variables(option_variables({{Option::only, "all"}}));  // As a program that it names.
+    set_variables({{"MARKWORD_ONLY", "all"}});  // As a program that it names.
   }
   const std::filesystem::path directory = library_directory();
   const Runtime runtime(directory / fmt::format("libmarkword.so.{}", MW_VERSION_MAJOR));

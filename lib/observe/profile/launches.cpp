@@ -28,7 +28,9 @@ std::string_view value_in(char* const* environment, std::string_view name) {
 }
 
 Loss loss_in(char* const* environment, const char* program) {
-  if (!admits(setting_in(environment, Option::only), program)) {
+  // To match a path takes system calls.
+  if (const Permit permit(Confinement::inherited);
+      permit && !admits(setting_in(environment, Option::only), program)) {
     return Loss::unnamed;
   }
   constexpr std::string_view kLibrary = "libmarkword-preload";
