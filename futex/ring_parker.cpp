@@ -3,6 +3,7 @@
 #include <linux/io_uring.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
@@ -30,9 +31,9 @@ int RingParker::open(Ring ring, bool use_eventfd) {
   ring_ = ring;
   word_ = kAwake;
   eventfd_ = static_cast<int>(fd);
-  in_flight_ = false;
+  is_intact_ = false;
   refusal_ = 0;
-  alarms_ = {};
+  waits_ = {};
   return 0;
 }
 
@@ -53,8 +54,8 @@ void RingParker::wake() {
 }
 
 // A no-op until more is filled in.
-io_uring_sqe* RingParker::new_sqe(const void* tag) {
-  io_uring_sqe* sqe = ring_.get_sqe(ring_.ring);
+io_uring_sqe* RingParker::new_sqe(const void* tag, unsigned room) {
+  io_uring_sqe* sqe = ring_.get_sqe(ring_.ring, room);
   if (sqe != nullptr) {
     *sqe = {};
     sqe->user_data = address_of(tag);
@@ -79,77 +80,113 @@ void RingParker::prepare_wait(io_uring_sqe& sqe) {
   }
 }
 
-// While a wait is in flight the word is kListening, or the thread that changed it has called
-// wake(), or is about to. Either way there is nothing to add.
-int RingParker::park() {
-  if (refusal_ != 0 || in_flight_) {
-    return std::exchange(refusal_, 0);
+// Older kernels take an absolute time on the monotonic clock to be the host's, whatever the time
+// namespace, so that time-out is relative. The real-time clock is the same in every namespace.
+bool RingParker::begin_wait(size_t clock, Nanos deadline) {
+  Wait& wait = waits_[clock];
+  io_uring_sqe timeout{};
+  bool sleeps = shared(word_).load() == kListening;
+  if (deadline != kNever) {
+    const Nanos left = deadline - std::min(deadline, read_clock(kClocks[clock]));
+    const bool is_real = kClocks[clock] == CLOCK_REALTIME;
+    const Nanos time = is_real ? deadline : left;
+    wait.time = {static_cast<int64_t>(time / kSecond), static_cast<int64_t>(time % kSecond)};
+    wait.rang |= left == 0;
+    sleeps &= left != 0;
+    timeout.opcode = IORING_OP_LINK_TIMEOUT;
+    timeout.timeout_flags = is_real ? IORING_TIMEOUT_ABS | IORING_TIMEOUT_REALTIME : 0;
+    timeout.addr = address_of(&wait.time);
+    timeout.len = 1;
+    timeout.user_data = address_of(&wait.rang);
   }
-  io_uring_sqe* sqe = new_sqe(&word_);
+  const bool is_timed = sleeps && deadline != kNever;
+  io_uring_sqe* sqe = new_sqe(&wait, is_timed ? 2 : 1);
+  if (is_timed && sqe != nullptr) {
+    sqe->flags = IOSQE_IO_LINK;
+    *new_sqe(nullptr) = timeout;
+  } else if (is_timed && (sqe = new_sqe(nullptr)) != nullptr) {
+    // A ring of one entry has no room for a link. This kind ends with the next completion instead.
+    timeout.opcode = IORING_OP_TIMEOUT;
+    timeout.off = 1;
+    *sqe = timeout;
+    sqe = new_sqe(&wait);
+  }
   if (sqe == nullptr) {
-    return EBUSY;
+    return false;
   }
-  in_flight_ = true;
-  if (cas(word_, kAwake, kListening)) {
+  if (sleeps) {
     prepare_wait(*sqe);
   }
-  return 0;
+  wait.deadline = deadline;
+  wait.in_flight = true;
+  wait.is_timed = is_timed;
+  return true;
 }
 
-// An update fails if the time-out has completed by then, and that completion serves as well.
-int RingParker::set_alarm(size_t clock, Nanos deadline) {
-  Alarm& alarm = alarms_[clock];
-  if (alarm.in_flight && alarm.deadline <= deadline) {
+bool RingParker::is_in_flight() const { return std::ranges::any_of(waits_, &Wait::in_flight); }
+
+// One write ends only one read of the eventfd. Its completion brings the loop back for the other.
+void RingParker::end_waits() {
+  if (is_in_flight()) {
+    is_intact_ = false;
+    cas(word_, kListening, kAwake);
+    wake();
+  }
+}
+
+// While the waits are intact the word is kListening, or the thread that changed it has called
+// wake(), or is about to. Either way there is nothing to add.
+int RingParker::park(const Deadlines& deadlines) {
+  if (refusal_ != 0) {
+    return std::exchange(refusal_, 0);
+  }
+  if (is_in_flight() || std::ranges::any_of(waits_, &Wait::is_timed)) {
+    const auto ends_in_time = [](const Wait& wait, Nanos deadline) {
+      return deadline >= (wait.in_flight ? wait.deadline : kNever);
+    };
+    if (!is_intact_ || !std::ranges::equal(waits_, deadlines, ends_in_time)) {
+      end_waits();
+    }
     return 0;
   }
-  io_uring_sqe* sqe = alarm.in_flight ? new_sqe(&count_) : new_sqe(&alarm);
-  if (sqe == nullptr) {
-    return EBUSY;
+  cas(word_, kAwake, kListening);
+  is_intact_ = true;
+  for (size_t clock = 0; clock < waits_.size() && is_intact_; ++clock) {
+    const bool is_last_chance = clock == waits_.size() - 1 && !is_in_flight();
+    if (deadlines[clock] != kNever || is_last_chance) {
+      is_intact_ = begin_wait(clock, deadlines[clock]);
+    }
   }
-  alarm.deadline = deadline;
-  alarm.time.tv_sec = static_cast<int64_t>(deadline / kSecond);
-  alarm.time.tv_nsec = static_cast<int64_t>(deadline % kSecond);
-  if (std::exchange(alarm.in_flight, true)) {
-    sqe->opcode = IORING_OP_TIMEOUT_REMOVE;
-    sqe->timeout_flags = IORING_TIMEOUT_ABS | IORING_TIMEOUT_UPDATE;
-    sqe->addr = address_of(&alarm);
-    sqe->addr2 = address_of(&alarm.time);
-  } else {
-    sqe->opcode = IORING_OP_TIMEOUT;
-    sqe->timeout_flags =
-        IORING_TIMEOUT_ABS | (kClocks[clock] == CLOCK_REALTIME ? IORING_TIMEOUT_REALTIME : 0);
-    sqe->addr = address_of(&alarm.time);
-    sqe->len = 1;
-  }
-  return 0;
+  return is_intact_ ? 0 : EBUSY;
 }
 
-bool RingParker::take_alarm(size_t clock) { return std::exchange(alarms_[clock].rang, false); }
+bool RingParker::take_alarm(size_t clock) { return std::exchange(waits_[clock].rang, false); }
 
-// The program may cancel everything on its ring, ours included. The next park puts it back.
+// The program may cancel everything on its ring, ours included. The next park puts it back. The
+// last two are from a time-out that came just as its wait ended.
 void RingParker::note_result(int result) {
-  const int error = -result;
-  if (error > 0 && error != EAGAIN && error != ETIME && error != EINTR && error != ECANCELED) {
-    refusal_ = error;
+  constexpr std::array kHarmless{EAGAIN, ETIME, EINTR, ECANCELED, EALREADY, ENOENT};
+  if (result < 0 && std::ranges::find(kHarmless, -result) == kHarmless.end()) {
+    refusal_ = -result;
   }
 }
 
 bool RingParker::claim(const io_uring_cqe& cqe) {
-  if (cqe.user_data == address_of(&word_)) {
-    in_flight_ = false;
-    cas(word_, kListening, kAwake);
+  for (Wait& wait : waits_) {
+    if (cqe.user_data == address_of(&wait)) {
+      wait.in_flight = false;
+      cas(word_, kListening, kAwake);
+    } else if (cqe.user_data == address_of(&wait.rang)) {
+      wait.is_timed = false;
+      wait.rang |= cqe.res != -ECANCELED;
+    } else {
+      continue;
+    }
+    is_intact_ = false;
     note_result(cqe.res);
     return true;
   }
-  for (Alarm& alarm : alarms_) {
-    if (cqe.user_data == address_of(&alarm)) {
-      alarm.in_flight = false;
-      alarm.rang = true;
-      note_result(cqe.res);
-      return true;
-    }
-  }
-  return cqe.user_data == address_of(&count_);  // An alarm's update.
+  return false;
 }
 
 }  // namespace mw

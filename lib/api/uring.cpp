@@ -40,9 +40,9 @@ int request_wait(mw_uring_t* handle, mw_monitor_t* monitor, Deadline deadline, u
 
 using namespace mw;
 
-int mw_internal_uring_create_v1(mw_uring_t** loop, io_uring* ring, unsigned flags,
-                                io_uring_sqe* (*get_sqe)(io_uring*)) {
-  MW_PASS_TO_FIRST_COPY(mw_internal_uring_create_v1, loop, ring, flags, get_sqe)
+int mw_internal_uring_create_v2(mw_uring_t** loop, io_uring* ring, unsigned flags,
+                                io_uring_sqe* (*get_sqe)(io_uring*, unsigned)) {
+  MW_PASS_TO_FIRST_COPY(mw_internal_uring_create_v2, loop, ring, flags, get_sqe)
   if (loop == nullptr || (flags & ~MW_URING_EVENTFD) != 0) {
     return EINVAL;
   }

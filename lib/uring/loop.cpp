@@ -286,7 +286,11 @@ int Loop::next(mw_uring_completion_t& completion) {
     }
   }
   steps_ = 0;
-  const int error = pending_.empty() ? 0 : prepare_to_sleep();
+  if (pending_.empty()) {
+    parker_.end_waits();
+    return EAGAIN;
+  }
+  const int error = prepare_to_sleep();
   return error != 0 ? error : EAGAIN;
 }
 
@@ -297,13 +301,12 @@ int Loop::prepare_to_sleep() {
   if (!inbox_.empty() && parker_.give_permit()) {
     parker_.wake();
   }
-  int error = parker_.park();
-  for (size_t clock = 0; clock < timers_.size() && error == 0; ++clock) {
-    if (const RequestIndex::Entry* timer = timers_[clock].first()) {
-      error = parker_.set_alarm(clock, timer->key);
-    }
+  RingParker::Deadlines deadlines;
+  for (size_t clock = 0; clock < timers_.size(); ++clock) {
+    const RequestIndex::Entry* timer = timers_[clock].first();
+    deadlines[clock] = timer != nullptr ? timer->key : RingParker::kNever;
   }
-  return error;
+  return parker_.park(deadlines);
 }
 
 }  // namespace mw

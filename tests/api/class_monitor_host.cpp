@@ -18,6 +18,7 @@ ClassMonitors ask(const char* path, bool unload) {
   reinterpret_cast<decltype(&list_class_monitors)>(dlsym(plugin, "list_class_monitors"))(monitors);
   if (unload) {
     OK(dlclose(plugin));
+    CHECK(dlopen(path, RTLD_NOW | RTLD_NOLOAD) == nullptr);
   }
   return monitors;
 }

@@ -55,7 +55,8 @@ using Done = std::pair<uint64_t, int>;
 
 class EventLoop {
  public:
-  explicit EventLoop(unsigned way, unsigned ring_flags = 0) : ring(8, ring_flags) {
+  explicit EventLoop(unsigned way, unsigned ring_flags = 0, unsigned entries = 8)
+      : ring(entries, ring_flags) {
     if (const int error = mw_uring_create(&loop_, ring.get(), way); error != 0) {
       throw std::system_error(error, std::generic_category(), "mw_uring_create");
     }

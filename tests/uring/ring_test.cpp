@@ -21,6 +21,14 @@ void fill_with_no_ops(io_uring* ring) {
   }
 }
 
+// It starts when all before it have completed, and none after it starts until it has.
+void add_drain(io_uring* ring) {
+  io_uring_sqe* sqe = io_uring_get_sqe(ring);
+  io_uring_prep_nop(sqe);
+  io_uring_sqe_set_flags(sqe, IOSQE_IO_DRAIN);
+  io_uring_sqe_set_data64(sqe, 99);
+}
+
 class OnTheRing : public EachWay {
  protected:
   [[nodiscard]] bool uses_futex() {
@@ -139,6 +147,69 @@ TEST_P(OnTheRing, SurvivesTheProgramCancellingEverything) {
   EXPECT_EQ(loop.poll(), std::nullopt);
   other.run(guarded_notify, monitor);
   loop.ring.sleep();
+  EXPECT_EQ(next_and_exit(), Done(1, 0));
+}
+
+TEST_P(OnTheRing, RefusesARingThatPollsForIo) {
+  Ring polled(8, IORING_SETUP_IOPOLL);
+  mw_uring_t* refused = nullptr;
+  EXPECT_EQ(mw_uring_create(&refused, polled.get(), GetParam()), EOPNOTSUPP);
+}
+
+TEST_P(OnTheRing, LeavesNothingForADrainToWaitFor) {
+  other.run(mw_enter, monitor);
+  ASSERT_EQ(enter_for(1h, 1), EINPROGRESS);
+  ASSERT_EQ(enter_for(1h, 2, CLOCK_REALTIME), EINPROGRESS);
+  EXPECT_EQ(loop.poll(), std::nullopt);
+  EXPECT_EQ(mw_uring_withdraw(loop, 1), 0);
+  EXPECT_EQ(mw_uring_withdraw(loop, 2), 0);
+  add_drain(loop.ring.get());
+  while (loop.poll(), loop.other_io.empty()) {
+    loop.ring.sleep();
+  }
+  other.run(mw_exit, monitor);
+}
+
+TEST_P(OnTheRing, RequestsBehindADrainComplete) {
+  other.run(mw_enter, monitor);
+  ASSERT_EQ(enter_for(1h, 1), EINPROGRESS);
+  for (const clockid_t clock : {CLOCK_MONOTONIC, CLOCK_REALTIME}) {
+    EXPECT_EQ(loop.poll(), std::nullopt);
+    add_drain(loop.ring.get());
+    ASSERT_EQ(enter_for(2ms, 2, clock), EINPROGRESS);
+    EXPECT_EQ(loop.next(), Done(2, ETIMEDOUT));
+  }
+  EXPECT_EQ(loop.poll(), std::nullopt);
+  add_drain(loop.ring.get());
+  other.run(mw_exit, monitor);
+  EXPECT_EQ(next_and_exit(), Done(1, 0));
+}
+
+TEST_P(OnTheRing, TimesOutOnARingOfOneEntry) {
+  EventLoop tiny(GetParam(), 0, 1);
+  other.run(mw_enter, monitor);
+  for (const std::chrono::milliseconds delay : {3'600'000ms, 2ms}) {
+    const timespec deadline = deadline_in(delay);
+    ASSERT_EQ(mw_uring_enter_until(tiny, &monitor, CLOCK_MONOTONIC, &deadline, delay.count()),
+              EINPROGRESS);
+    ASSERT_TRUE(delay == 2ms || !tiny.poll());
+  }
+  EXPECT_EQ(tiny.next(), Done(2, ETIMEDOUT));
+  other.run(mw_exit, monitor);
+  EXPECT_EQ(tiny.next(), Done(3'600'000, 0));
+  mw_exit(&monitor);
+}
+
+// Linux 6.1 would read an absolute time on the host's clock, and a newer kernel hides the mistake.
+TEST_P(OnTheRing, AMonotonicDeadlineDoesNotDependOnTheTimeNamespace) {
+  other.run(mw_enter, monitor);
+  ASSERT_EQ(enter_for(1h, 1), EINPROGRESS);
+  mw_uring_completion_t done{};
+  ASSERT_EQ(mw_uring_next(loop, &done), EAGAIN);
+  const io_uring_sqe& timeout = loop.ring.get()->sq.sqes[1];
+  EXPECT_EQ(timeout.opcode, IORING_OP_LINK_TIMEOUT);
+  EXPECT_EQ(timeout.timeout_flags, 0U);
+  other.run(mw_exit, monitor);
   EXPECT_EQ(next_and_exit(), Done(1, 0));
 }
 

@@ -53,25 +53,29 @@ MW_INTERNAL_API int mw_uring_next(mw_uring_t* loop, mw_uring_completion_t* compl
 
 /* The library does not link liburing, so the few calls to that are compiled into the program. */
 
-MW_INTERNAL_API int mw_internal_uring_create_v1(mw_uring_t** loop, struct io_uring* ring,
+MW_INTERNAL_API int mw_internal_uring_create_v2(mw_uring_t** loop, struct io_uring* ring,
                                                 unsigned flags,
-                                                struct io_uring_sqe* (*get_sqe)(struct io_uring*));
+                                                struct io_uring_sqe* (*get_sqe)(struct io_uring*,
+                                                                                unsigned));
 
 #ifndef MW_INTERNAL_WITHOUT_LIBURING
 
 /* Under SQPOLL a kernel thread makes the room, and the wait for that can end early. */
-static inline struct io_uring_sqe* mw_internal_uring_get_sqe(struct io_uring* ring) {
-  bool try_again = true;
-  while (try_again && io_uring_sq_space_left(ring) == 0) {
+static inline struct io_uring_sqe* mw_internal_uring_get_sqe(struct io_uring* ring, unsigned room) {
+  bool try_again = room <= ring->sq.ring_entries;
+  while (try_again && io_uring_sq_space_left(ring) < room) {
     try_again = io_uring_submit(ring) >= 0 && (ring->flags & IORING_SETUP_SQPOLL) != 0 &&
                 io_uring_sqring_wait(ring) >= 0;
   }
-  return io_uring_get_sqe(ring);
+  return io_uring_sq_space_left(ring) < room ? NULL : io_uring_get_sqe(ring);
 }
 
 static inline int mw_uring_create(mw_uring_t** loop, struct io_uring* ring, unsigned flags) {
   if (!ring) {
     return EINVAL;
+  }
+  if ((ring->flags & IORING_SETUP_IOPOLL) != 0) {
+    return EOPNOTSUPP; /* Such a ring can neither wait nor time out. */
   }
   const int saved_errno = errno;
   struct io_uring_probe* probe = io_uring_get_probe_ring(ring);
@@ -80,7 +84,7 @@ static inline int mw_uring_create(mw_uring_t** loop, struct io_uring* ring, unsi
   }
   io_uring_free_probe(probe);
   errno = saved_errno;
-  return mw_internal_uring_create_v1(loop, ring, flags, mw_internal_uring_get_sqe);
+  return mw_internal_uring_create_v2(loop, ring, flags, mw_internal_uring_get_sqe);
 }
 
 #endif

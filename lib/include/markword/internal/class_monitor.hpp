@@ -50,8 +50,10 @@ inline bool is_file_local(const std::type_info& type) {
          is_in_static_function(name + std::strlen("N8markword6detail8ClassKeyI"));
 }
 
+// Hidden, because g++ exports the statics of a visible template as unique symbols, and the loader
+// never unloads an object that defines one.
 template <class T>
-mw_monitor_t* class_monitor() {
+[[gnu::visibility("hidden")]] mw_monitor_t* class_monitor() {
   static mw_monitor_t own = MW_MONITOR_INIT;
   static std::atomic<mw_monitor_t*> known{nullptr};
   mw_monitor_t* monitor = known.load(std::memory_order_acquire);
