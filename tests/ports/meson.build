@@ -11,4 +11,28 @@ if is_plain and host_machine.cpu_family() in ['x86_64', 'aarch64']
     ],
     suite: 'ports',
   )
+
+  protection = {'x86_64': '-fcf-protection=full', 'aarch64': '-mbranch-protection=standard'}
+  protected = []
+  foreach name, sources : {
+    'runtime': runtime_sources,
+    'preload': [preload_sources, symbol_versions[0]],
+    'follow': files('../../lib/observe/profile/follow.cpp'),
+    'newer-libc': files(
+      '../../lib/runtime/newer_libc.cpp', '../../lib/observe/profile/string_functions.cpp',
+    ),
+  }
+    protected += static_library('protected-' + name, sources,
+      include_directories: internal_inc,
+      cpp_args: runtime_args + protection[host_machine.cpu_family()],
+      override_options: quick_to_build + ['b_lto=false'],
+    )
+  endforeach
+  test('branch protection', python,
+    args: [
+      files('branch_protection_test.py'), host_machine.cpu_family(),
+      find_program('objdump').full_path(), find_program('readelf').full_path(), protected,
+    ],
+    suite: 'ports',
+  )
 endif
