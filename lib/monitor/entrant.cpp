@@ -3,6 +3,7 @@
 #include <csignal>
 #include <utility>
 
+#include "futex/cleanup.hpp"
 #include "futex/fork.hpp"
 #include "lib/monitor/inflated_path.hpp"
 #include "lib/monitor/revocation.hpp"
@@ -249,7 +250,17 @@ bool Entrant::give_up() {
     return true;
   }
   waiter_ = nullptr;
-  // Somebody's exit has to wake the next thread, or deflate. If there is no owner, it is ours.
+  return ask_for_exit();
+}
+
+void Entrant::withdraw() {
+  if (waiter_ != nullptr ? give_up() : ask_for_exit()) {
+    release_inflated(self_, lock_, lock_.load());
+  }
+}
+
+// Somebody's exit has to wake the next thread, or deflate. If there is no owner, it is ours: true.
+bool Entrant::ask_for_exit() {
   while (!ask_for_attention(lock_)) {
     const MarkWord mark = lock_.load();
     if (!mark.is_inflated()) {
@@ -277,12 +288,7 @@ bool Entrant::spin(bool patient) {
   return result == SpinResult::taken;
 }
 
-bool Entrant::enter(Deadline deadline) {
-  events::Blocked blocked(self_, lock_.word, BlockKind::enter_monitor);
-  minds_nodes_ = policy::nodes_take_turns();
-  if (minds_nodes_) {
-    store_hint(self_.node, current_node());
-  }
+bool Entrant::wait(Deadline deadline) {
   const bool untimed = deadline.time == nullptr;
   if (waiter_ == nullptr && spin(/*patient=*/untimed)) {
     return true;
@@ -294,7 +300,7 @@ bool Entrant::enter(Deadline deadline) {
     }
     if (step == Step::stalled) {
       if (deadline.has_passed()) {
-        return blocked.ends_with(try_enter() || give_up());
+        return try_enter() || give_up();
       }
       nap.take();
       continue;
@@ -304,9 +310,30 @@ bool Entrant::enter(Deadline deadline) {
       return true;
     }
     if (!in_time || deadline.has_passed()) {
-      return blocked.ends_with(give_up());
+      return give_up();
     }
   }
+}
+
+void Entrant::clean_up(void* entrant) {
+  auto& self = *static_cast<Entrant*>(entrant);
+  store_hint(self.self_.parked, false);
+  self.blocked_->ends_with(false);
+  self.blocked_->finish();
+  self.veto_.withdraw();
+  self.withdraw();
+}
+
+bool Entrant::enter(Deadline deadline) {
+  events::Blocked blocked(self_, lock_.word, BlockKind::enter_monitor);
+  blocked_ = &blocked;
+  minds_nodes_ = policy::nodes_take_turns();
+  if (minds_nodes_) {
+    store_hint(self_.node, current_node());
+  }
+  const bool entered = with_cleanup(clean_up, this, [&] { return wait(deadline); });
+  blocked_ = nullptr;
+  return blocked.ends_with(entered);
 }
 
 }  // namespace mw

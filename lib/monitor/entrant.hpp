@@ -35,10 +35,15 @@ class Entrant {
   // Leaves the queues and passes any wake-up on. True if that ended with the lock held after all.
   bool give_up();
 
+  // Gives up for a caller that must not end with the lock. If it is in no queue, this only sees to
+  // it that an exit visits the monitor.
+  void withdraw();
+
   // Only leaves the queues: for a waiter that has entered, or that no exit relies on.
   void leave_queue();
 
-  // Spins and parks until the lock is held, or false once the deadline has passed.
+  // Spins and parks until the lock is held, or false once the deadline has passed. It withdraws if
+  // a signal handler jumps out of it, or ends the thread.
   bool enter(Deadline deadline);
 
   [[nodiscard]] ObjectWaiter* waiter() const { return waiter_; }
@@ -53,6 +58,9 @@ class Entrant {
   bool join_queue();
   bool ask_to_be_woken();
   bool leave_queue_unless_granted();
+  bool ask_for_exit();
+  bool wait(Deadline deadline);
+  static void clean_up(void* entrant);
 
   ThreadRecord& self_;
   const Lock lock_;
@@ -60,6 +68,7 @@ class Entrant {
   const Handle request_;  // What a waiter that it makes is marked with.
   ObjectMonitor* monitor_ = nullptr;
   ObjectWaiter* waiter_ = nullptr;  // Null until it is in the monitor's queues.
+  events::Blocked* blocked_ = nullptr;
   bool minds_nodes_ = false;
 };
 

@@ -35,8 +35,9 @@ bool keep_published(ThreadRecord& self, Lock lock) {
   MarkWord mark;
   while ((mark = lock.load()).is_biased() && mark.thread() == self.id) {
     const Token token = self.bias();
-    if (may_bias(token, lock, mark) ? lock.change(mark, mark.become(MarkWord::biased(token)))
-                                    : give_up_bias(self, lock, mark)) {
+    const bool renews = !mark.is_hashed_bias() && may_bias(token, lock, mark);
+    if (renews ? lock.change(mark, mark.become(MarkWord::biased(token)))
+               : give_up_bias(lock, mark)) {
       return true;
     }
   }
@@ -88,7 +89,7 @@ bool release_thin(ThreadRecord& self, Lock lock, MarkWord mark) {
 bool try_release(ThreadRecord& self, Lock lock) {
   const MarkWord mark = lock.load();
   if (mark.is_biased()) {
-    give_up_bias(self, lock, mark);
+    give_up_bias(lock, mark);
     return false;
   }
   if (mark.is_thin()) {
@@ -102,12 +103,29 @@ bool try_release(ThreadRecord& self, Lock lock) {
   return exit_unattended(&self, lock.word);
 }
 
-bool is_held(Lock lock, MarkWord mark) {
-  if (!mark.is_biased()) {
-    return !mark.is_free();
+// Only true of the lock if its word is still `mark` afterwards.
+bool looks_idle(Lock lock, MarkWord mark) {
+  if (mark.is_biased()) {
+    const ThreadRecord* owner = g_threads.find(mark.thread());
+    return owner == nullptr || !is_recorded_at_home(*owner, lock);
   }
-  const ThreadRecord* owner = g_threads.find(mark.thread());
-  return owner != nullptr && is_recorded_at_home(*owner, lock);
+  return mark.is_vacant() ? g_monitors.items()[mark.monitor()].looks_unwanted()
+                          : mark.is_unlocked();
+}
+
+// A closed monitor keeps entrants from queueing, but not from taking the lock.
+bool reset_vacant(Lock lock, MarkWord mark) {
+  const MonitorGuard monitor(lock, mark);
+  if (!monitor || !monitor->close()) {
+    return false;
+  }
+  if (!lock.change(mark, MarkWord())) {
+    monitor->undo_close();
+    return false;
+  }
+  monitor->free();
+  events::deflate(lock.word);
+  return true;
 }
 
 [[gnu::noinline]] int enter_in_full(Lock lock, bool published, Deadline deadline) {
@@ -159,27 +177,25 @@ int exit_slow(Lock lock) { return exit_unattended(t_self, lock.word) ? 0 : exit_
 bool holds(const ThreadRecord& self, Lock lock) { return holds(self, lock, lock.load()); }
 
 bool is_idle(Lock lock) {
-  const MarkWord mark = lock.load();
-  if (!mark.is_vacant()) {
-    return !is_held(lock, mark) && (mark.is_unlocked() || mark.is_biased());
+  for (MarkWord mark; looks_idle(lock, mark = lock.load());) {
+    if (lock.load() == mark) {
+      return true;
+    }
   }
-  const MonitorGuard monitor(lock, mark);
-  return monitor && monitor->is_unwanted();
+  return false;
 }
 
+// Another thread may be entering by its bias unseen, so that is revoked first.
 bool reset(Lock lock) {
-  const MarkWord mark = lock.load();
-  if (!mark.is_vacant()) {
-    return is_idle(lock) && lock.change(mark, MarkWord());
+  BiasVeto veto(lock.word);
+  for (MarkWord mark; looks_idle(lock, mark = lock.load());) {
+    if (mark.is_biased() && (t_self == nullptr || t_self->id != mark.thread())) {
+      revoke(current_thread(), lock, mark, veto);
+    } else if (mark.is_vacant() ? reset_vacant(lock, mark) : lock.change(mark, MarkWord())) {
+      return true;
+    }
   }
-  const MonitorGuard monitor(lock, mark);
-  if (!monitor || !monitor->close()) {
-    return false;
-  }
-  shared(*lock.word).store(0);
-  monitor->free();
-  events::deflate(lock.word);
-  return true;
+  return false;
 }
 
 }  // namespace mw

@@ -17,17 +17,28 @@ uint32_t new_hash(ThreadRecord& self) {
   return std::max(static_cast<uint32_t>(mixed >> 32), 1U);
 }
 
-// 0 if the monitor has left the word.
+// 0 if the caller has to look again. It takes no lock, so at any step the monitor may be deflated
+// and given to another lock. An identity that is the same at the end shows that it was not.
 uint32_t hash_in_monitor(ThreadRecord& self, Lock lock, MarkWord mark) {
-  const MonitorGuard monitor(lock, mark);
-  if (!monitor) {
+  ObjectMonitor& monitor = g_monitors.items()[mark.monitor()];
+  const ObjectMonitor::Identity seen = monitor.load_identity();
+  if (!lock.load().names_monitor(monitor.handle)) {
     return 0;
   }
-  copy_displaced(lock, *monitor);
-  if (!MarkWord(monitor->header).is_hashed()) {
-    monitor->header = MarkWord::hashed(new_hash(self)).bits();
+  if (ObjectMonitor::hash_in(seen) == 0) {
+    // The owner copies a displaced hash before it frees the record, and then the offer fails.
+    const MarkWord thin(shared(monitor.replaced).load());
+    const uint32_t displaced = thin.is_thin() ? displaced_by(lock, thin).hash() : 0;
+    monitor.offer_hash(seen, displaced != 0 ? displaced : new_hash(self));
+    return 0;
   }
-  return MarkWord(monitor->header).hash();
+  if (ObjectMonitor::is_closed(monitor.load_cxq())) {
+    ask_for_attention(lock);  // The deflation may have looked for a hash already.
+    if (!lock.load().names_monitor(monitor.handle)) {
+      return 0;
+    }
+  }
+  return monitor.load_identity() == seen ? ObjectMonitor::hash_in(seen) : 0;
 }
 
 }  // namespace
@@ -39,21 +50,21 @@ uint32_t identity_hash(ThreadRecord& self, Lock lock) {
   for (Nap nap;;) {
     const MarkWord mark = lock.load();
     const bool own = mark.is_thin() && mark.thread() == self.id;
-    if (const MarkWord header = own ? displaced_by(lock, mark) : mark; header.is_hashed()) {
-      return header.hash();
-    }
-    bool stalled = true;
-    if (mark.is_unlocked()) {
-      stalled = !lock.change(mark, mark.become(MarkWord::hashed(new_hash(self))));
-    } else if (mark.is_biased()) {
-      stalled = !revoke(self, lock, mark, veto);
-    } else if (mark.is_thin()) {
-      stalled = inflate(self, lock, mark) == Inflation::no_memory;
-    } else if (const uint32_t hash = hash_in_monitor(self, lock, mark); hash != 0) {
+    if (const uint32_t hash = (own ? displaced_by(lock, mark) : mark).hash(); hash != 0) {
       return hash;
     }
-    if (stalled) {
-      nap.take();
+    if (mark.is_unlocked()) {
+      static_cast<void>(lock.change(mark, mark.become(MarkWord::hashed(new_hash(self)))));
+    } else if (mark.is_biased()) {
+      if (!revoke(self, lock, mark, veto)) {
+        static_cast<void>(lock.change(mark, mark.with_short_hash(new_hash(self))));
+      }
+    } else if (mark.is_thin()) {
+      if (inflate(self, lock, mark) == Inflation::no_memory) {
+        nap.take();
+      }
+    } else if (const uint32_t hash = hash_in_monitor(self, lock, mark); hash != 0) {
+      return hash;
     }
   }
 }

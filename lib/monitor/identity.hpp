@@ -5,7 +5,7 @@
 
 namespace mw {
 
-// Never 0. Does not wait for the lock.
+// Never 0. Waits for no other thread, wherever that is stopped.
 uint32_t identity_hash(ThreadRecord& self, Lock lock);
 
 void set_age(Lock lock, unsigned age);

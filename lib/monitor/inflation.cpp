@@ -17,25 +17,43 @@ bool release(ThreadRecord& self, Lock lock, MarkWord from, MarkWord to) {
   return true;
 }
 
-// The monitor is closed, so nobody else can deflate the lock. The word can change even so: by its
-// sticky bits, or a request for attention.
+MarkWord clear_attention(Lock lock) {
+  for (;;) {
+    const MarkWord mark = lock.load();
+    if (!mark.needs_attention() || lock.change(mark, mark.with_attention(false))) {
+      return mark.with_attention(false);
+    }
+  }
+}
+
+// The monitor is closed, so nobody else can deflate the lock. It can still be given a hash, which
+// is not lost because the giver asks for attention afterwards.
 void deflate(ThreadRecord& self, Lock lock, ObjectMonitor& monitor) {
   MarkWord mark;
+  MarkWord header;
   do {
-    mark = lock.load();
-  } while (!release(self, lock, mark, mark.become(MarkWord(monitor.header))));
+    mark = clear_attention(lock);
+    const uint32_t hash = ObjectMonitor::hash_in(monitor.load_identity());
+    header = hash != 0 ? MarkWord::hashed(hash) : MarkWord(monitor.header);
+  } while (!release(self, lock, mark, mark.become(header)));
   monitor.free();
   events::deflate(lock.word);
 }
 
-// Frees the lock record that a thin hold has kept since it was inflated. For the owner, under a
-// guard.
+void keep_header(ObjectMonitor& monitor, MarkWord unlocked) {
+  monitor.header = unlocked.bits();
+  if (unlocked.is_hashed()) {
+    monitor.offer_hash(monitor.load_identity(), unlocked.hash());
+  }
+}
+
+// Frees the lock record that a thin hold has kept since it was inflated. For the owner.
 void free_replaced_record(ThreadRecord& self, Lock lock, ObjectMonitor& monitor) {
   const MarkWord thin(shared(monitor.replaced).load());
   if (!thin.is_thin()) {
     return;
   }
-  copy_displaced(lock, monitor);
+  keep_header(monitor, displaced_by(lock, thin));
   if (!thin.is_unrecorded()) {
     self.count_unrecorded(self, 1);
   }
@@ -53,14 +71,6 @@ void hand_off(ThreadRecord& self, Lock lock, ThreadId to) {
   } while (!release(self, lock, mark, mark.with_owner(to).with_attention(true)));
   g_threads[to].count_unrecorded(self, 1);
   events::hand_off(lock.word);
-}
-
-MarkWord clear_attention(Lock lock) {
-  for (;;) {
-    if (const MarkWord mark = lock.load(); lock.change(mark, mark.with_attention(false))) {
-      return mark.with_attention(false);
-    }
-  }
 }
 
 // What an exit saw of the monitor when it chose.
@@ -115,7 +125,7 @@ LockRecord* record_of(Lock lock, MarkWord thin) {
 MarkWord displaced_by(Lock lock, MarkWord thin) {
   const LockRecord* record = thin.is_converted() ? nullptr : record_of(lock, thin);
   return record != nullptr ? thin.become(MarkWord(shared(record->displaced).load(kRelaxed)))
-                           : new_streak(thin.thread(), thin);
+                           : unlocked_after(thin.thread(), thin);
 }
 
 // Thin words recur, so nothing is read from the lock record before the CAS. After it the record
@@ -126,7 +136,9 @@ Inflation inflate(ThreadRecord& self, Lock lock, MarkWord mark) {
     return Inflation::no_memory;
   }
   monitor->word = lock.word;
-  monitor->header = mark.bits();
+  if (mark.is_unlocked()) {
+    keep_header(*monitor, mark);
+  }
   monitor->recursions = mark.depth();
   shared(monitor->replaced).store(mark.is_thin() ? mark.bits() : 0);
   const ThreadId owner = mark.is_thin() ? mark.thread() : self.id;
@@ -149,16 +161,10 @@ MarkWord inflate_held(ThreadRecord& self, Lock lock) {
       return mark;
     }
     if (mark.is_biased()) {
-      give_up_bias(self, lock, mark);
+      give_up_bias(lock, mark);
     } else if (inflate(self, lock, mark) == Inflation::no_memory) {
       nap.take();
     }
-  }
-}
-
-void copy_displaced(Lock lock, ObjectMonitor& monitor) {
-  if (const MarkWord header(monitor.header); header.is_thin()) {
-    monitor.header = displaced_by(lock, header).bits();
   }
 }
 
@@ -196,6 +202,7 @@ void release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yieldin
       if (next.kind == Successor::Kind::nobody) {
         next = monitor.choose_successor(policy::monitor_qmode(), self.id, yielding);
       }
+      monitor.note_whether_wanted();
       if (next.kind == Successor::Kind::owner) {
         hand_off(self, lock, next.waiter->thread);
       } else {

@@ -40,9 +40,6 @@ Inflation inflate(ThreadRecord& self, Lock lock, MarkWord mark);
 // Returns the word of a lock that the caller holds, once it is inflated. Waits for memory.
 MarkWord inflate_held(ThreadRecord& self, Lock lock);
 
-// Makes the monitor's header valid. Any thread may, under a guard.
-void copy_displaced(Lock lock, ObjectMonitor& monitor);
-
 // Sends the owner's exit to the monitor. False, with nothing done, unless the lock is inflated and
 // has an owner.
 bool ask_for_attention(Lock lock);

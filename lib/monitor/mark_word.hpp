@@ -4,6 +4,7 @@
 //   unlocked   thin       any thread that enters
 //   unlocked   biased     the thread that has completed a streak
 //   biased     biased     its own thread, to renew the epoch
+//   biased     biased     a thread that hashes while the owner is leaving; see below
 //   biased     thin       a revoker that finds the lock held
 //   biased     unlocked   a revoker that finds it idle
 //   thin       thin       its owner, to change the depth of a hold that has no lock record
@@ -11,7 +12,12 @@
 //   thin       inflated   a thread that has to park, wait or hash; the owner stays the same
 //   unlocked   inflated   a thread with no lock record to hold the hash
 //   inflated   inflated   enter, exit and hand-off change the owner; anyone may ask for attention
-//   inflated   unlocked   an exit that finds nobody waiting
+//   inflated   unlocked   an exit that finds nobody waiting, or mw_destroy
+//
+// A bias cannot be taken from an owner that is halfway through an exit, and a hash must not wait
+// for that owner. So the word then takes a *short hash* in place of its epoch. It still counts as
+// biased, but bears the thin tag and an impossible slot, so that it equals no token. The short hash
+// stays if the word is converted, and becomes an ordinary one when the lock is next unlocked.
 #pragma once
 
 #include <markword/internal/fast_path.h>
@@ -40,24 +46,38 @@ class MarkWord {
   static constexpr MarkWord thin(ThreadId owner, uint32_t slot) {
     return make(Tag::thin, owner, slot);
   }
-  // Thin by revocation, so the lock record has no displaced word.
-  static constexpr MarkWord converted(ThreadId owner, uint32_t slot) {
-    return make(Tag::thin, owner, slot | kConverted);
-  }
   static constexpr MarkWord inflated(ThreadId owner, Handle monitor) {
     return make(Tag::inflated, owner, monitor);
   }
 
   [[nodiscard]] constexpr uint64_t bits() const { return bits_; }
-  [[nodiscard]] constexpr Tag tag() const { return static_cast<Tag>(get(kTag)); }
-  [[nodiscard]] constexpr bool is_unlocked() const { return tag() == Tag::unlocked; }
+  [[nodiscard]] constexpr Tag tag() const { return is_hashed_bias() ? Tag::biased : stored_tag(); }
+  [[nodiscard]] constexpr bool is_unlocked() const { return stored_tag() == Tag::unlocked; }
   [[nodiscard]] constexpr bool is_biased() const { return tag() == Tag::biased; }
   [[nodiscard]] constexpr bool is_thin() const { return tag() == Tag::thin; }
-  [[nodiscard]] constexpr bool is_inflated() const { return tag() == Tag::inflated; }
+  [[nodiscard]] constexpr bool is_inflated() const { return stored_tag() == Tag::inflated; }
   [[nodiscard]] constexpr ThreadId thread() const { return get(kThread); }
 
   [[nodiscard]] constexpr bool is_hashed() const { return is_unlocked() && thread() == kHashed; }
-  [[nodiscard]] constexpr uint32_t hash() const { return get(kPayload); }
+  [[nodiscard]] constexpr bool is_hashed_bias() const {
+    return stored_tag() == Tag::thin && slot() == kHashedBias;
+  }
+
+  // 0 unless the word itself has one. A short hash is spread over all 32 bits.
+  [[nodiscard]] constexpr uint32_t hash() const {
+    constexpr uint32_t kOddMultiplier = 0x9e3779b1;
+    return is_hashed() ? get(kPayload) : short_hash() * kOddMultiplier;
+  }
+
+  // These two are of a biased word. The first keeps what it can of `hash`.
+  [[nodiscard]] constexpr MarkWord with_short_hash(uint32_t hash) const {
+    return become(thin(thread(), kHashedBias)).with(kShortHash, hash >> 8 != 0 ? hash >> 8 : hash);
+  }
+  // Thin by revocation, so the lock record has no displaced word.
+  [[nodiscard]] constexpr MarkWord converted(uint32_t slot) const {
+    return become(thin(thread(), slot | kConverted)).with(kShortHash, short_hash());
+  }
+
   [[nodiscard]] constexpr Token token() const { return Token(bits_); }
   [[nodiscard]] constexpr uint32_t slot() const { return get(kSlot); }
   [[nodiscard]] constexpr bool is_converted() const {
@@ -120,12 +140,20 @@ class MarkWord {
   static constexpr Field kPayload{MW_INTERNAL_PAYLOAD_SHIFT, 32};
   static constexpr Field kSlot{MW_INTERNAL_PAYLOAD_SHIFT, MW_INTERNAL_SLOT_BITS + 1};
   static constexpr Field kDepth{40, 24};
+  static constexpr Field kShortHash = kDepth;
   static constexpr Field kMonitor{MW_INTERNAL_PAYLOAD_SHIFT, 31};
   static constexpr Field kAttention{63, 1};
   static constexpr uint32_t kConverted = kNoSlot << 1;
+  static constexpr uint32_t kHashedBias = kNoSlot + 1;
 
   static constexpr MarkWord make(Tag tag, ThreadId thread, uint32_t payload) {
     return MarkWord(static_cast<uint64_t>(tag)).with(kThread, thread).with(kPayload, payload);
+  }
+
+  [[nodiscard]] constexpr Tag stored_tag() const { return static_cast<Tag>(get(kTag)); }
+
+  [[nodiscard]] constexpr uint32_t short_hash() const {
+    return is_hashed_bias() || is_converted() ? get(kShortHash) : 0;
   }
 
   [[nodiscard]] constexpr uint32_t get(Field field) const {

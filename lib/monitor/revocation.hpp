@@ -14,10 +14,12 @@ inline bool may_bias(Token token, Lock lock, MarkWord mark) {
 // The unlocked word with which `thread` begins a new streak on this lock.
 MarkWord new_streak(ThreadId thread, MarkWord mark);
 
+// The unlocked word that follows a biased or converted one: its hash, or else a new streak.
+MarkWord unlocked_after(ThreadId thread, MarkWord mark);
+
 // Makes a lock thin that is biased to the caller, who holds it. False if the word has changed.
-inline bool give_up_bias(const ThreadRecord& self, Lock lock, MarkWord mark) {
-  const MarkWord thin = MarkWord::converted(self.id, mw_internal_home_slot(lock.word));
-  return lock.change(mark, mark.become(thin));
+inline bool give_up_bias(Lock lock, MarkWord mark) {
+  return lock.change(mark, mark.converted(mw_internal_home_slot(lock.word)));
 }
 
 // Tries to end the bias that `mark` shows: a held lock becomes thin, an idle one unlocked. The

@@ -1,7 +1,9 @@
 #include "lib/monitor/wait_set.hpp"
 
 #include <cerrno>
+#include <optional>
 
+#include "futex/cleanup.hpp"
 #include "futex/fork.hpp"
 #include "futex/spin.hpp"
 #include "lib/monitor/entrant.hpp"
@@ -17,8 +19,7 @@ bool is_interrupted(const ThreadRecord& thread) {
 }
 
 // Returns 0 once a notify has moved the waiter, or else the reason why it is `leaving`.
-int await_notify(ThreadRecord& self, Lock lock, ObjectWaiter& waiter, Deadline deadline) {
-  const events::Blocked blocked(self, lock.word, BlockKind::monitor_wait);
+int await_notify(ThreadRecord& self, ObjectWaiter& waiter, Deadline deadline) {
   // Either interrupt() sees this, or the loop sees its flag.
   shared(self.interruptible).store(waiter.handle);
   spin_for_permit(self, waiter, /*first_in_line=*/true);
@@ -32,7 +33,7 @@ int await_notify(ThreadRecord& self, Lock lock, ObjectWaiter& waiter, Deadline d
   return 0;
 }
 
-// For the owner. The waiter has kept the monitor from deflating, so the next exit must look at it.
+// The waiter has kept the monitor from deflating, so the next exit must look at it.
 void leave_wait_set(ThreadRecord& self, Lock lock, ObjectWaiter& waiter) {
   if (waiter.fork_generation == fork_generation()) {
     MonitorGuard(lock, lock.load())->wait_set.remove(waiter);
@@ -40,6 +41,43 @@ void leave_wait_set(ThreadRecord& self, Lock lock, ObjectWaiter& waiter) {
   }
   ask_for_attention(lock);
 }
+
+// A wait, from when it has released the lock until it has it again.
+struct Wait {
+  ThreadRecord& self;
+  Lock lock;
+  ObjectWaiter& waiter;
+  Entrant entrant;
+  std::optional<events::Blocked> blocked{};
+
+  int run(Deadline deadline) {
+    blocked.emplace(self, lock.word, BlockKind::monitor_wait);
+    const int outcome = await_notify(self, waiter, deadline);
+    blocked.reset();
+    if (outcome == 0) {
+      entrant.enter({});
+    } else {
+      enter_slow(lock, false, {});
+    }
+    return outcome;
+  }
+
+  // For a thread that leaves without the lock. Nobody will act on a notification that it has had,
+  // so the next waiter gets that. The entrant has no waiter if its own clean-up has run.
+  void abandon() {
+    store_hint(self.parked, false);
+    blocked.reset();
+    if (entrant.waiter() != nullptr &&
+        (waiter.change(WaiterState::in_wait_set, WaiterState::leaving) ||
+         waiter.load_state() == WaiterState::leaving)) {
+      leave_wait_set(self, lock, waiter);
+      Entrant(self, lock).withdraw();
+    } else {
+      notify(lock, /*all=*/false);
+      entrant.withdraw();
+    }
+  }
+};
 
 }  // namespace
 
@@ -69,11 +107,10 @@ int wait(ThreadRecord& self, Lock lock, Deadline deadline) {
   }
   const MarkWord mark = inflate_held(self, lock);
   const uint32_t depth = release_fully(self, lock, mark, waiter);
-  const int outcome = await_notify(self, lock, *waiter, deadline);
-  if (outcome == 0) {
-    Entrant(self, lock, monitor_of(mark), *waiter).enter({});
-  } else {
-    enter_slow(lock, false, {});
+  Wait call{self, lock, *waiter, Entrant(self, lock, monitor_of(mark), *waiter)};
+  const int outcome = with_cleanup([](void* left) { static_cast<Wait*>(left)->abandon(); }, &call,
+                                   [&] { return call.run(deadline); });
+  if (outcome != 0) {
     leave_wait_set(self, lock, *waiter);
   }
   restore_depth(self, lock, depth);

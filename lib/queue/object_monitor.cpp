@@ -24,6 +24,8 @@ ObjectMonitor* ObjectMonitor::allocate() {
   ObjectMonitor* monitor = g_monitors.take(current_node());
   if (monitor != nullptr) {
     monitor->handed_off_at_ = 0;
+    // Comes before the opening, for a thread that reads cxq and then this.
+    shared(monitor->identity_).store((monitor->load_identity() | UINT32_MAX) + 1, kRelaxed);
     monitor->reopen();
   }
   return monitor;
@@ -38,6 +40,7 @@ void ObjectMonitor::reopen() {
   wait_set = cxq_tail_ = entry_list_ = posted_ = {};
   successor_ = nullptr;
   turn.reset();
+  shared(is_wanted_).store(false, kRelaxed);
   shared(cxq_).store(with_head(load_cxq() + (Cxq{1} << 32), 0));
   shared(fork_generation_).store(fork_generation());
 }
@@ -51,6 +54,18 @@ void ObjectMonitor::forget_parent() {
   }
 }
 
+void ObjectMonitor::offer_hash(Identity seen, uint32_t hash) {
+  if (hash_in(seen) == 0) {
+    cas(identity_, seen, seen | hash);
+  }
+}
+
+// gather() sets the flag and then empties cxq, so these are read in the opposite order.
+bool ObjectMonitor::looks_unwanted() const {
+  return shared(fork_generation_).load() != fork_generation() ||
+         (static_cast<Handle>(load_cxq()) == 0 && !shared(is_wanted_).load());
+}
+
 bool ObjectMonitor::push(Cxq seen, ObjectWaiter& waiter) {
   waiter.next = g_waiters.items().find(static_cast<Handle>(seen));
   return cas(cxq_, seen, with_head(seen, waiter.handle));
@@ -60,6 +75,7 @@ void ObjectMonitor::gather() {
   if (static_cast<Handle>(load_cxq()) == 0) {
     return;
   }
+  shared(is_wanted_).store(true, kRelaxed);  // Emptying cxq publishes it.
   const auto newest = static_cast<Handle>(shared(cxq_).fetch_and(~Cxq{UINT32_MAX}));
   WaiterList arrivals;
   for (ObjectWaiter* waiter = &g_waiters.items()[newest]; waiter != nullptr;) {
@@ -82,6 +98,11 @@ bool ObjectMonitor::close() {
   const Cxq empty = with_head(load_cxq(), 0);
   return is_unwanted() && cas(cxq_, empty, with_head(empty, kClosed));
 }
+
+void ObjectMonitor::undo_close() { shared(cxq_).store(with_head(load_cxq(), 0)); }
+
+// The release of the lock publishes it.
+void ObjectMonitor::note_whether_wanted() { shared(is_wanted_).store(!is_unwanted(), kRelaxed); }
 
 void ObjectMonitor::remove_entrant(ObjectWaiter& waiter) {
   gather();

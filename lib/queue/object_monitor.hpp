@@ -72,14 +72,29 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   // In a forked child, empties queues that are the parent's. Takes the queue lock if it has to.
   void forget_parent();
 
+  // The lock's hash, or 0, below a count of the locks that the monitor has served.
+  using Identity = uint64_t;
+  [[nodiscard]] Identity load_identity() const { return shared(identity_).load(); }
+  static uint32_t hash_in(Identity identity) { return static_cast<uint32_t>(identity); }
+
+  // Does nothing if there is a hash already, or the identity is no longer `seen`.
+  void offer_hash(Identity seen, uint32_t hash);
+
+  // For a lock that has no owner: whether nobody is in any queue. A waiter that has left still
+  // counts until the exit that it asks for.
+  [[nodiscard]] bool looks_unwanted() const;
+
   QueueLock queue_lock;
 
   // The rest need the queue lock.
 
   // Succeeds only if nobody is in any queue.
   bool close();
-  bool is_unwanted();
+  void undo_close();
   bool has_entrants();
+
+  // For every exit that visits the monitor, so that looks_unwanted() needs no lock.
+  void note_whether_wanted();
 
   // For an exit by this thread. Nobody, if a successor is awake already, unless it is to be granted
   // the lock.
@@ -122,7 +137,7 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   const uint64_t* word;   // Whose monitor it is.
   Handle next_in_bucket;  // Of a mutex's: see monitor_table.hpp.
   uint32_t recursions;    // See monitor/depth.hpp.
-  uint64_t header;        // The displaced word.
+  uint64_t header;        // The displaced word, once `replaced` is 0. For the lock's owner.
 
   // The thin word that inflation replaced, for as long as its lock record still holds the depth
   // and perhaps the displaced word; afterwards 0.
@@ -135,6 +150,7 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
 
   void reopen();
   void gather();
+  bool is_unwanted();
   template <class First>
   ObjectWaiter* next_in_order(QMode qmode, First next_of);
   ObjectWaiter* next_to_wake(QMode qmode);
@@ -144,9 +160,11 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
 
   uint32_t fork_generation_;
   bool has_abandoned_;
+  bool is_wanted_;  // Never false while a vacant lock has a waiter that is not in cxq.
   uint8_t tickets_;
   uint32_t requeues_;
   Cxq cxq_;
+  Identity identity_;
   WaiterList cxq_tail_;  // The older part of cxq, newest first, once it has been linked both ways.
   WaiterList entry_list_;
   WaiterList posted_;

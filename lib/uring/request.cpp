@@ -66,13 +66,7 @@ bool Request::pass_place_to(Request& heir) {
 // has kept the monitor from deflating, so some exit has to look at it: if there is no owner, ours.
 void Request::leave_queue() {
   entrant->leave_queue();
-  while (!ask_for_attention(lock) && lock.load().is_inflated()) {
-    if (entrant->try_enter()) {
-      ask_for_attention(lock);
-      exit_slow(lock);
-      return;
-    }
-  }
+  entrant->withdraw();
 }
 
 void Request::finish_wait() { restore_depth(self, lock, depth); }

@@ -13,6 +13,10 @@ foreach name : ['depth_limit', 'guard']
   test(name, program, suite: 'api')
 endforeach
 
+foreach name : ['frozen_thread', 'destroy_race']
+  test(name, executable(name, name + '.c', dependencies: [markword_dep, case_dep]), suite: 'api')
+endforeach
+
 copies = executable('copies', 'copies.c',
   c_args: '-D_GNU_SOURCE',
   include_directories: internal_inc,
@@ -27,9 +31,9 @@ test('copies under the preload', copies,
 )
 
 plugins = []
-foreach name : ['first_plugin', 'second_plugin']
-  plugins += shared_module(name, 'class_monitor_plugin.cpp',
-    gnu_symbol_visibility: 'inlineshidden',
+foreach visibility : ['default', 'inlineshidden']
+  plugins += shared_module(visibility + '_plugin', 'class_monitor_plugin.cpp',
+    gnu_symbol_visibility: visibility,
     dependencies: markword_dep,
   )
 endforeach

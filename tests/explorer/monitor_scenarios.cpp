@@ -1,3 +1,6 @@
+#include <csignal>
+
+#include "lib/thread/thread_record.hpp"
 #include "tests/explorer/object.hpp"
 
 namespace mw::test {
@@ -135,6 +138,115 @@ SCENARIO(monitor_hash_and_age) {
   object->retire();
 }
 
+// A thread that can be made to run a signal handler.
+class Target {
+ public:
+  Target(void (*handler)(int), std::function<void()> body) {
+    struct sigaction action {};
+    action.sa_handler = handler;
+    sigaction(SIGUSR1, &action, nullptr);
+    name_ = crew_.add([this, body = std::move(body)] {
+      tid_ = current_thread().safepoint.tid();
+      started_.advance();
+      body();
+    });
+    started_.await(1);
+  }
+
+  [[nodiscard]] world::ThreadName name() const { return name_; }
+  void signal() const { system_call(SYS_tgkill, system_call(SYS_getpid), tid_, SIGUSR1); }
+
+ private:
+  Progress started_;
+  pid_t tid_ = 0;
+  world::ThreadName name_ = 0;
+  Crew crew_;
+};
+
+// The target is thawed only once the queries have their answers.
+SCENARIO(monitor_queries_pass_a_frozen_thread) {
+  static Progress* thawed;
+  const Scoped<Progress> thaw;
+  const Scoped<Object> object;
+  thawed = &*thaw;
+  const auto query = [&] {
+    static_cast<void>(mw_is_idle(&object->monitor));
+    object->check_hash();
+  };
+  {
+    const auto work = [&] {
+      for (int visits = between(1, 4); visits > 0; --visits) {
+        if (object->enter_somehow()) {
+          one_in(4) ? use_held(*object) : object->data.write();
+          object->exit();
+        }
+      }
+    };
+    const Target target([](int) { thawed->await(1); }, work);
+    Crew crew;
+    crew.add(between(0, 1), work);
+    crew.add(between(0, 1), query);
+    maybe_dawdle();
+    target.signal();
+    maybe_dawdle();
+    query();
+    thaw->advance();
+  }
+  object->retire();
+}
+
+SCENARIO(monitor_is_not_idle_while_waited_on) {
+  const Scoped<Object> object;
+  const Scoped<Progress> waiting;
+  Crew crew;
+  crew.add([&] {
+    object->enter();
+    waiting->advance();
+    CHECK(mw_wait(&object->monitor) == 0);
+    waiting->await(2);
+    object->exit();
+  });
+  waiting->await(1);
+  crew.add(between(0, 2), [&] { object->visit(); });
+  for (int looks = 0; looks < 4; ++looks) {
+    CHECK(!mw_is_idle(&object->monitor));
+    if (looks == 1) {
+      MW_GUARD(&object->monitor);
+      CHECK(mw_notify(&object->monitor) == 0);
+    }
+    maybe_dawdle();
+  }
+  waiting->advance();
+  crew.join();
+  object->retire();
+}
+
+SCENARIO(monitor_destroyed_while_in_use) {
+  const Scoped<Object> object;
+  if (one_in(2)) {
+    CHECK(mw_set_option("deflate", "off") == 0);
+    MW_GUARD(&object->monitor);
+    CHECK(object->wait_briefly() == ETIMEDOUT);
+  }
+  Crew crew;
+  crew.add(between(1, 2), [&] {
+    for (int visits = between(1, 4); visits > 0; --visits) {
+      if (object->enter_somehow()) {
+        object->data.write();
+        CHECK(!one_in(4) || object->wait_briefly() == ETIMEDOUT);
+        object->exit();
+      }
+    }
+  });
+  for (int tries = between(1, 4); tries > 0; --tries) {
+    maybe_dawdle();
+    const int error = mw_destroy(&object->monitor);
+    CHECK(error == 0 || error == EBUSY);
+  }
+  crew.join();
+  object->retire();
+}
+
 SCENARIO(monitor_freed_by_last_user) {
   struct Counted : Object {
     int users = between(2, 4);
@@ -228,6 +340,44 @@ SCENARIO(monitor_loses_no_notify) {
     object->exit();
   }
   crew.join();
+  object->retire();
+}
+
+// A signal handler ends a thread that is parked in an entry or a wait, as a jump would.
+SCENARIO(cancellation_of_a_monitor_call_loses_no_notify) {
+  const Scoped<Notifications> object;
+  const Scoped<Progress> has_waited;
+  const auto end_if_parked = [](int) {
+    if (load_hint(current_thread().parked)) {
+      pthread_testcancel();
+    }
+  };
+  const bool waits = !one_in(3);
+  object->warm_up();
+  {
+    const Target target(end_if_parked, [&] {
+      waits ? object->wait_as(Notifications::Waiter::timed) : object->visit();
+    });
+    world::cancel(target.name());
+    Crew crew;
+    crew.add([&] {
+      for (int signals = between(1, 4); signals > 0; --signals) {
+        world::dawdle();
+        target.signal();
+      }
+    });
+    crew.add([&] {
+      object->enter();
+      has_waited->advance();
+      CHECK(mw_wait(&object->monitor) == 0);
+      object->exit();
+    });
+    has_waited->await(1);
+    object->enter();
+    object->notify();
+    object->data.write();
+    object->exit();
+  }
   object->retire();
 }
 
