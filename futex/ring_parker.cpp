@@ -104,11 +104,11 @@ bool RingParker::begin_wait(size_t clock, Nanos deadline) {
   if (is_timed && sqe != nullptr) {
     sqe->flags = IOSQE_IO_LINK;
     *new_sqe(nullptr) = timeout;
-  } else if (is_timed && (sqe = new_sqe(nullptr)) != nullptr) {
+  } else if (io_uring_sqe* alone = is_timed ? new_sqe(nullptr) : nullptr) {
     // A ring of one entry has no room for a link. This kind ends with the next completion instead.
     timeout.opcode = IORING_OP_TIMEOUT;
     timeout.off = 1;
-    *sqe = timeout;
+    *alone = timeout;
     sqe = new_sqe(&wait);
   }
   if (sqe == nullptr) {
