@@ -19,7 +19,8 @@ bool wait(const uint32_t* word, uint32_t expected, Deadline deadline = {},
 // The same, for at most this long.
 void wait_for(const uint32_t* word, uint32_t expected, Nanos duration);
 
-// Uses the address as a name only, so the memory may be gone. True if it found a sleeper.
+// Uses the address as a name only, so the memory may be gone. True if it found a sleeper. Under a
+// filter it cannot tell sleepers apart, and if asked to, wakes them all.
 bool wake(const uint32_t* word, int count = 1, uint32_t sleepers = kAnySleeper);
 
 // Reads a word that may have been unmapped. False if so, or if it has another value.

@@ -90,10 +90,17 @@ void Safepoint::attach() {
 void Safepoint::answer_signals() { t_safepoint = this; }
 
 // The second reading shows that the caller can read such clocks at all.
-bool Safepoint::has_exited() const {
-  return shared(clock_was_readable_).load() &&
-         read_cpu_clock(shared(cpu_clock_).load()) == -EINVAL &&
-         read_cpu_clock(own_cpu_clock()) >= 0 && shared(process_).load() == own_process();
+std::optional<bool> Safepoint::has_exited() const {
+  if (!shared(clock_was_readable_).load()) {
+    return std::nullopt;
+  }
+  const long time = read_cpu_clock(shared(cpu_clock_).load());
+  if (time >= 0) {
+    return false;
+  }
+  const bool is_sure = time == -EINVAL && read_cpu_clock(own_cpu_clock()) >= 0 &&
+                       shared(process_).load() == own_process();
+  return is_sure ? std::optional(true) : std::nullopt;
 }
 
 bool Safepoint::is_running() const {

@@ -35,9 +35,9 @@ class Safepoint {
   // Run by another thread. Tries `signal` first unless that is 0. Nothing if the kernel refuses.
   std::optional<Handshake> handshake(int signal);
 
-  // True only once the kernel has reaped the thread, a little after pthread_join returns. Needs a
-  // Permit.
-  [[nodiscard]] bool has_exited() const;
+  // True only once the kernel has reaped the thread, a little after pthread_join returns. Nothing
+  // if the kernel cannot be asked.
+  [[nodiscard]] std::optional<bool> has_exited() const;
 
   // Only its own thread changes it. For any other it is a hint.
   [[nodiscard]] pid_t tid() const { return thread_of(shared(cpu_clock_).load(kRelaxed)); }

@@ -3,16 +3,21 @@
 // permit, or the second waits for it.
 #include "futex/sandbox.hpp"
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <ctime>
 #include <iterator>
 
-#include "futex/spin.hpp"
 #include "futex/status.hpp"
 
 namespace mw {
 namespace {
 
-// A holder that takes longer has been stopped in a signal handler, or has jumped out of one.
-constexpr Nanos kLongestPermit = 1000 * kMillisecond;
+// A holder that takes over a second has been stopped in a signal handler, or has jumped out of one.
+constexpr timespec kNap{.tv_sec = 0, .tv_nsec = 200 * kMicrosecond};
+constexpr int kMostNaps = 5000;
 
 Confinement g_confinement = Confinement::inherited;
 
@@ -48,10 +53,12 @@ void lift_confinement() { cas(g_confinement, Confinement::inherited, Confinement
 
 void confine() {
   shared(g_confinement).store(Confinement::installed);
-  const Nanos start = rough_now();
+  int naps = 0;
   for (const Holders& holders : g_holders) {
-    for (Nap nap; shared(holders.count).load() > 0 && rough_now() - start < kLongestPermit;) {
-      nap.take();
+    for (int32_t count = 0; (count = shared(holders.count).load()) > 0 && naps < kMostNaps;) {
+      naps += system_call(SYS_futex, &holders.count, FUTEX_WAIT_PRIVATE, count, &kNap) == -ETIMEDOUT
+                  ? 1
+                  : 0;
     }
   }
   forget_permits();  // Or the next filter would wait for the same ones.

@@ -108,7 +108,8 @@ class Condition::WaitSet {
   bool take_crowd() { return has_crowd_ && std::exchange(has_crowd_, may_be_shared(&condition_)); }
 
  private:
-  // A waiter that is really in the WaitSet stays in these two states while its lock is held.
+  // Only a waiter that is in the WaitSet names the condition in these two states. The lock orders
+  // that name.
   [[nodiscard]] bool is_waiting_here(const ObjectWaiter* waiter) const {
     const WaiterState state = waiter != nullptr ? waiter->load_state() : WaiterState::unused;
     return (state == WaiterState::on_condition || state == WaiterState::leaving) &&
@@ -134,6 +135,7 @@ class Condition::Wait {
   bool join() {
     if (WaitSet wait_set(condition_); !wait_set.is_anothers()) [[likely]] {
       alone_ = wait_set->empty();
+      shared(waiter_.object).store(&condition_, kRelaxed);
       wait_set->push_back(waiter_);
       return true;
     }
@@ -194,7 +196,9 @@ class Condition::Wait {
       waiter_.parker.park({});
     }
     if (state == WaiterState::leaving) {
-      WaitSet(condition_)->remove(waiter_);
+      WaitSet wait_set(condition_);
+      wait_set->remove(waiter_);
+      shared(waiter_.object).store(nullptr, kRelaxed);
     }
     give_back_waiter(self_, waiter_);
     return state == WaiterState::signalled;
@@ -211,7 +215,7 @@ class Condition::Wait {
 int Condition::wait(const WaitMutex& mutex, Deadline deadline) {
   pthread_testcancel();
   ThreadRecord& self = current_or_stand_in();
-  ObjectWaiter* waiter = take_waiter(self, this, WaiterState::on_condition, Need::optional);
+  ObjectWaiter* waiter = take_waiter(self, nullptr, WaiterState::on_condition, Need::optional);
   if (waiter == nullptr) {
     return wait_in_crowd(mutex, deadline);
   }

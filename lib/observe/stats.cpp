@@ -34,7 +34,7 @@ bool will_do(int descriptor) {
 
 // A process mostly ends in its first thread, which has the same id.
 uint64_t process_id() {
-  const Permit permit(Confinement::inherited);
+  const Permit permit;
   return permit ? system_call(SYS_getpid) : own_tid();
 }
 
@@ -52,14 +52,14 @@ const char* restriction() {
 }  // namespace
 
 void keep_stderr_for_stats() {
-  if (const Permit permit(Confinement::inherited); permit && cas(g_kept, false, true)) {
+  if (const Permit permit; permit && cas(g_kept, false, true)) {
     system_call(SYS_fstat, STDERR_FILENO, &g_stderr);
     g_copy = static_cast<int>(system_call(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, kOutOfTheWay));
   }
 }
 
 void check_stderr_for_stats() {
-  if (const Permit permit(Confinement::inherited); permit && shared(g_kept).load()) {
+  if (const Permit permit; permit && shared(g_kept).load()) {
     store_hint(g_copy_will_do, will_do(g_copy));
     store_hint(g_stderr_will_do, will_do(STDERR_FILENO));
   }

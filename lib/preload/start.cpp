@@ -27,6 +27,7 @@ const char* obstacle() MW_PRIVATE_EXPORT("glibc_obstacle");
 
 namespace {
 
+bool g_keeper_is_awaited = false;
 const char* g_obstacle = nullptr;
 const char* g_choice = nullptr;  // Why they are not to be replaced, or null.
 
@@ -115,10 +116,13 @@ Keeper settle_keeper() {
       cas(g_keeper, Keeper::unknown, Keeper::being_settled)) {
     const int saved = errno;
     shared(g_keeper).store(choose_keeper());
-    system_call(SYS_futex, &g_keeper, FUTEX_WAKE_PRIVATE, INT_MAX);
+    if (shared(g_keeper_is_awaited).load()) {  // A filter may not even allow this call.
+      system_call(SYS_futex, &g_keeper, FUTEX_WAKE_PRIVATE, INT_MAX);
+    }
     errno = saved;
   }
   while (shared(g_keeper).load() == Keeper::being_settled) {
+    shared(g_keeper_is_awaited).store(true);
     system_call(SYS_futex, &g_keeper, FUTEX_WAIT_PRIVATE, Keeper::being_settled, nullptr);
   }
   return shared(g_keeper).load();

@@ -24,6 +24,7 @@ void* find_vdso_clock() {
 // A filter for one thread counts for all, since any thread may have to revoke any bias.
 void prepare_for_filter() {
   end_all_biases();
+  current_or_stand_in();  // To find a record can take a futex call, which strict mode forbids.
   if (ObjectWaiter* waiter = g_waiters.take(current_node(), Need::optional)) {
     g_waiters.give_back(*waiter);  // That has mapped a chunk of them, if there was none.
   }

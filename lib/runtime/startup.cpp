@@ -40,6 +40,9 @@ void start(char** environment) {
       getauxval(AT_SECURE) == 0 ? read_options(environment, is_admitted(environment)) : nullptr;
   examine_host();
   watch_forks(after_fork_in_child);
+  if (option(Option::stats) != 0) {
+    keep_stderr_for_stats();
+  }
   if (recording != nullptr) {
     observe_for_recorder(recording);
   }

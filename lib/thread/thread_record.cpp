@@ -130,12 +130,13 @@ void copy_bias_after(ThreadRecord& record) {
 }
 
 void claim_for_this_process(ThreadRecord& record) {
+  const uint32_t generation = fork_generation();
   record.safepoint.attach();
   record.origin.pthread = pthread_self();
   record.origin.inherits_tid = g_used_tids.add(record.safepoint.tid());
   shared(record.origin.self).store(&t_self);
   store_hint(last_with(record.safepoint.tid()), record.id);
-  shared(record.fork_generation).store(fork_generation());
+  shared(record.fork_generation).store(generation);
 }
 
 // A signal handler may have attached the thread meanwhile. This record then lies idle.
@@ -157,6 +158,9 @@ ThreadRecord& attach(ThreadRecord& record) {
   if (cas(t_self, nullptr, &record)) {
     record.safepoint.answer_signals();
     mw_internal_thread_v1 = may_inline() ? &record : nullptr;
+    while (shared(record.fork_generation).load() != fork_generation()) {
+      claim_for_this_process(record);  // A signal handler has forked.
+    }
   }
   shared(record.life).fetch_and(~ThreadRecord::kChangingHands);
   return *t_self;
@@ -168,15 +172,18 @@ bool ThreadRecord::has_vanished() const {
   return shared(fork_generation).load() < shared(g_adopted_in_generation).load();
 }
 
-// After _Fork no handler has said which of the older records belongs to the surviving thread.
+// After _Fork no handler has said which of the older records belongs to the surviving thread, whose
+// old clock is gone.
 bool ThreadRecord::has_gone() const {
   if (has_vanished()) {
     return true;
   }
-  const Permit permit;
-  return permit
-             ? shared(fork_generation).load() == mw::fork_generation() && safepoint.has_exited()
-             : (shared(life).load() & kChangingHands) == 0 && !has_variables_of_its_thread(*this);
+  if (shared(fork_generation).load() == mw::fork_generation()) {
+    if (const std::optional<bool> exited = safepoint.has_exited()) {
+      return *exited;
+    }
+  }
+  return (shared(life).load() & kChangingHands) == 0 && !has_variables_of_its_thread(*this);
 }
 
 ThreadRecord& attach_thread() {

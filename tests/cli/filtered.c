@@ -10,8 +10,9 @@ static const struct {
   const char* name;
   unsigned number;
 } calls[] = {
-    NAMED(acct),       NAMED(getcpu),         NAMED(io_uring_setup),     NAMED(madvise),
-    NAMED(membarrier), NAMED(sched_getparam), NAMED(sched_getscheduler), NAMED(sched_yield),
+    NAMED(acct),        NAMED(futex),      NAMED(getcpu),         NAMED(io_uring_setup),
+    NAMED(madvise),     NAMED(membarrier), NAMED(sched_getparam), NAMED(sched_getscheduler),
+    NAMED(sched_yield),
 };
 
 int main(int argc, char** argv) {

@@ -1,9 +1,12 @@
 #include "tools/markword/sandbox.hpp"
 
+#include <fcntl.h>
+#include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,6 +35,16 @@ void make_optional_calls() {
   system_call(SYS_geteuid);
   system_call(SYS_gettid);
   system_call(SYS_madvise, map_memory(1), 1, MADV_WIPEONFORK);
+
+  if (system_call(SYS_futex, &answer, FUTEX_WAKE_BITSET_PRIVATE, 1, 0, 0, 1) < 0) {
+    _exit(1);  // This one must not fail.
+  }
+
+  struct stat file {};
+  rlimit limit{};
+  system_call(SYS_fstat, STDERR_FILENO, &file);
+  system_call(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+  system_call(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &limit);
 
   sched_param scheduling{};
   system_call(SYS_sched_getparam, 0, &scheduling);

@@ -21,8 +21,9 @@ constexpr int kMostSteps = 256;                               // Garbage can lea
 bool is_readable(uintptr_t address) {
   constexpr uint32_t kUnlikelyValue = 0x9e3779b9;
   const timespec long_ago{};
-  const long result = system_call(SYS_futex, address, FUTEX_WAIT_BITSET_PRIVATE, kUnlikelyValue,
-                                  &long_ago, nullptr, FUTEX_BITSET_MATCH_ANY);
+  const long result =
+      system_call(SYS_futex, address, FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME,
+                  kUnlikelyValue, &long_ago, nullptr, FUTEX_BITSET_MATCH_ANY);
   return result == -EAGAIN || result == -ETIMEDOUT;
 }
 

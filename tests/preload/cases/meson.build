@@ -82,6 +82,7 @@ cases = files(
   'rwlock_written_after_many_reads.c',
   'seccomp_allows_only_futex.c',
   'seccomp_arrives_at_any_moment.c',
+  'seccomp_checks_futex_operations.c',
   'seccomp_for_one_thread.c',
   'seccomp_inherited_across_exec.c',
   'seccomp_kills_on_memory_policy.c',

@@ -47,6 +47,33 @@ static void interrupt_waiter_in_child(struct flag* flag) {
   OK(status_of(child));
 }
 
+static void* time_out(void* flag) {
+  wait_briefly(flag, 5);
+  return NULL;
+}
+
+/* The child's waiter comes and goes while the parent has one of its own. */
+static void wait_in_both(struct flag* flag) {
+  OK(pthread_cond_init(&flag->cond, NULL));
+  flag->ready = 0;
+  int blocked[2];
+  char byte = 0;
+  OK(pipe(blocked));
+  const pid_t child = fork_watched();
+  if (child == 0) {
+    CHECK_EQ(read(blocked[0], &byte, 1), 1);
+    join(spawn(time_out, flag));
+    _exit(0);
+  }
+  const pthread_t waiter = spawn_blocked(wait_until_ready, flag);
+  CHECK_EQ(write(blocked[1], &byte, 1), 1);
+  OK(status_of(child));
+  OK(pthread_mutex_lock(&flag->mutex));
+  OK(pthread_cond_broadcast(&flag->cond));
+  OK(pthread_mutex_unlock(&flag->mutex));
+  join(waiter);
+}
+
 int main(void) {
   begin();
   struct flag* flag = map_zeroed(sizeof *flag, MAP_SHARED);
@@ -68,5 +95,6 @@ int main(void) {
     OK(pthread_cond_destroy(&flag->cond));
   }
   interrupt_waiter_in_child(flag);
+  wait_in_both(flag);
   return 0;
 }
