@@ -67,12 +67,14 @@ bool mutex_is_as_expected(int type) {
          pthread_mutex_unlock(&mutex) == 0 && same_bytes(mutex, free);
 }
 
+// A deadline before the epoch spares most versions the futex call, which a filter may forbid.
 bool sleepers_are_marked() {
-  pthread_mutex_t mutex{};
-  mutex.__data.__lock = MutexWord::kHeld;
-  const timespec long_ago{};
-  return pthread_mutex_timedlock(&mutex, &long_ago) == ETIMEDOUT &&
-         mutex.__data.__lock == MutexWord::kContended;
+  return std::ranges::any_of(std::array{timespec{-1, 0}, timespec{}}, [](timespec long_ago) {
+    pthread_mutex_t mutex{};
+    mutex.__data.__lock = MutexWord::kHeld;
+    return pthread_mutex_timedlock(&mutex, &long_ago) == ETIMEDOUT &&
+           mutex.__data.__lock == MutexWord::kContended;
+  });
 }
 
 bool shared_mutexes_differ() {

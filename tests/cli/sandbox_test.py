@@ -54,7 +54,7 @@ class Sandbox(CommandTest):
         self.expect_speed(run(*HARMLESS, *preload, advice[0], LOCKER), full=True)
 
     def test_a_program_without_locks_needs_no_futex(self):
-        self.expect(run(FILTERED, "futex", "env", f"LD_PRELOAD={PRELOAD}", "true"), 0)
+        self.expect(run(FILTERED, "futex", "true", LD_PRELOAD=PRELOAD), 0)
 
     def test_stats_tell_of_a_filter_that_came_later(self):
         done = run(MARKWORD, "run", "--stats", LOCKER, "--confine")

@@ -75,7 +75,7 @@ int main(int argc, char** argv) {
   }
   OK(status_of(child));
   printf("%s struck %ld times\n", fault->name, strikes);
-  if (strikes == 0 && fault->pattern.call == SYS_tgkill) {
+  if (strikes == 0 && fault->pattern.value == SIGURG) {
     skip("no owner was found running, so no signal was sent");
   }
   CHECK(strikes > 0);

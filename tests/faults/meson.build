@@ -15,7 +15,6 @@ foreach fault : [
   'chunks-refused',
   'futex-interrupted',
   'futex-returns-early',
-  'handler-refused',
   'membarrier-missing',
   'membarrier-refused-later',
   'priority-refused',
@@ -26,7 +25,7 @@ foreach fault : [
 endforeach
 
 # Only an owner that is running is sent a signal, which needs a CPU for each side.
-foreach fault : ['signal-lost', 'signal-refused']
+foreach fault : ['handler-refused', 'signal-lost', 'signal-refused']
   test(fault, inject,
     args: [
       fault, 'env', under_preload, 'MARKWORD_BIAS_AFTER=0', 'MARKWORD_REVOCATION=signal',
