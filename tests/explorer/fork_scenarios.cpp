@@ -3,6 +3,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "futex/fork.hpp"
+#include "lib/observe/observer.hpp"
 #include "lib/runtime/confinement.hpp"
 #include "tests/explorer/kernel.hpp"
 #include "tests/explorer/object.hpp"
@@ -11,6 +13,8 @@
 
 namespace mw::test {
 namespace {
+
+constexpr uint64_t kCostOfFork = 8;
 
 // For the child. The parent's data may be half written.
 template <class Lock>
@@ -45,7 +49,7 @@ void fork_soon(bool with_handlers, const std::function<void()>& in_child) {
   sim::fork(with_handlers, in_child);
 }
 
-SCENARIO(fork_with_a_mutex) {
+SCENARIO_OF_COST(fork_with_a_mutex, kCostOfFork) {
   const Scoped<TestMutex> mutex;
   const bool with_handlers = !one_in(4);
   mutex->warm_up();
@@ -69,7 +73,7 @@ SCENARIO(fork_with_a_mutex) {
   mutex->retire();
 }
 
-SCENARIO(fork_with_a_monitor) {
+SCENARIO_OF_COST(fork_with_a_monitor, kCostOfFork) {
   const Scoped<Object> object;
   object->warm_up();
   Crew crew;
@@ -97,7 +101,7 @@ SCENARIO(fork_with_a_monitor) {
 }
 
 // The parent's readers and waiting writers stay for ever, so a try is all that is sure to return.
-SCENARIO(fork_with_a_rwlock) {
+SCENARIO_OF_COST(fork_with_a_rwlock, kCostOfFork) {
   const Scoped<TestRwLock> lock;
   Crew crew;
   keep_busy(crew, *lock);
@@ -121,17 +125,16 @@ SCENARIO(fork_with_a_rwlock) {
   lock->retire();
 }
 
-// There is no way back from a filter, so this one is in a child too.
+// For a change to the process that cannot be undone, and so is made in a child too.
 template <class Lock>
-void use_as_a_filter_arrives() {
-  sim::fork(/*with_handlers=*/true, [] {
+void use_during(void (*change)()) {
+  sim::fork(/*with_handlers=*/true, [change] {
     const Scoped<Lock> lock;
     Crew crew;
     keep_busy(crew, *lock);
-    crew.add([] {
+    crew.add([change] {
       world::dawdle();
-      before_confining_call(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0);
-      sim::install_filter();
+      change();
     });
     for (int visits = between(1, 6); visits > 0; --visits) {
       lock->visit();
@@ -141,9 +144,30 @@ void use_as_a_filter_arrives() {
   });
 }
 
-SCENARIO(filter_arrives_at_a_mutex) { use_as_a_filter_arrives<TestMutex>(); }
+void install_filter() {
+  before_confining_call(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0);
+  sim::install_filter();
+}
 
-SCENARIO(filter_arrives_at_a_rwlock) { use_as_a_filter_arrives<TestRwLock>(); }
+SCENARIO_OF_COST(fork_then_filter_with_a_mutex, kCostOfFork) {
+  use_during<TestMutex>(install_filter);
+}
+
+SCENARIO_OF_COST(fork_then_filter_with_a_rwlock, kCostOfFork) {
+  use_during<TestRwLock>(install_filter);
+}
+
+// Threads that an earlier constructor has started can be using locks already.
+SCENARIO_OF_COST(fork_then_start_up, kCostOfFork) {
+  struct Listener : Observer {
+    bool is_ready = true;
+    void on_park(const void* /*object*/) override { CHECK(is_ready); }
+  };
+  use_during<TestMutex>([] {
+    watch_forks(nullptr);
+    CHECK(add_observer(create<Listener>(), Hears::slow_paths));
+  });
+}
 
 struct Gate : TestMutex {
   TestCondition opened;
@@ -166,7 +190,7 @@ struct Gate : TestMutex {
 };
 
 // The child's one signal must not go to a waiter of the parent's.
-SCENARIO(fork_with_a_condition) {
+SCENARIO_OF_COST(fork_with_a_condition, kCostOfFork) {
   const Scoped<Gate> gate;
   Crew crew;
   crew.add(between(1, 3), [&] { gate->pass(); });

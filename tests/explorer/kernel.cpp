@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -12,6 +13,7 @@
 #include "tests/explorer/arena.hpp"
 #include "tests/explorer/memory.hpp"
 #include "tests/explorer/process.hpp"
+#include "tests/explorer/ring.hpp"
 #include "tests/explorer/trace.hpp"
 #include "tests/explorer/world.hpp"
 
@@ -112,7 +114,7 @@ long futex(uint32_t* word, int operation, uint32_t value, long time, uint32_t la
     case FUTEX_WAKE:
     case FUTEX_WAKE_BITSET:
       record("wake", site, word, value);
-      return wake(word, static_cast<int>(value), bits);
+      return wake(word, static_cast<int>(value), bits) + Ring::wake_futex_waits(word);
     default:
       world::fail("futex operation " + std::to_string(command) + " is not simulated");
   }
@@ -170,6 +172,15 @@ long yield(const void* site) {
   return 0;
 }
 
+// The zeros are the caller's, and have to be published like anything else that it writes. The
+// first page stands for the rest.
+void* map(size_t size) {
+  void* memory = allocate_for_good(size);
+  plain_access({memory, std::min<size_t>(size, 4096), __builtin_return_address(0)},
+               /*writes=*/true);
+  return memory;
+}
+
 // Start-up comes before the first round.
 long simulate_at_any_time(long number, const long (&a)[6]) {
   switch (number) {
@@ -180,7 +191,7 @@ long simulate_at_any_time(long number, const long (&a)[6]) {
     case SYS_membarrier:
       return 0;
     case SYS_mmap:
-      return reinterpret_cast<long>(allocate_for_good(a[1]));
+      return reinterpret_cast<long>(map(a[1]));
     case SYS_madvise:
       return a[2] == MADV_WIPEONFORK ? wipe_on_fork({pointer<char>(a[0]), size_t(a[1])}) : -EINVAL;
     default:
@@ -217,6 +228,12 @@ long simulate(long number, const long (&a)[6], const void* site) {
       return process_id();
     case SYS_tgkill:
       return send_signal(a[1], a[2]);
+    case SYS_eventfd2:
+      return Ring::open_eventfd();
+    case SYS_write:
+      return a[0] == STDERR_FILENO ? -EBADF : Ring::write_eventfd(a[0]);
+    case SYS_close:
+      return Ring::close_eventfd(a[0]);
     default:
       return simulate_at_any_time(number, a);
   }

@@ -66,7 +66,7 @@ bool passes(const Scenario& scenario, uint64_t seed, uint64_t rounds) {
   const pid_t child = fork();
   if (child == 0) {
     world::seed(seed);
-    for (uint64_t round = 0; round < rounds; ++round) {
+    for (uint64_t round = 0; round < rounds; round += scenario.cost) {
       choose_options();
       world::play(scenario.play);
       check_nothing_is_left();
@@ -91,7 +91,8 @@ bool explore(const Scenario& scenario, const Plan& plan) {
       return false;
     }
   }
-  std::printf("%s: %" PRIu64 " rounds passed\n", scenario.name.data(), plan.seeds * plan.rounds);
+  std::printf("%s: %" PRIu64 " rounds passed\n", scenario.name.data(),
+              plan.seeds * ((plan.rounds - 1) / scenario.cost + 1));
   return true;
 }
 

@@ -30,6 +30,7 @@ scenarios = static_library('scenarios', symbol_versions[0],
 simulated_scenarios = static_library('simulated-scenarios', symbol_versions[0],
   'fork_scenarios.cpp',
   'frozen_scenarios.cpp',
+  'ring_scenarios.cpp',
   kwargs: explorer_settings + instrumented,
 )
 real_policy = static_library('real-policy', policy_sources, symbol_versions[0],
@@ -51,7 +52,8 @@ plain = {
 }
 simulation = static_library('simulation',
   'arena.cpp', 'fiber.cpp', 'history.cpp', 'hooks.cpp', 'kernel.cpp', 'memory.cpp', 'process.cpp',
-  'promise.cpp', 'races.cpp', 'scheduler.cpp', 'simulated_world.cpp', 'trace.cpp', 'weakening.cpp',
+  'promise.cpp', 'races.cpp', 'ring.cpp', 'scheduler.cpp', 'simulated_world.cpp', 'trace.cpp',
+  'weakening.cpp',
   kwargs: explorer_settings + plain,
 )
 random_policy = static_library('random-policy', 'random_policy.cpp', kwargs: explorer_settings + plain)

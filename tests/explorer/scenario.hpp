@@ -16,16 +16,19 @@
 #define CHECK(condition) \
   ((condition) ? void() : mw::test::check_failed(__FILE__, __LINE__, #condition))
 
-#define SCENARIO(name)                                                  \
-  void name();                                                          \
-  const bool name##_is_listed = mw::test::Scenario::add({#name, name}); \
+#define SCENARIO_OF_COST(name, cost)                                          \
+  void name();                                                                \
+  const bool name##_is_listed = mw::test::Scenario::add({#name, name, cost}); \
   void name()
+
+#define SCENARIO(name) SCENARIO_OF_COST(name, 1)
 
 namespace mw::test {
 
 struct Scenario {
   std::string_view name;
   void (*play)();
+  uint64_t cost;  // Each time that it is played counts as this many rounds.
 
   static std::vector<Scenario>& all();
   static bool add(Scenario scenario);
