@@ -189,9 +189,12 @@ bool is_idle(Lock lock) {
 bool reset(Lock lock) {
   BiasVeto veto(lock.word);
   for (MarkWord mark; looks_idle(lock, mark = lock.load());) {
+    if (mark.is_vacant()) {
+      return reset_vacant(lock, mark);
+    }
     if (mark.is_biased() && (t_self == nullptr || t_self->id != mark.thread())) {
       revoke(current_thread(), lock, mark, veto);
-    } else if (mark.is_vacant() ? reset_vacant(lock, mark) : lock.change(mark, MarkWord())) {
+    } else if (lock.change(mark, MarkWord())) {
       return true;
     }
   }
