@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "futex/futex.hpp"
+#include "futex/sandbox.hpp"
 
 namespace mw {
 namespace {
@@ -20,6 +21,15 @@ constexpr int kFutex2Private = 0x80;
 constexpr Nanos kSecond = 1000 * kMillisecond;
 
 uint64_t address_of(const void* field) { return reinterpret_cast<uintptr_t>(field); }
+
+bool add(const Ring& calls, io_uring* ring, const io_uring_sqe& sqe, uint8_t flags = 0) {
+  io_uring_sqe* place = calls.get_sqe(ring, 1);
+  if (place != nullptr) {
+    *place = sqe;
+    place->flags = flags;
+  }
+  return place != nullptr;
+}
 
 }  // namespace
 
@@ -34,6 +44,8 @@ int RingParker::open(Ring ring, bool use_eventfd) {
   is_intact_ = false;
   refusal_ = 0;
   waits_ = {};
+  searched_to_ = 0;
+  relay_state_ = Relay::unneeded;
   return 0;
 }
 
@@ -53,16 +65,6 @@ void RingParker::wake() {
   }
 }
 
-// A no-op until more is filled in.
-io_uring_sqe* RingParker::new_sqe(const void* tag, unsigned room) {
-  io_uring_sqe* sqe = ring_.get_sqe(ring_.ring, room);
-  if (sqe != nullptr) {
-    *sqe = {};
-    sqe->user_data = address_of(tag);
-  }
-  return sqe;
-}
-
 // A wake() can come before the SQE is submitted. The futex wait then finds the word changed, and
 // the read finds the count above zero.
 void RingParker::prepare_wait(io_uring_sqe& sqe) {
@@ -80,6 +82,36 @@ void RingParker::prepare_wait(io_uring_sqe& sqe) {
   }
 }
 
+bool RingParker::begin_on_ring(Wait& wait, const io_uring_sqe& sqe, const io_uring_sqe* timeout) {
+  if (timeout == nullptr) {
+    return add(ring_, ring_.ring, sqe);
+  }
+  if (io_uring_sqe* first = ring_.get_sqe(ring_.ring, 2)) {
+    *first = sqe;
+    first->flags = IOSQE_IO_LINK;
+    return wait.is_timed = add(ring_, ring_.ring, *timeout);
+  }
+  // A ring of one entry has no room for a link. This kind ends with the next completion instead.
+  io_uring_sqe alone = *timeout;
+  alone.opcode = IORING_OP_TIMEOUT;
+  alone.off = 1;
+  return wait.is_timed = add(ring_, ring_.ring, alone) && add(ring_, ring_.ring, sqe);
+}
+
+// A hard link goes on to the message however the wait ends. The relay's queue is empty, since
+// nothing is added to it after a refusal.
+bool RingParker::begin_on_relay(Wait& wait, const io_uring_sqe& sqe, const io_uring_sqe* timeout) {
+  add(ring_, relay(), sqe, IOSQE_IO_HARDLINK);
+  if (timeout != nullptr) {
+    add(ring_, relay(), *timeout, IOSQE_IO_HARDLINK);
+  }
+  refusal_ = ring_.submit_relay(relay(), ring_.ring, address_of(&wait));
+  if (refusal_ != 0) {
+    close_relay();
+  }
+  return refusal_ == 0;
+}
+
 // Older kernels take an absolute time on the monotonic clock to be the host's, whatever the time
 // namespace, so that time-out is relative. The real-time clock is the same in every namespace.
 bool RingParker::begin_wait(size_t clock, Nanos deadline) {
@@ -91,36 +123,51 @@ bool RingParker::begin_wait(size_t clock, Nanos deadline) {
     const bool is_real = kClocks[clock] == CLOCK_REALTIME;
     const Nanos time = is_real ? deadline : left;
     wait.time = {static_cast<int64_t>(time / kSecond), static_cast<int64_t>(time % kSecond)};
-    wait.rang |= left == 0;
     sleeps &= left != 0;
     timeout.opcode = IORING_OP_LINK_TIMEOUT;
     timeout.timeout_flags = is_real ? IORING_TIMEOUT_ABS | IORING_TIMEOUT_REALTIME : 0;
     timeout.addr = address_of(&wait.time);
     timeout.len = 1;
-    timeout.user_data = address_of(&wait.rang);
+    timeout.user_data = address_of(&wait.is_timed);
   }
-  const bool is_timed = sleeps && deadline != kNever;
-  io_uring_sqe* sqe = new_sqe(&wait, is_timed ? 2 : 1);
-  if (is_timed && sqe != nullptr) {
-    sqe->flags = IOSQE_IO_LINK;
-    *new_sqe(nullptr) = timeout;
-  } else if (io_uring_sqe* alone = is_timed ? new_sqe(nullptr) : nullptr) {
-    // A ring of one entry has no room for a link. This kind ends with the next completion instead.
-    timeout.opcode = IORING_OP_TIMEOUT;
-    timeout.off = 1;
-    *alone = timeout;
-    sqe = new_sqe(&wait);
-  }
-  if (sqe == nullptr) {
-    return false;
-  }
+  io_uring_sqe sqe{};  // A no-op until more is filled in.
+  sqe.user_data = address_of(&wait);
   if (sleeps) {
-    prepare_wait(*sqe);
+    prepare_wait(sqe);
   }
+  const io_uring_sqe* limit = sleeps && deadline != kNever ? &timeout : nullptr;
   wait.deadline = deadline;
-  wait.in_flight = true;
-  wait.is_timed = is_timed;
-  return true;
+  wait.in_flight = relay_state_ == Relay::open ? begin_on_relay(wait, sqe, limit)
+                                               : begin_on_ring(wait, sqe, limit);
+  return wait.in_flight;
+}
+
+// The next park() ends the waits that are on the program's ring.
+void RingParker::look_for_drain() {
+  if (relay_state_ == Relay::unneeded && ring_.finds_drain(ring_.ring, &searched_to_)) {
+    relay_state_ = Relay::needed;
+    is_intact_ = false;
+  }
+}
+
+// The program has made its own ring under any filter that it inherited.
+int RingParker::open_relay() {
+  const Permit permit(Confinement::inherited);
+  const int error =
+      permit ? ring_.open_relay(relay(), sizeof relay_memory_, ring_.ring) : EOPNOTSUPP;
+  relay_state_ = error == 0 ? Relay::open : Relay::refused;
+  return error;
+}
+
+// The waits end first, while the descriptor that their messages name is still the ring's.
+void RingParker::close_relay() {
+  if (relay_state_ == Relay::open) {
+    for (size_t i = 0; i < waits_.size(); ++i) {
+      end_waits();
+    }
+    ring_.close_relay(relay());
+    relay_state_ = Relay::refused;
+  }
 }
 
 bool RingParker::is_in_flight() const { return std::ranges::any_of(waits_, &Wait::in_flight); }
@@ -137,6 +184,9 @@ void RingParker::end_waits() {
 // While the waits are intact the word is kListening, or the thread that changed it has called
 // wake(), or is about to. Either way there is nothing to add.
 int RingParker::park(const Deadlines& deadlines) {
+  if (refusal_ == 0 && relay_state_ == Relay::needed) {
+    refusal_ = open_relay();
+  }
   if (refusal_ != 0) {
     return std::exchange(refusal_, 0);
   }
@@ -157,10 +207,8 @@ int RingParker::park(const Deadlines& deadlines) {
       is_intact_ = begin_wait(clock, deadlines[clock]);
     }
   }
-  return is_intact_ ? 0 : EBUSY;
+  return is_intact_ ? 0 : refusal_ != 0 ? std::exchange(refusal_, 0) : EBUSY;
 }
-
-bool RingParker::take_alarm(size_t clock) { return std::exchange(waits_[clock].rang, false); }
 
 // The program may cancel everything on its ring, ours included. The next park puts it back. The
 // last two are from a time-out that came just as its wait ended.
@@ -176,9 +224,8 @@ bool RingParker::claim(const io_uring_cqe& cqe) {
     if (cqe.user_data == address_of(&wait)) {
       wait.in_flight = false;
       cas(word_, kListening, kAwake);
-    } else if (cqe.user_data == address_of(&wait.rang)) {
+    } else if (cqe.user_data == address_of(&wait.is_timed)) {
       wait.is_timed = false;
-      wait.rang |= cqe.res != -ECANCELED;
     } else {
       continue;
     }

@@ -5,6 +5,7 @@
 #include <linux/time_types.h>
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <ctime>
 #include <limits>
@@ -17,16 +18,24 @@ struct io_uring_sqe;
 
 namespace mw {
 
-// The program's ring, and its way to get an SQE: null unless there is room for `room` in a row.
+// The program's ring, and the calls to liburing that <markword/uring.h> compiles into the program.
 struct Ring {
   io_uring* ring;
-  io_uring_sqe* (*get_sqe)(io_uring*, unsigned room);
+  io_uring_sqe* (*get_sqe)(io_uring*, unsigned room);  // Null without room for so many in a row.
+  bool (*finds_drain)(const io_uring*, unsigned* searched_to);
+  int (*open_relay)(io_uring* relay, size_t size, const io_uring*);
+  int (*submit_relay)(io_uring* relay, const io_uring*, uint64_t user_data);
+  void (*close_relay)(io_uring* relay);
 };
 
 // It has one wait in flight for each clock that has a deadline, or else just one. An SQE with
 // IOSQE_IO_DRAIN waits for those, and holds back every later SQE, so it must take no SQE to end
 // them. Therefore each time-out is linked to a wait and ends with it, and the parker ends a wait by
 // waking itself.
+//
+// Even so a wait would hold up a drain, and a drain the next wait. So once the parker has seen one,
+// it puts its waits on a small ring of its own, the *relay*. Each is followed there by a message,
+// which makes a CQE on the program's ring with no SQE that could be held back.
 //
 // A completion is only a reason to look again. The kernel may refer to a parker after close(),
 // until the ring is gone, so a parker must live in memory that is never anything else.
@@ -54,14 +63,16 @@ class RingParker {
   void take_permit() { cas(word_, kPermit, kAwake); }
 
   // Makes sure of a completion once there is a permit, or a deadline has passed. Returns 0, EBUSY
-  // if the ring has no room, or, once, the error with which the kernel has refused an operation.
+  // if the ring has no room, or, once, the error with which an operation or the relay was refused.
   int park(const Deadlines& deadlines);
 
   // Makes whatever it has in flight complete.
   void end_waits();
 
-  // Whether the deadline on kClocks[clock] may have passed since the last call.
-  bool take_alarm(size_t clock);
+  // Searches the SQEs that the program has added since the last call.
+  void look_for_drain();
+
+  void close_relay();
 
   // False if the completion is not of an operation of this parker.
   bool claim(const io_uring_cqe& cqe);
@@ -76,12 +87,16 @@ class RingParker {
     Nanos deadline;
     bool in_flight;
     bool is_timed;  // Its time-out is in flight, which may complete just before it or just after.
-    bool rang;
   };
 
-  io_uring_sqe* new_sqe(const void* tag, unsigned room = 1);
+  enum class Relay : uint8_t { unneeded, needed, open, refused };
+
   void prepare_wait(io_uring_sqe& sqe);
+  bool begin_on_ring(Wait& wait, const io_uring_sqe& sqe, const io_uring_sqe* timeout);
+  bool begin_on_relay(Wait& wait, const io_uring_sqe& sqe, const io_uring_sqe* timeout);
   bool begin_wait(size_t clock, Nanos deadline);
+  io_uring* relay() { return reinterpret_cast<io_uring*>(relay_memory_.data()); }
+  int open_relay();
   [[nodiscard]] bool is_in_flight() const;
   void note_result(int result);
 
@@ -92,6 +107,9 @@ class RingParker {
   bool is_intact_;  // All that the last park() wanted is still in flight.
   int refusal_;
   std::array<Wait, kClocks.size()> waits_;
+  unsigned searched_to_;
+  Relay relay_state_;
+  std::array<uint64_t, 32> relay_memory_;  // For liburing, which needs 216 bytes.
 };
 
 }  // namespace mw

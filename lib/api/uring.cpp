@@ -41,13 +41,16 @@ int request_wait(mw_uring_t* handle, mw_monitor_t* monitor, Deadline deadline, u
 using namespace mw;
 
 int mw_internal_uring_create_v2(mw_uring_t** loop, io_uring* ring, unsigned flags,
-                                io_uring_sqe* (*get_sqe)(io_uring*, unsigned)) {
-  MW_PASS_TO_FIRST_COPY(mw_internal_uring_create_v2, loop, ring, flags, get_sqe)
+                                const mw_internal_uring_calls* calls) {
+  MW_PASS_TO_FIRST_COPY(mw_internal_uring_create_v2, loop, ring, flags, calls)
   if (loop == nullptr || (flags & ~MW_URING_EVENTFD) != 0) {
     return EINVAL;
   }
   Loop* made = nullptr;
-  const int error = Loop::create(made, {ring, get_sqe}, (flags & MW_URING_EVENTFD) != 0);
+  const auto [get_sqe, finds_drain, open_relay, submit_relay, close_relay] = *calls;
+  const int error =
+      Loop::create(made, {ring, get_sqe, finds_drain, open_relay, submit_relay, close_relay},
+                   (flags & MW_URING_EVENTFD) != 0);
   *loop = reinterpret_cast<mw_uring_t*>(made);
   return error;
 }

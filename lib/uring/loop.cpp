@@ -50,6 +50,7 @@ int Loop::destroy() {
   while (const RequestIndex::Entry* entry = pending_.first()) {
     withdraw(*entry->request);
   }
+  parker_.close_relay();
   drop_reference();
   return 0;
 }
@@ -272,7 +273,7 @@ void Loop::give_up(Request& request) {
 
 int Loop::next(mw_uring_completion_t& completion) {
   for (size_t clock = 0; clock < timers_.size(); ++clock) {
-    if (parker_.take_alarm(clock)) {
+    if (!timers_[clock].empty()) {
       expire(clock);
     }
   }
@@ -286,6 +287,7 @@ int Loop::next(mw_uring_completion_t& completion) {
     }
   }
   steps_ = 0;
+  parker_.look_for_drain();
   if (pending_.empty()) {
     parker_.end_waits();
     return EAGAIN;

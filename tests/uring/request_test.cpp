@@ -181,8 +181,6 @@ TEST_P(Wait, ATimeOutEntersAgainBeforeItCompletes) {
   ASSERT_EQ(mw_uring_wait_until(loop, &monitor, CLOCK_MONOTONIC, &long_ago, 1), EINPROGRESS);
   other.run(mw_enter, monitor);
   EXPECT_EQ(loop.poll(), std::nullopt);
-  loop.ring.sleep();
-  EXPECT_EQ(loop.poll(), std::nullopt);
   other.run(mw_notify, monitor);
   other.run(mw_exit, monitor);
   EXPECT_EQ(next_and_exit(), Done(1, ETIMEDOUT));

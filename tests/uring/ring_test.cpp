@@ -185,6 +185,63 @@ TEST_P(OnTheRing, RequestsBehindADrainComplete) {
   EXPECT_EQ(next_and_exit(), Done(1, 0));
 }
 
+TEST_P(OnTheRing, ATaskCanAwaitADrainWhileItHoldsWhatAnotherHasAskedFor) {
+  ASSERT_EQ(enter(1), 0);
+  ASSERT_EQ(enter(2), EINPROGRESS);
+  EXPECT_EQ(loop.poll(), std::nullopt);
+  add_drain(loop.ring.get());
+  while (loop.poll(), loop.other_io.empty()) {
+    loop.ring.sleep();
+  }
+  mw_exit(&monitor);
+  EXPECT_EQ(next_and_exit(), Done(2, 0));
+}
+
+TEST_P(OnTheRing, RequestsPassADrainThatWaitsForTheProgramsOwnIo) {
+  constexpr unsigned kDeferred = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN;
+  const size_t descriptors = open_descriptors();
+  for (const unsigned flags : {0U, IORING_SETUP_SQPOLL, IORING_SETUP_SQE128, kDeferred}) {
+    SCOPED_TRACE(flags);
+    EventLoop drained(GetParam(), flags);
+    __kernel_timespec an_hour{3600, 0};
+    io_uring_prep_timeout(io_uring_get_sqe(drained.ring.get()), &an_hour, 0, 0);
+    add_drain(drained.ring.get());
+    io_uring_submit(drained.ring.get());
+
+    other.run(mw_enter, monitor);
+    ASSERT_EQ(mw_uring_enter(drained, &monitor, 1), EINPROGRESS);
+    for (int round = 0; round < 20; ++round) {
+      const clockid_t clock = round % 2 == 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+      const timespec deadline = deadline_in(1ms, clock);
+      ASSERT_EQ(mw_uring_enter_until(drained, &monitor, clock, &deadline, 2), EINPROGRESS);
+      ASSERT_EQ(drained.next(), Done(2, ETIMEDOUT));
+    }
+    EXPECT_EQ(drained.poll(), std::nullopt);
+    other.run(mw_exit, monitor);
+    drained.ring.sleep();
+    EXPECT_EQ(drained.next(), Done(1, 0));
+    EXPECT_TRUE(drained.other_io.empty());
+    mw_exit(&monitor);
+  }
+  EXPECT_EQ(open_descriptors(), descriptors);
+}
+
+TEST_P(OnTheRing, SaysOnceThatItCannotPassADrain) {
+  begin_wait(1);
+  add_drain(loop.ring.get());
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const rlimit none{0, limit.rlim_max};
+  mw_uring_completion_t done{};
+  setrlimit(RLIMIT_NOFILE, &none);
+  const int error = mw_uring_next(loop, &done);
+  setrlimit(RLIMIT_NOFILE, &limit);
+  EXPECT_EQ(error, EMFILE);
+  EXPECT_EQ(loop.poll(), std::nullopt);
+  other.run(guarded_notify, monitor);
+  EXPECT_EQ(next_and_exit(), Done(1, 0));
+}
+
 TEST_P(OnTheRing, TimesOutOnARingOfOneEntry) {
   EventLoop tiny(GetParam(), 0, 1);
   other.run(mw_enter, monitor);

@@ -53,10 +53,17 @@ MW_INTERNAL_API int mw_uring_next(mw_uring_t* loop, mw_uring_completion_t* compl
 
 /* The library does not link liburing, so the few calls to that are compiled into the program. */
 
+struct mw_internal_uring_calls {
+  struct io_uring_sqe* (*get_sqe)(struct io_uring* ring, unsigned room);
+  bool (*finds_drain)(const struct io_uring* ring, unsigned* searched_to);
+  int (*open_relay)(struct io_uring* relay, size_t size, const struct io_uring* ring);
+  int (*submit_relay)(struct io_uring* relay, const struct io_uring* ring, uint64_t user_data);
+  void (*close_relay)(struct io_uring* relay);
+};
+
 MW_INTERNAL_API int mw_internal_uring_create_v2(mw_uring_t** loop, struct io_uring* ring,
                                                 unsigned flags,
-                                                struct io_uring_sqe* (*get_sqe)(struct io_uring*,
-                                                                                unsigned));
+                                                const struct mw_internal_uring_calls* calls);
 
 #ifndef MW_INTERNAL_WITHOUT_LIBURING
 
@@ -68,6 +75,40 @@ static inline struct io_uring_sqe* mw_internal_uring_get_sqe(struct io_uring* ri
                 io_uring_sqring_wait(ring) >= 0;
   }
   return io_uring_sq_space_left(ring) < room ? NULL : io_uring_get_sqe(ring);
+}
+
+/* An SQE that has been submitted can still be read, until its place is used again. */
+static inline bool mw_internal_uring_finds_drain(const struct io_uring* ring,
+                                                 unsigned* searched_to) {
+  const struct io_uring_sq* sq = &ring->sq;
+  const unsigned stride = (ring->flags & IORING_SETUP_SQE128) != 0 ? 2 : 1;
+  const unsigned added = sq->sqe_tail - *searched_to;
+  *searched_to = sq->sqe_tail;
+  for (unsigned back = 1; back <= added && back <= sq->ring_entries; back++) {
+    const unsigned index = ((sq->sqe_tail - back) & sq->ring_mask) * stride;
+    if ((sq->sqes[index].flags & IOSQE_IO_DRAIN) != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* A message needs Linux 5.18, and is lost on a ring that is disabled or has no descriptor. */
+static inline int mw_internal_uring_open_relay(struct io_uring* relay, size_t size,
+                                               const struct io_uring* ring) {
+  if (size < sizeof *relay || ring->ring_fd < 0 || (ring->flags & IORING_SETUP_R_DISABLED) != 0) {
+    return EOPNOTSUPP;
+  }
+  const int error = -io_uring_queue_init(8, relay, IORING_SETUP_SUBMIT_ALL); /* Also of 5.18. */
+  return error == EINVAL ? EOPNOTSUPP : error;
+}
+
+/* Ends the chain in the relay's queue with a message that gives `ring` a CQE, and submits it. */
+static inline int mw_internal_uring_submit_relay(struct io_uring* relay,
+                                                 const struct io_uring* ring, uint64_t user_data) {
+  io_uring_prep_msg_ring(io_uring_get_sqe(relay), ring->ring_fd, 0, user_data, 0);
+  io_uring_cq_advance(relay, io_uring_cq_ready(relay));
+  return io_uring_submit(relay) >= 0 && io_uring_sq_ready(relay) == 0 ? 0 : ENOMEM;
 }
 
 static inline int mw_uring_create(mw_uring_t** loop, struct io_uring* ring, unsigned flags) {
@@ -84,7 +125,10 @@ static inline int mw_uring_create(mw_uring_t** loop, struct io_uring* ring, unsi
   }
   io_uring_free_probe(probe);
   errno = saved_errno;
-  return mw_internal_uring_create_v2(loop, ring, flags, mw_internal_uring_get_sqe);
+  const struct mw_internal_uring_calls calls = {
+      mw_internal_uring_get_sqe, mw_internal_uring_finds_drain, mw_internal_uring_open_relay,
+      mw_internal_uring_submit_relay, io_uring_queue_exit};
+  return mw_internal_uring_create_v2(loop, ring, flags, &calls);
 }
 
 #endif
