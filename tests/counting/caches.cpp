@@ -22,7 +22,8 @@ using Cpus = std::bitset<kMaxCpus>;
 
 struct Line {
   Cpus holders;
-  Nanos busy_until = 0;  // It serves one CPU at a time, in the order of asking.
+  bool was_written = false;  // If not, it makes no difference when it is read.
+  Nanos busy_until = 0;      // It serves one CPU at a time, in the order of asking.
 };
 
 std::unordered_map<uintptr_t, Line> g_lines;
@@ -47,9 +48,12 @@ void touch(const void* address, bool writes) {
     return;
   }
   work(kHit);
-  catch_up(kLead);
-  ++g_counts.accesses;
   Line& line = g_lines[reinterpret_cast<uintptr_t>(address) / kCacheLine];
+  line.was_written |= writes;
+  if (line.was_written) {
+    catch_up(kLead);
+  }
+  ++g_counts.accesses;
   const Cpus self = Cpus().set(own_cpu());
   if ((line.holders & ~self).any() && (writes || (line.holders & self).none())) {
     const Nanos duration = crosses_nodes(line, writes) ? kBetweenNodes : kWithinNode;

@@ -75,9 +75,12 @@ long futex_wake(const uint32_t* word, uint32_t count, uint32_t bits) {
 long futex(const uint32_t* word, int command, uint32_t value, const timespec* time, uint32_t bits) {
   switch (command) {
     case FUTEX_WAIT:
-      return futex_wait(word, value, now() + to_nanos(*time), UINT32_MAX);
+      return futex_wait(word, value, time != nullptr ? now() + to_nanos(*time) : kNever,
+                        UINT32_MAX);
     case FUTEX_WAIT_BITSET:
       return futex_wait(word, value, time != nullptr ? to_nanos(*time) : kNever, bits);
+    case FUTEX_WAKE:
+      return futex_wake(word, value, UINT32_MAX);
     case FUTEX_WAKE_BITSET:
       return futex_wake(word, value, bits);
     default:

@@ -9,6 +9,7 @@
 #include <random>
 #include <vector>
 
+#include "futex/sandbox.hpp"
 #include "lib/api/settings.hpp"
 #include "tests/counting/caches.hpp"
 
@@ -67,6 +68,7 @@ Counts in_fresh_process(const std::function<Counts()>& count) {
   std::fflush(stdout);
   const pid_t child = result != MAP_FAILED ? fork() : -1;
   if (child == 0) {
+    lift_confinement();
     set_option(Option::revocation, static_cast<int32_t>(Revocation::fence));
     *result = count();
     _exit(0);
