@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "futex/fork.hpp"
+#include "futex/lease.hpp"
 #include "futex/sandbox.hpp"
 #include "futex/spin.hpp"
 #include "futex/status.hpp"
@@ -22,6 +23,19 @@ constexpr Nanos kSignalPatience = 100 * kMicrosecond;
 // With no barrier to be had, a store is assumed to leave its CPU within this time. CPUs take
 // nanoseconds, though no architecture promises a bound.
 constexpr Nanos kStoreLifetime = 20 * kMillisecond;
+
+// A barrier that takes longer has lost its CPU, or its thread is gone. The next one starts anyway.
+constexpr Nanos kLongestBarrier = 500 * kMicrosecond;
+
+// What a barrier takes on a few CPUs. A thread that has waited longer for another's naps.
+constexpr Nanos kUsualBarrier = 32 * kMicrosecond;
+
+// Calls for a barrier are numbered.
+struct alignas(kCacheLine) {
+  uint64_t asked;
+  uint64_t served;  // Each call up to this one has had a whole barrier since it was made.
+  Nanos lease;      // On running the next.
+} g_barriers;
 
 enum class Membarrier : uint8_t { unregistered, ready, refused };
 Membarrier g_membarrier = Membarrier::unregistered;
@@ -48,6 +62,27 @@ long read_cpu_clock(clockid_t clock) {
   return error != 0 ? error : time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
+// A process that is restored from a checkpoint has lost its registration, and the kernel can be
+// short of memory for a moment.
+bool run_barrier() {
+  return membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) ||
+         (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
+          membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED));
+}
+
+// Loading `asked` acquires what those callers stored, and raising `served` passes the barrier's
+// ordering back to them.
+bool serve_calls_so_far() {
+  const uint64_t asked = shared(g_barriers.asked).load();
+  if (!run_barrier()) {
+    return false;
+  }
+  for (uint64_t served = 0; (served = shared(g_barriers.served).load()) < asked;) {
+    cas(g_barriers.served, served, asked);
+  }
+  return true;
+}
+
 }  // namespace
 
 pid_t own_tid() { return thread_of(own_cpu_clock()); }
@@ -61,12 +96,22 @@ bool handshakes_are_possible() {
   return shared(g_membarrier).load() == Membarrier::ready;
 }
 
-// A process that is restored from a checkpoint has lost its registration, and the kernel can be
-// short of memory for a moment.
+// The kernel runs one barrier at a time, and each interrupts every CPU of the process. So callers
+// that come during one wait for it to end, and then share the next.
 bool fence_all_threads() {
-  return membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) ||
-         (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
-          membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED));
+  const uint64_t call = shared(g_barriers.asked).fetch_add(1) + 1;
+  const auto is_served = [call] { return shared(g_barriers.served).load() >= call; };
+  Spinner spinner(kUsualBarrier, 250, 2 * kMicrosecond);
+  for (Nap nap; !is_served();) {
+    if (Lease lease; Lease::is_free(g_barriers.lease, kLongestBarrier) &&
+                     lease.try_take(g_barriers.lease, kLongestBarrier)) {
+      return is_served() || serve_calls_so_far();
+    }
+    if (!spinner.pause()) {
+      nap.take();
+    }
+  }
+  return true;
 }
 
 // If handshakes have never been possible, no thread has left out a fence of its own.
