@@ -1,4 +1,4 @@
-// pthread_rwlock_*. The RwLock lies before glibc's fields for sharing and for the preference.
+// pthread_rwlock_*. The RwLock lies around glibc's fields for sharing and for the preference.
 #include "lib/rwlock/rwlock.hpp"
 
 #include <cerrno>
@@ -13,7 +13,8 @@
 namespace mw {
 namespace {
 
-static_assert(sizeof(RwLock) <= offsetof(pthread_rwlock_t, __data.__shared));
+static_assert(offsetof(pthread_rwlock_t, __data.__shared) == RwLock::kGlibcSharedAt &&
+              sizeof(RwLock) <= offsetof(pthread_rwlock_t, __data.__flags));
 static_assert(static_cast<int>(Preference::writers) == PTHREAD_RWLOCK_PREFER_WRITER_NP &&
               static_cast<int>(Preference::writers_strictly) ==
                   PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);

@@ -40,6 +40,9 @@ int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
     if (earned) [[unlikely]] {
       begin_bias();
     }
+    if (load().phase() == ReadBias::on) [[unlikely]] {
+      add_to_sieve(lock_.enrolled_, self_.sieve_bits);  // For its next read.
+    }
   }
   return outcome;
 }
@@ -80,6 +83,7 @@ int RwLock::Call::write_lock(const Deadline* deadline) {
     }
   }
   lock_.note_writer(own_tid());
+  shared(lock_.enrolled_).store(0, kRelaxed);  // Its unlock orders this before the next period.
   return 0;
 }
 

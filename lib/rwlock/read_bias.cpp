@@ -48,7 +48,7 @@ bool RwLock::Call::prepare_scan(RwWord word) {
 std::optional<int32_t> RwLock::Call::published_readers(RwWord word) const {
   int32_t found = 0;
   bool leaving = false;
-  for_each_thread([&](const ThreadRecord& thread) {
+  Sieve(shared(lock_.enrolled_).load()).for_each(g_threads, [&](const ThreadRecord& thread) {
     const LockRecord& theirs = thread.home(&lock_.word_);
     const Note note = read_note(theirs);
     if (note.lock == lock_.name() && word.honours(shared(theirs.displaced).load())) {

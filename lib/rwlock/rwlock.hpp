@@ -1,8 +1,11 @@
 // A read-write lock whose readers, while writes are rare, write nothing that they share.
 #pragma once
 
+#include <cstddef>
+
 #include "lib/base/address.hpp"
 #include "lib/base/private_export.hpp"
+#include "lib/base/sieve.hpp"
 #include "lib/policy/bias.hpp"
 #include "lib/rwlock/word.hpp"
 #include "lib/thread/thread_record.hpp"
@@ -13,6 +16,8 @@ namespace mw {
 // try, and return EBUSY.
 class RwLock {
  public:
+  static constexpr size_t kGlibcSharedAt = 28;
+
   // The paths that the interposer inlines. False sends the caller to the library, with `published`
   // as for a monitor.
   [[gnu::always_inline]] inline bool fast_read_lock(ThreadRecord* self, bool& published);
@@ -52,15 +57,26 @@ class RwLock {
   uint32_t reads_in_a_row_;
   uint8_t penalty_;
   uint8_t spin_debt_;
+
+  [[maybe_unused]] int glibc_writer_;
+  [[maybe_unused]] int glibc_shared_;
+
+  // A Sieve of the threads that may publish themselves, so that a writer need not look at others.
+  // Only a writer that holds the lock clears it, and so never during a period of bias.
+  uint64_t enrolled_;
 };
 
 // A biased read follows a biased monitor: see fast_path.h. The first load is only a guess, which a
 // CAS or the last load confirms. No other thread writes the record.
+//
+// The sieve is loaded between two loads of the word that show the same period, and all three
+// acquire. So the reader is in it until the period ends, and the handshake shows that to a writer.
 bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
+  static_assert(offsetof(RwLock, glibc_shared_) == kGlibcSharedAt);
   if (self == nullptr) [[unlikely]] {
     return false;
   }
-  const RwWord seen(shared(word_).load(kRelaxed));
+  const RwWord seen(shared(word_).load(kAcquire));
   if (seen.phase() != ReadBias::on) {
     const uint32_t reads = load_hint(reads_in_a_row_);
     if (!seen.is_plain() || earns_bias(*self, reads) ||
@@ -71,7 +87,8 @@ bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
     return true;
   }
   LockRecord& record = self->home(&word_);
-  if (shared(record.object).load(kRelaxed) != 0 || !self->may_use_bias()) [[unlikely]] {
+  if (shared(record.object).load(kRelaxed) != 0 || !self->may_use_bias() ||
+      !Sieve(shared(enrolled_).load(kAcquire)).has(self->sieve_bits)) [[unlikely]] {
     return false;
   }
   shared(record.displaced).store(seen.bias(), kRelaxed);

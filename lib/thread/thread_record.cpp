@@ -7,6 +7,7 @@
 #include "futex/fork.hpp"
 #include "futex/spin.hpp"
 #include "lib/base/options.hpp"
+#include "lib/base/sieve.hpp"
 
 [[gnu::tls_model("initial-exec")]] __thread mw_internal_thread* mw_internal_thread_v1 = nullptr;
 
@@ -104,6 +105,7 @@ ThreadRecord* take_unused_record() {
     }
     if (cas(g_records_used, id - 1, id)) {
       record->id = id;
+      record->sieve_bits = Sieve::bits_of(id);
       shared(record->token).store(Token(id, 0).bits());
       shared(record->life).store(next_life(0));
       return record;

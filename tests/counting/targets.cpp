@@ -138,7 +138,11 @@ void bystanders() {
   };
   const Counts alone = write(0);
   expect(alone.barriers == 1, "the readers had a bias");
-  expect_alike(alone, write(kIdle));
+  const Counts among = write(kIdle);
+  constexpr uint64_t kLookAlikes = kFew * kFew - kFew;  // See lib/base/sieve.hpp.
+  expect(among.accesses <= alone.accesses + 2 * kLookAlikes &&
+             among.transfers <= alone.transfers + kLookAlikes,
+         "a writer looks at few threads but its readers");
 }
 
 constexpr struct Group {

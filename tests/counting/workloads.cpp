@@ -93,11 +93,11 @@ void start_counting_together() {
   meet();
 }
 
-// Spreads the users of a lock evenly among all threads. Returns the caller's number among them, or
-// -1 for a bystander.
+// Scatters the users of a lock among all threads, at no regular stride. Returns the caller's number
+// among them, or -1 for a bystander.
 int own_place(int users, int bystanders) {
   for (int place = 0; place < users; ++place) {
-    if (own_cpu() == place + place * bystanders / users) {
+    if (own_cpu() == place + place * (place + 1) * bystanders / (users * users) * 9 / 10) {
       return place;
     }
   }
