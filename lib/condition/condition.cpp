@@ -9,6 +9,7 @@
 #include "futex/fork.hpp"
 #include "futex/spin.hpp"
 #include "lib/base/address.hpp"
+#include "lib/base/sieve.hpp"
 #include "lib/bias/shared_memory.hpp"
 #include "lib/queue/parking.hpp"
 
@@ -44,18 +45,24 @@ void wake_crowd_of(const void* condition) {
   futex::wake(&crowd_of(condition), futex::kEveryone);
 }
 
+// A Sieve of the waiters that have ever waited on this condition, or on one with the same hash.
+constexpr int kSieveBits = 10;
+alignas(kCacheLine) uint64_t g_waiter_sieves[1 << kSieveBits];
+
+uint64_t& sieve_of(const void* condition) {
+  return g_waiter_sieves[hash_of_address(condition, kSieveBits)];
+}
+
 // Wakes without touching the condition variable, which may be gone or locked. Its waiters are
 // looked for in the pool, and all return as if woken for no reason.
 void dismiss_waiters_on(const void* condition) {
   wake_crowd_of(condition);
-  const auto& waiters = g_waiters.items();
-  for (Handle handle = 1, last = waiters.last_handle(); handle <= last; ++handle) {
-    ObjectWaiter* waiter = waiters.find(handle);
-    if (waiter != nullptr && shared(waiter->object).load() == condition &&
-        waiter->change(WaiterState::on_condition, WaiterState::leaving)) {
-      unpark(*waiter);
+  Sieve(shared(sieve_of(condition)).load()).for_each(g_waiters.items(), [&](ObjectWaiter& waiter) {
+    if (shared(waiter.object).load() == condition &&
+        waiter.change(WaiterState::on_condition, WaiterState::leaving)) {
+      unpark(waiter);
     }
-  }
+  });
 }
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool t_in_wait_set = false;
@@ -133,6 +140,7 @@ class Condition::Wait {
 
   // False, with the waiter given back, if the WaitSet is another process's.
   bool join() {
+    add_to_sieve(sieve_of(&condition_), Sieve::bits_of(waiter_.handle));
     if (WaitSet wait_set(condition_); !wait_set.is_anothers()) [[likely]] {
       alone_ = wait_set->empty();
       shared(waiter_.object).store(&condition_, kRelaxed);

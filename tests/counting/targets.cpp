@@ -38,12 +38,14 @@ double crossings(const Counts& counts) {
   return share(counts.owner_changes_between_nodes, counts.owner_changes);
 }
 
-Counts shown(Kind kind, const Counts& counts) {
+const char* name_of(Kind kind) { return kNames[static_cast<int>(kind)]; }
+
+Counts shown(const char* lock, const Counts& counts) {
   const auto each = [&](uint64_t total) { return share(total, counts.acquisitions); };
-  std::printf(" %-12s %12lu %9.1f %9.3f %7.3f %7.3f %8lu %8d %8.3f %6zu\n",
-              kNames[static_cast<int>(kind)], counts.acquisitions, each(counts.accesses),
-              transfers(counts), each(counts.transfers_between_nodes), each(counts.system_calls),
-              counts.barriers, counts.most_spinners, crossings(counts), counts.served.count());
+  std::printf(" %-12s %12lu %9.1f %9.3f %7.3f %7.3f %8lu %8d %8.3f %6zu\n", lock,
+              counts.acquisitions, each(counts.accesses), transfers(counts),
+              each(counts.transfers_between_nodes), each(counts.system_calls), counts.barriers,
+              counts.most_spinners, crossings(counts), counts.served.count());
   return counts;
 }
 
@@ -51,7 +53,7 @@ Counts count(const Contention& how) {
   const Counts counts = count_contention(how);
   std::printf("%3d+%-3d %5d %5lu %5lu %5d%%", how.threads, how.bystanders, how.nodes,
               how.rhythm.hold, how.rhythm.pause, how.percent_writes);
-  return shown(how.kind, counts);
+  return shown(name_of(how.kind), counts);
 }
 
 void instrument() {
@@ -113,7 +115,7 @@ void readers() {
 void revocations() {
   for (const Kind kind : {Kind::mutex, Kind::monitor, Kind::rwlock}) {
     std::printf("%-32s", "1024 biases of 64 threads");
-    const Counts counts = shown(kind, count_revocations(kind));
+    const Counts counts = shown(name_of(kind), count_revocations(kind));
     expect(counts.barriers > 0 && counts.barriers <= kBiases / 32, "revokers share barriers");
   }
 }
@@ -134,7 +136,7 @@ void bystanders() {
   }
   const auto write = [](int idle) {
     std::printf("%3d+%-3d %-24s", kFew, idle, "a write ends a read bias");
-    return shown(Kind::rwlock, count_write_after_reads(idle));
+    return shown("rwlock", count_write_after_reads(idle));
   };
   const Counts alone = write(0);
   expect(alone.barriers == 1, "the readers had a bias");
@@ -143,6 +145,13 @@ void bystanders() {
   expect(among.accesses <= alone.accesses + 2 * kLookAlikes &&
              among.transfers <= alone.transfers + kLookAlikes,
          "a writer looks at few threads but its readers");
+
+  const auto pass_on = [](int idle) {
+    std::printf("%3d+%-3d %-24s", 1, idle, "a signal is passed on");
+    return shown("condition", count_passed_signal(idle));
+  };
+  const uint64_t accesses = pass_on(0).accesses;
+  expect(pass_on(kIdle).accesses <= accesses && accesses < kIdle, "the waiter pool is not scanned");
 }
 
 constexpr struct Group {

@@ -5,12 +5,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdio>
 #include <random>
 #include <vector>
 
 #include "futex/sandbox.hpp"
 #include "lib/api/settings.hpp"
+#include "lib/condition/condition.hpp"
 #include "tests/counting/caches.hpp"
 
 namespace mw::counting {
@@ -212,6 +214,36 @@ Counts count_write_after_reads(int bystanders) {
       }
     });
     return g_counts;
+  });
+}
+
+Counts count_passed_signal(int bystanders) {
+  return in_fresh_process([&] {
+    auto* condition = static_cast<Condition*>(allocate(sizeof(Condition)));
+    auto* other = static_cast<Condition*>(allocate(sizeof(Condition)));
+    const auto succeed = [](void* /*mutex*/) { return 0; };
+    const auto signal_and_fail = [](void* signalled) {
+      static_cast<Condition*>(signalled)->wake(/*all=*/false);
+      return EPERM;
+    };
+    Counts counts{};
+    run_threads(1 + bystanders, 1, [&] {
+      use_own_locks();
+      meet();
+      if (own_cpu() > 0) {
+        other->wait({succeed, succeed, nullptr}, {});
+        return;
+      }
+      condition->wait({signal_and_fail, succeed, condition}, {});
+      work(10 * kMillisecond);  // The others are asleep by then.
+      catch_up();
+      g_counts = {};
+      condition->wait({signal_and_fail, succeed, condition}, {});
+      note_acquisition(/*exclusive=*/false);
+      counts = g_counts;
+      other->wake(/*all=*/true);
+    });
+    return counts;
   });
 }
 

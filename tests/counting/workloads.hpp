@@ -31,4 +31,8 @@ Counts count_revocations(Kind kind);
 // Four threads among the bystanders earn a read bias, and then one of them writes.
 Counts count_write_after_reads(int bystanders);
 
+// A wait is given up just as it is signalled, and has to pass that on. The bystanders wait on a
+// condition of their own.
+Counts count_passed_signal(int bystanders);
+
 }  // namespace mw::counting
