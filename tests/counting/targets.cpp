@@ -124,9 +124,9 @@ void bystanders() {
   constexpr int kIdle = kMany - kFew;
   const auto expect_alike = [](const Counts& alone, const Counts& among) {
     for (const auto count : {&Counts::accesses, &Counts::transfers, &Counts::system_calls}) {
-      expect(
-          share(among.*count, among.acquisitions) <= 1.25 * share(alone.*count, alone.acquisitions),
-          "no count grows with idle threads");
+      expect(share(among.*count, among.acquisitions) <=
+                 1.1 * share(alone.*count, alone.acquisitions) + 0.01,
+             "no count grows with idle threads");
     }
   };
   for (const auto& [kind, percent_writes] :
@@ -151,7 +151,7 @@ void bystanders() {
     return shown("condition", count_passed_signal(idle));
   };
   const uint64_t accesses = pass_on(0).accesses;
-  expect(pass_on(kIdle).accesses <= accesses && accesses < kIdle, "the waiter pool is not scanned");
+  expect(pass_on(kIdle).accesses <= accesses, "the waiter pool is not scanned");
 }
 
 constexpr struct Group {

@@ -231,6 +231,7 @@ Counts count_passed_signal(int bystanders) {
       use_own_locks();
       meet();
       if (own_cpu() > 0) {
+        work(10 * kMicrosecond * own_cpu());
         other->wait({succeed, succeed, nullptr}, {});
         return;
       }
