@@ -201,18 +201,24 @@ bool Contender::join_queue() {
     return false;
   }
   waiter->queued_at = rough_now();
-  // A monitor is taken first, as that may have to ask the kernel for memory.
-  ObjectMonitor* spare = ObjectMonitor::allocate();
-  MonitorTableGuard guard(&mutex_);
-  monitor_ = guard.find_or_inflate(spare);
-  if (monitor_ == nullptr) {
-    give_back_waiter(self_, *waiter);
-    return false;
+  // A monitor is taken first, as that may have to ask the kernel for memory. Most often there is
+  // one already, and a rush of waiters would only queue up at the pool.
+  for (bool brings_one = !may_be_inflated(&mutex_);; brings_one = true) {
+    ObjectMonitor* spare = brings_one ? ObjectMonitor::allocate() : nullptr;
+    MonitorTableGuard guard(&mutex_);
+    monitor_ = guard.find_or_inflate(spare);
+    if (monitor_ != nullptr) {
+      const bool behind_others =
+          monitor_->calls_up_waiters() && !load_hint(mutex_.shared_with_glibc_);
+      waiter_ = waiter;
+      monitor_->enqueue(*waiter);
+      return behind_others;
+    }
+    if (!guard || brings_one) {
+      give_back_waiter(self_, *waiter);
+      return false;
+    }
   }
-  const bool behind_others = monitor_->calls_up_waiters() && !load_hint(mutex_.shared_with_glibc_);
-  waiter_ = waiter;
-  monitor_->enqueue(*waiter);
-  return behind_others;
 }
 
 // A busy mutex is released too often for anyone to stay asleep on it, and one waiter is enough to
@@ -221,6 +227,9 @@ void Contender::sit_out() {
   waiter_->note_priority();
   if (is_real_time()) {
     return;
+  }
+  if (answers_for_sleepers_) {
+    mutex_.wake({});  // The wake-up that it had may have been meant for the next in line.
   }
   park(self_, *waiter_, {}, [](const uint32_t* word, uint32_t expected, Deadline, uint32_t) {
     return futex::wait_for(word, expected, policy::longest_sitting_out()), true;

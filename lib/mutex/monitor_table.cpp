@@ -10,6 +10,7 @@ namespace mw {
 struct MonitorTableGuard::Bucket {
   QueueLock lock;
   Handle first;
+  bool missed;  // A release has found the lock held.
 };
 
 namespace {
@@ -25,6 +26,23 @@ MonitorTableGuard::Bucket& bucket_of(const void* mutex) {
 // chain whole.
 ObjectMonitor* follow(const Handle& link) {
   return g_monitors.items().find(shared(link).load(kRelaxed));
+}
+
+// Each waiter that sits out is called up by the release of the one before it, so a release that
+// could not ask the monitor would leave them all to wait out their time. It sets the flag and then
+// tries the lock, and a holder unlocks and then looks at the flag, so one of them gets here.
+void call_up_if_missed(MonitorTableGuard::Bucket& bucket) {
+  while (shared(bucket.missed).load() && bucket.lock.try_lock()) {
+    shared(bucket.missed).store(false);
+    for (ObjectMonitor* monitor = follow(bucket.first); monitor != nullptr;
+         monitor = follow(monitor->next_in_bucket)) {
+      monitor->forget_parent();
+      if (ObjectWaiter* waiter = monitor->advise_wake(policy::mutex_qmode()).waiter) {
+        waiter->parker.unpark();
+      }
+    }
+    bucket.lock.unlock();
+  }
 }
 
 }  // namespace
@@ -59,6 +77,12 @@ MonitorTableGuard::~MonitorTableGuard() {
     }
   }
   bucket_->lock.unlock();
+  call_up_if_missed(*bucket_);
+}
+
+void MonitorTableGuard::leave_word() const {
+  shared(bucket_of(mutex_).missed).store(true);
+  call_up_if_missed(bucket_of(mutex_));
 }
 
 ObjectMonitor* MonitorTableGuard::find() const {

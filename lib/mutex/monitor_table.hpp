@@ -29,6 +29,9 @@ class MonitorTableGuard {
   // Uses the spare monitor, or frees it. That may be null too.
   ObjectMonitor* find_or_inflate(ObjectMonitor* spare);
 
+  // For a release whose guard holds nothing. Whoever is there calls up a waiter in its place.
+  void leave_word() const;
+
   // Deflates the mutex even under deflate=off.
   void retire() { retiring_ = true; }
 

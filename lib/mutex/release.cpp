@@ -29,6 +29,9 @@ WakeAdvice Mutex::advice() const {
     return {};
   }
   const MonitorTableGuard guard(this);
+  if (!guard) {
+    guard.leave_word();
+  }
   ObjectMonitor* monitor = guard.find();
   return monitor != nullptr ? monitor->advise_wake(policy::mutex_qmode()) : WakeAdvice{};
 }
