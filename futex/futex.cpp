@@ -35,11 +35,11 @@ bool wake(const uint32_t* word, int count, uint32_t sleepers) {
                 : wake(word, kEveryone);
 }
 
-void wait_for(const uint32_t* word, uint32_t expected, Nanos duration) {
+bool wait_for(const uint32_t* word, uint32_t expected, Nanos duration) {
   constexpr Nanos kSecond = 1000 * kMillisecond;
   const timespec length{static_cast<time_t>(duration / kSecond),
                         static_cast<long>(duration % kSecond)};
-  system_call(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, &length);
+  return system_call(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, &length) != -ETIMEDOUT;
 }
 
 // A wait whose time is up: the kernel compares, and reports a fault where we would crash.

@@ -17,7 +17,7 @@ bool wait(const uint32_t* word, uint32_t expected, Deadline deadline = {},
           uint32_t sleepers = kAnySleeper);
 
 // The same, for at most this long.
-void wait_for(const uint32_t* word, uint32_t expected, Nanos duration);
+bool wait_for(const uint32_t* word, uint32_t expected, Nanos duration);
 
 // Uses the address as a name only, so the memory may be gone. True if it found a sleeper. Under a
 // filter it cannot tell sleepers apart, and if asked to, wakes them all.

@@ -42,6 +42,7 @@ sources_but_policy = arch_sources + futex_sources + files(
   'queue/node_turn.cpp',
   'queue/object_monitor.cpp',
   'queue/parking.cpp',
+  'queue/seats.cpp',
   'runtime/confinement.cpp',
   'runtime/descriptor.cpp',
   'runtime/program.cpp',

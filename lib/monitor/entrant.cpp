@@ -8,7 +8,6 @@
 #include "lib/monitor/inflated_path.hpp"
 #include "lib/monitor/revocation.hpp"
 #include "lib/queue/parking.hpp"
-#include "lib/queue/runs.hpp"
 
 namespace mw {
 namespace {
@@ -125,7 +124,11 @@ bool Entrant::defers(MarkWord mark) const {
 }
 
 bool Entrant::stands_back(MarkWord mark) const {
-  if (!minds_nodes_ || !mark.is_free() || (waiter_ != nullptr && waiter_->is_real_time())) {
+  if (means_to_park_ && mark.is_inflated()) {
+    return !mark.is_vacant() || !Seating::has_fallen_idle(lock_);
+  }
+  if (!minds_nodes_ || seating_.found_no_seat() || !mark.is_free() ||
+      (waiter_ != nullptr && waiter_->is_real_time())) {
     return false;
   }
   const NodeTurn* turn = mark.is_inflated() ? &g_monitors.items()[mark.monitor()].turn : nullptr;
@@ -274,24 +277,52 @@ bool Entrant::ask_for_exit() {
   return false;
 }
 
+bool Entrant::gives_way() const { return seating_.is_rapid() && lock_.load().is_inflated(); }
+
+bool Entrant::arrive() {
+  seating_.arrive();
+  return !gives_way() && try_enter_politely();
+}
+
 bool Entrant::spin(bool patient) {
+  means_to_park_ = patient && waiter_ == nullptr && gives_way();
+  Lease seat;
+  if (means_to_park_ ||
+      !seating_.take_seat(seat, waiter_ != nullptr           ? Standing::woken
+                                : lock_.load().is_inflated() ? Standing::behind_others
+                                                             : Standing::newcomer)) {
+    return false;
+  }
   // If the lock is inflated, others have waited for longer, and one of them is watching already.
-  const SpinResult result = spin_to_enter(
-      self_, lock_, lock_.load().spin_debt(), patient,
-      [this] { return waiter_ != nullptr || !lock_.load().is_inflated(); },
-      [this] { return try_enter_politely(); });
+  // But among many CPUs, a lock that is taken again at once need not be in any one thread's run.
+  const auto watches_run = [this] {
+    return waiter_ != nullptr || !lock_.load().is_inflated() || policy::has_many_cpus();
+  };
+  const SpinResult result = spin_to_enter(self_, lock_, lock_.load().spin_debt(), patient,
+                                          watches_run, [this] { return try_enter_politely(); });
   const MarkWord mark = lock_.load();
   const int debt = policy::next_spin_debt(mark.spin_debt(), result == SpinResult::taken);
-  if (result != SpinResult::not_tried && debt != mark.spin_debt()) {
+  if (result != SpinResult::left_to_run && debt != mark.spin_debt()) {
     static_cast<void>(lock_.change(mark, mark.with_spin_debt(debt)));
   }
   return result == SpinResult::taken;
 }
 
+bool Entrant::try_after_waking(bool patient) {
+  means_to_park_ = false;
+  if (patient) {
+    seating_.await_turn(lock_, [this] { return waiter_->load_state() == WaiterState::granted; });
+  }
+  return try_enter_politely() || spin(patient);
+}
+
 bool Entrant::wait(Deadline deadline) {
   const bool untimed = deadline.time == nullptr;
-  if (waiter_ == nullptr && spin(/*patient=*/untimed)) {
-    return true;
+  if (waiter_ == nullptr) {
+    if (spin(/*patient=*/untimed)) {
+      return true;
+    }
+    seating_.note_turned_away();
   }
   for (Nap nap;;) {
     const Step step = enter_or_queue();
@@ -306,7 +337,7 @@ bool Entrant::wait(Deadline deadline) {
       continue;
     }
     const bool in_time = park(self_, *waiter_, deadline);
-    if (in_time && (try_enter_politely() || spin(untimed && !waiter_->is_real_time()))) {
+    if (in_time && try_after_waking(untimed && !waiter_->is_real_time())) {
       return true;
     }
     if (!in_time || deadline.has_passed()) {

@@ -3,7 +3,7 @@
 
 #include "lib/bias/bias.hpp"
 #include "lib/monitor/inflation.hpp"
-#include "lib/queue/runs.hpp"
+#include "lib/queue/seats.hpp"
 
 namespace mw {
 
@@ -42,6 +42,9 @@ class Entrant {
   // Only leaves the queues: for a waiter that has entered, or that no exit relies on.
   void leave_queue();
 
+  // The first try of a call that may block. A thread that gives way leaves it to enter().
+  bool arrive();
+
   // Spins and parks until the lock is held, or false once the deadline has passed. It withdraws if
   // a signal handler jumps out of it, or ends the thread.
   bool enter(Deadline deadline);
@@ -52,7 +55,9 @@ class Entrant {
   bool take(MarkWord mark);
   bool take_unlocked(MarkWord mark);
   bool take_vacant(MarkWord mark);
+  [[nodiscard]] bool gives_way() const;
   bool spin(bool patient);
+  bool try_after_waking(bool patient);
   [[nodiscard]] bool defers(MarkWord mark) const;
   [[nodiscard]] bool stands_back(MarkWord mark) const;
   bool join_queue();
@@ -65,11 +70,13 @@ class Entrant {
   ThreadRecord& self_;
   const Lock lock_;
   BiasVeto veto_{lock_.word};
+  Seating seating_{lock_.word};
   const Handle request_;  // What a waiter that it makes is marked with.
   ObjectMonitor* monitor_ = nullptr;
   ObjectWaiter* waiter_ = nullptr;  // Null until it is in the monitor's queues.
   events::Blocked* blocked_ = nullptr;
   bool minds_nodes_ = false;
+  bool means_to_park_ = false;  // It takes the lock only if that falls idle.
 };
 
 }  // namespace mw

@@ -134,11 +134,13 @@ bool reset_vacant(Lock lock, MarkWord mark) {
     return outcome;
   }
   Entrant entrant(self, lock);
-  if (entrant.try_enter_politely()) {
+  if (entrant.arrive()) {
     return 0;
   }
   if (deadline.is_valid() && !deadline.has_passed()) {
-    return entrant.enter(deadline) ? 0 : ETIMEDOUT;
+    const bool entered = entrant.enter(deadline);
+    Seating::note_entry();
+    return entered ? 0 : ETIMEDOUT;
   }
   return entrant.try_enter() ? 0 : deadline.is_valid() ? ETIMEDOUT : EINVAL;
 }

@@ -7,7 +7,7 @@
 #include "lib/mutex/monitor_table.hpp"
 #include "lib/mutex/mutex.hpp"
 #include "lib/queue/parking.hpp"
-#include "lib/queue/runs.hpp"
+#include "lib/queue/seats.hpp"
 
 namespace mw {
 
@@ -34,7 +34,10 @@ class Contender {
   bool try_lock() { return attempt() == Attempt::taken; }
   [[nodiscard]] bool defers(MutexWord free) const;
   bool stands_back(MutexWord free);
+  SpinResult spin_in_seat(bool patient);
+  void await_turn();
   bool spin(bool patient);
+  bool try_after_waking(bool patient);
   bool ask_to_be_woken();
   bool sleep(Deadline deadline);
   void note_waking();
@@ -42,17 +45,19 @@ class Contender {
   bool wait(Deadline deadline);
   bool block(Deadline deadline);
   bool join_queue();
-  void sit_out();
+  bool sit_out();
   bool leave_queue();
   void withdraw_request_under_token();
   void finish(bool taken);
   static void clean_up(void* contender);
 
+  [[nodiscard]] bool gives_way() const { return seating_.is_rapid() && may_be_inflated(&mutex_); }
   [[nodiscard]] bool is_real_time() const { return waiter_ != nullptr && waiter_->is_real_time(); }
 
   Mutex& mutex_;
   ThreadRecord& self_ = current_or_stand_in();
   BiasVeto veto_{&mutex_};
+  Seating seating_{&mutex_};
   events::Blocked* blocked_ = nullptr;
   ObjectMonitor* monitor_ = nullptr;
   ObjectWaiter* waiter_ = nullptr;  // Null unless it is in the monitor's queues.
@@ -90,16 +95,26 @@ bool Contender::defers(MutexWord free) const {
 
 bool Contender::stands_back(MutexWord free) {
   return policy::nodes_take_turns() && free.count == 0 && !is_real_time() &&
+         !seating_.found_no_seat() &&
          is_in_use_elsewhere(mutex_, free.bits(), waiter_ != nullptr ? &monitor_->turn : nullptr,
                              last_owner_, load_hint(self_.node));
 }
 
-bool Contender::spin(bool patient) {
+// If it leaves the mutex to a run, it has joined the queue behind others.
+SpinResult Contender::spin_in_seat(bool patient) {
+  if (patient && waiter_ == nullptr && gives_way() && join_queue()) {
+    return SpinResult::left_to_run;
+  }
+  Lease seat;
+  if (!seating_.take_seat(seat, waiter_ != nullptr         ? Standing::woken
+                                : may_be_inflated(&mutex_) ? Standing::behind_others
+                                                           : Standing::newcomer)) {
+    return SpinResult::failed;
+  }
+  // Among many CPUs, a mutex that is taken again at once need not be in any one thread's run.
   const auto watches_run = [this] {
-    if (waiter_ == nullptr && policy::sits_out(load_hint(self_.patience)) && join_queue()) {
-      sit_out();
-    }
-    return true;
+    return waiter_ != nullptr || policy::has_many_cpus() ||
+           !policy::sits_out(load_hint(self_.patience)) || !join_queue();
   };
   const auto look = [this] {
     const bool taken = try_lock();
@@ -110,10 +125,33 @@ bool Contender::spin(bool patient) {
   };
   const SpinResult result =
       spin_to_enter(self_, mutex_, load_hint(mutex_.spin_debt_), patient, watches_run, look);
-  if (result != SpinResult::not_tried) {
+  if (result != SpinResult::left_to_run) {
     note_spin(mutex_.spin_debt_, result == SpinResult::taken);
   }
+  return result;
+}
+
+// A reservation needs no look of its own: it leaves the mutex idle.
+void Contender::await_turn() {
+  if (waiter_ != nullptr && !is_real_time()) {
+    seating_.await_turn(mutex_, [] { return false; });
+  }
+}
+
+bool Contender::spin(bool patient) {
+  SpinResult result = spin_in_seat(patient);
+  if (result == SpinResult::left_to_run && sit_out()) {
+    await_turn();
+    result = spin_in_seat(patient);
+  }
   return result == SpinResult::taken;
+}
+
+bool Contender::try_after_waking(bool patient) {
+  if (patient) {
+    await_turn();
+  }
+  return try_lock() || spin(patient);
 }
 
 // True if it may sleep. A grant stores the token and then needs the word to be `held`, so either
@@ -178,13 +216,15 @@ bool Contender::wait(Deadline deadline) {
       continue;
     }
     if (take_place_in_queue() && untimed) {
-      sit_out();
+      if (!sit_out()) {
+        continue;
+      }
     } else if (!ask_to_be_woken()) {
       continue;
     } else if (!sleep(deadline)) {
       break;
     }
-    if (try_lock() || spin(untimed && !is_real_time())) {
+    if (try_after_waking(untimed && !is_real_time())) {
       return true;
     }
   }
@@ -201,11 +241,12 @@ bool Contender::join_queue() {
     return false;
   }
   waiter->queued_at = rough_now();
+  seating_.note_turned_away();
   // A monitor is taken first, as that may have to ask the kernel for memory. Most often there is
   // one already, and a rush of waiters would only queue up at the pool.
   for (bool brings_one = !may_be_inflated(&mutex_);; brings_one = true) {
     ObjectMonitor* spare = brings_one ? ObjectMonitor::allocate() : nullptr;
-    MonitorTableGuard guard(&mutex_);
+    MonitorTableGuard guard(&mutex_, /*may_spin=*/!policy::has_many_cpus());
     monitor_ = guard.find_or_inflate(spare);
     if (monitor_ != nullptr) {
       const bool behind_others =
@@ -222,19 +263,24 @@ bool Contender::join_queue() {
 }
 
 // A busy mutex is released too often for anyone to stay asleep on it, and one waiter is enough to
-// watch it. So the others keep off it until a release calls them up.
-void Contender::sit_out() {
+// watch it. So the others keep off it until a release calls them up. False if none has
+// in time: it keeps its place then, and should sleep on the mutex.
+bool Contender::sit_out() {
   waiter_->note_priority();
   if (is_real_time()) {
-    return;
+    return true;
   }
   if (answers_for_sleepers_) {
     mutex_.wake({});  // The wake-up that it had may have been meant for the next in line.
   }
-  park(self_, *waiter_, {}, [](const uint32_t* word, uint32_t expected, Deadline, uint32_t) {
-    return futex::wait_for(word, expected, policy::longest_sitting_out()), true;
-  });
+  const auto for_a_while = [](const uint32_t* word, uint32_t expected, Deadline, uint32_t) {
+    return futex::wait_for(word, expected, policy::longest_sitting_out());
+  };
+  if (!park(self_, *waiter_, {}, for_a_while)) {
+    return false;
+  }
   note_waking();
+  return true;
 }
 
 // True if others may be left in the queues.
@@ -295,17 +341,19 @@ bool Contender::block(Deadline deadline) {
   }
   const bool taken = with_cleanup(clean_up, this, [&] { return wait(deadline); });
   finish(taken);
+  Seating::note_entry();
   blocked_ = nullptr;
   return taken;
 }
 
 // A try, like a call whose time is up, takes even a reserved mutex, as it would on glibc.
 int Contender::lock(const Deadline* deadline) {
-  if ((deadline == nullptr || !mutex_.load().is_reserved()) && try_lock()) {
-    return 0;
-  }
   if (deadline == nullptr) {
-    return EBUSY;
+    return try_lock() ? 0 : EBUSY;
+  }
+  seating_.arrive();
+  if (!mutex_.load().is_reserved() && !gives_way() && try_lock()) {
+    return 0;
   }
   if (deadline->is_valid() && !deadline->has_passed()) {
     return block(*deadline) ? 0 : ETIMEDOUT;

@@ -49,9 +49,9 @@ void call_up_if_missed(MonitorTableGuard::Bucket& bucket) {
 
 bool may_be_inflated(const void* mutex) { return load_hint(bucket_of(mutex).first) != 0; }
 
-MonitorTableGuard::MonitorTableGuard(const void* mutex)
+MonitorTableGuard::MonitorTableGuard(const void* mutex, bool may_spin)
     : mutex_(reinterpret_cast<const uint64_t*>(untagged(mutex))), bucket_(&bucket_of(mutex)) {
-  if (!bucket_->lock.try_lock_briefly()) {
+  if (!(may_spin ? bucket_->lock.try_lock_briefly() : bucket_->lock.try_lock())) {
     bucket_ = nullptr;
     return;
   }

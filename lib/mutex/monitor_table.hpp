@@ -16,7 +16,7 @@ bool may_be_inflated(const void* mutex);
 // whatever nobody waits for there. It never touches the mutex.
 class MonitorTableGuard {
  public:
-  explicit MonitorTableGuard(const void* mutex);
+  explicit MonitorTableGuard(const void* mutex, bool may_spin = true);
   ~MonitorTableGuard();
   MonitorTableGuard(const MonitorTableGuard&) = delete;
   MonitorTableGuard& operator=(const MonitorTableGuard&) = delete;

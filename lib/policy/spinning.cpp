@@ -13,14 +13,29 @@ namespace {
 // If every slow path for this long has run on one CPU, a spinner only keeps the owner from it.
 constexpr Nanos kCpuMemory = 100 * kMillisecond;
 
-// Hints, so all relaxed: a wrong one costs a spin or a park. Written at most twice per kCpuMemory.
+// Hints, so all relaxed: a wrong one costs a spin or a park. They are seldom written.
 struct alignas(kCacheLine) {
   int last_cpu = -1;
   Nanos changed_at = 0;
+  uint64_t cpus_seen = 0;  // By their numbers modulo 64, until there are many.
+  bool many_cpus = false;
 } g_activity;
+
+// The longest that one thread, or a few, keep a lock to themselves while others are ready for it.
+// Longer turns gained nothing measurable.
+constexpr Nanos kLongestRun = 50 * kMicrosecond;
+
+void count_cpu(int cpu) {
+  const uint64_t bit = uint64_t{1} << cpu % 64;
+  if (!has_many_cpus() && (load_hint(g_activity.cpus_seen) & bit) == 0 &&
+      std::popcount(shared(g_activity.cpus_seen).fetch_or(bit, kRelaxed) | bit) > kMostSpinners) {
+    store_hint(g_activity.many_cpus, true);
+  }
+}
 
 bool other_cpus_are_active() {
   const int cpu = current_cpu();
+  count_cpu(cpu);
   const Nanos now = rough_now();
   const Nanos age = now - load_hint(g_activity.changed_at);
   if (age < kCpuMemory / 2) {
@@ -79,11 +94,50 @@ Spinner patient_spinner(Nanos patience) {
   return {std::max(patience, kFirstLook), kFirstLook, 8 * kMicrosecond};
 }
 
-// From one look to the longest turn in three steps. Longer turns gained nothing measurable.
-Nanos patience_after(Nanos run) { return std::min(8 * run, 50 * kMicrosecond); }
+// From one look to the longest turn in three steps.
+Nanos patience_after(Nanos run) { return std::min(8 * run, kLongestRun); }
 
 // Runs that are any shorter end sooner than a parked thread could be back.
 bool sits_out(Nanos patience) { return patience >= 32 * kMicrosecond; }
+
+// A seat costs a cache miss, which buys nothing where there are no more CPUs than seats.
+bool has_many_cpus() { return load_hint(g_activity.many_cpus); }
+
+// A few spinners absorb a burst. Once threads are parked, two keep the lock busy, and a third costs
+// more transfers than it adds work. The last seat is for a waiter that would be woken in vain.
+int seats_for(Standing standing) {
+  switch (standing) {
+    case Standing::behind_others:
+      return 2;
+    case Standing::newcomer:
+      return kMostSpinners - 1;
+    default:
+      return kMostSpinners;
+  }
+}
+
+// A spin, a run and another spin.
+Nanos longest_spin() { return 4 * kLongestRun; }
+
+// A rapid thread holds the lock and comes back for it in the time of a few cache misses. A regular
+// one was last seen no longer ago than its own turn may have lasted.
+Pace pace_after(Nanos absence) {
+  return absence < kMicrosecond      ? Pace::rapid
+         : absence < 4 * kLongestRun ? Pace::regular
+                                     : Pace::occasional;
+}
+
+Nanos rest_of_turn(Nanos since_turned_away) {
+  return kLongestRun - std::min(since_turned_away, kLongestRun);
+}
+
+// Longer than the system call in which its last owner may be waking a waiter.
+Spinner idleness_spinner() { return {2 * kMicrosecond, 250, 250}; }
+
+// On many CPUs, a thread that is behind others would spin in vain, and slow the word down.
+bool spins_for_rwlock(bool has_sleepers, uint32_t writers_ahead) {
+  return !has_many_cpus() || (!has_sleepers && writers_ahead < kMostSpinners);
+}
 
 // After each failure in a row the next try comes twice as many waits later, up to a limit.
 bool spins_for_signal(uint32_t failures) {

@@ -26,6 +26,31 @@ Nanos patience_after(Nanos run);
 // Whether a contender with this patience should park, if others wait for a lock in a run.
 bool sits_out(Nanos patience);
 
+// About seats: see queue/seats.hpp. They apply once slow paths have run on more CPUs than this.
+inline constexpr int kMostSpinners = 4;
+bool has_many_cpus();
+
+enum class Standing : uint8_t {
+  newcomer,
+  behind_others,  // A newcomer to a lock for which threads are parked.
+  woken,
+};
+int seats_for(Standing standing);  // How many it may choose from: at most kMostSpinners.
+Nanos longest_spin();
+
+// Of a thread that finds a lock taken, this long after it last did.
+enum class Pace : uint8_t { occasional, regular, rapid };
+Pace pace_after(Nanos absence);
+
+// How much longer a woken waiter should hold back, if a thread was turned away this long ago.
+Nanos rest_of_turn(Nanos since_turned_away);
+
+// A lock that each of its looks finds free has fallen idle.
+Spinner idleness_spinner();
+
+// For a thread that would wait for a read-write lock.
+bool spins_for_rwlock(bool has_sleepers, uint32_t writers_ahead);
+
 // For a wait on a signal or a notify, by a thread whose last spins have failed this often in a row.
 bool spins_for_signal(uint32_t failures);
 

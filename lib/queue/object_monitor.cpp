@@ -268,6 +268,9 @@ WakeAdvice ObjectMonitor::advise_wake(QMode qmode) {
     return {};
   }
   const Nanos now = rough_now();
+  if (policy::has_many_cpus() && successor_is_awake(now)) {
+    return {};  // On many CPUs, each that was called up would stay to spin.
+  }
   turn.pass(now);
   const auto is_unanswered = [this](const ObjectWaiter* waiter) {
     return waiter != nullptr && waiter == successor_ && waiter->parker.has_permit();

@@ -64,18 +64,16 @@ void let_run_go_on(ThreadRecord& self, const Watchable auto& lock) {
   }
 }
 
-enum class SpinResult : uint8_t { taken, failed, not_tried };
+enum class SpinResult : uint8_t { taken, failed, left_to_run };
 
-// A contender's spin. If it is patient and meets a run, it asks `watches_run` whether to stay.
+// A contender's spin, for which it has a seat. If it is patient and meets a run, it asks
+// `watches_run` whether to stay.
 SpinResult spin_to_enter(ThreadRecord& self, const Watchable auto& lock, int debt, bool patient,
                          auto watches_run, auto try_enter) {
-  if (!policy::may_spin()) {
-    return SpinResult::not_tried;
-  }
   for (Spinner spinner = policy::spinner(policy::Spin::to_enter, debt); spinner.pause();) {
     if (patient && is_in_a_run(lock)) {
       if (!watches_run()) {
-        return SpinResult::not_tried;
+        return SpinResult::left_to_run;
       }
       patient = false;
       let_run_go_on(self, lock);

@@ -56,7 +56,7 @@ class RwLock::Call {
   // In waiting.cpp. What call.cpp calls stays out of its flattened functions.
   [[gnu::noinline]] bool change_and_wake(RwWord from, RwWord to);
   template <class Try>
-  bool spin(Try attempt);
+  bool spin(uint32_t writers_ahead, Try attempt);
   bool sleep(RwWord flagged, uint64_t sleepers, Deadline deadline);
   template <class Wait, class Abandon>
   bool block(BlockKind kind, Wait wait, Abandon abandon);

@@ -5,7 +5,7 @@
 
 #include "futex/cleanup.hpp"
 #include "lib/queue/parking.hpp"
-#include "lib/queue/runs.hpp"
+#include "lib/queue/seats.hpp"
 #include "lib/rwlock/call.hpp"
 
 namespace mw {
@@ -32,8 +32,10 @@ bool RwLock::Call::change_and_wake(RwWord from, RwWord to) {
 }
 
 template <class Try>
-bool RwLock::Call::spin(Try attempt) {
-  if (!policy::may_spin()) {
+bool RwLock::Call::spin(uint32_t writers_ahead, Try attempt) {
+  Lease seat;
+  if (!policy::spins_for_rwlock(load().has_sleepers(), writers_ahead) ||
+      !Seating(&lock_).take_seat(seat, Standing::newcomer)) {
     return false;
   }
   const int debt = load_hint(lock_.spin_debt_);
@@ -68,7 +70,8 @@ bool RwLock::Call::block(BlockKind kind, Wait wait, Abandon abandon) {
 // Where readers are preferred, one counts itself while the writer is still there.
 int RwLock::Call::spin_and_sleep_to_read(Deadline deadline, bool& counted) {
   int outcome = EBUSY;
-  if (spin([&] { return (outcome = count_reader(/*under_writer=*/false)) != EBUSY; })) {
+  if (spin(load_hint(lock_.waiting_writers_),
+           [&] { return (outcome = count_reader(/*under_writer=*/false)) != EBUSY; })) {
     return outcome;
   }
   for (bool in_time = true;;) {
@@ -138,7 +141,8 @@ bool RwLock::Call::wait_to_write(Deadline deadline) {
     if (preference_ != Preference::readers) {
       shared(lock_.word_).fetch_or(RwWord::kWriterWaits);
     }
-    return spin([&] { return try_write(0) == Attempt::done; }) || sleep_until_written(deadline);
+    return spin(/*writers_ahead=*/0, [&] { return try_write(0) == Attempt::done; }) ||
+           sleep_until_written(deadline);
   };
   const bool entered = block(BlockKind::write_lock, wait, [&] { stop_waiting_to_write(false); });
   stop_waiting_to_write(entered);

@@ -35,6 +35,13 @@ Nanos gap_in_run() { return any_time(); }
 Spinner patient_spinner(Nanos /*patience*/) { return any_spinner(); }
 Nanos patience_after(Nanos /*run*/) { return any_time(); }
 bool sits_out(Nanos /*patience*/) { return toss(); }
+bool has_many_cpus() { return toss(); }
+int seats_for(Standing /*standing*/) { return static_cast<int>(choose(kMostSpinners + 1)); }
+Nanos longest_spin() { return any_time(); }
+Pace pace_after(Nanos /*absence*/) { return static_cast<Pace>(choose(3)); }
+Nanos rest_of_turn(Nanos /*since_turned_away*/) { return any_time(); }
+Spinner idleness_spinner() { return any_spinner(); }
+bool spins_for_rwlock(bool /*has_sleepers*/, uint32_t /*writers_ahead*/) { return toss(); }
 bool spins_for_signal(uint32_t /*failures*/) { return toss(); }
 bool keeps_cpu(Nanos /*spun*/) { return toss(); }
 bool may_yield() { return toss(); }
