@@ -131,9 +131,9 @@ bool Entrant::stands_back(MarkWord mark) const {
       (waiter_ != nullptr && waiter_->is_real_time())) {
     return false;
   }
-  const NodeTurn* turn = mark.is_inflated() ? &g_monitors.items()[mark.monitor()].turn : nullptr;
-  return is_in_use_elsewhere(lock_, mark.bits(), turn, g_threads.find(mark.thread()),
-                             load_hint(self_.node));
+  const uint8_t verdict = mark.is_inflated() ? g_monitors.items()[mark.monitor()].turn.verdict()
+                                             : NodeTurn::verdict_for(g_threads.find(mark.thread()));
+  return is_in_use_elsewhere(lock_, mark.bits(), verdict, load_hint(self_.node));
 }
 
 bool Entrant::try_enter_politely() {

@@ -46,6 +46,7 @@ class Contender {
   bool block(Deadline deadline);
   bool join_queue();
   bool sit_out();
+  [[nodiscard]] bool awaits_own_node() const;
   bool leave_queue();
   void withdraw_request_under_token();
   void finish(bool taken);
@@ -94,10 +95,14 @@ bool Contender::defers(MutexWord free) const {
 }
 
 bool Contender::stands_back(MutexWord free) {
-  return policy::nodes_take_turns() && free.count == 0 && !is_real_time() &&
-         !seating_.found_no_seat() &&
-         is_in_use_elsewhere(mutex_, free.bits(), waiter_ != nullptr ? &monitor_->turn : nullptr,
-                             last_owner_, load_hint(self_.node));
+  if (!policy::nodes_take_turns() || free.count != 0 || is_real_time() ||
+      seating_.found_no_seat()) {
+    return false;
+  }
+  const uint8_t verdict = waiter_ != nullptr         ? monitor_->turn.verdict()
+                          : may_be_inflated(&mutex_) ? load_hint(mutex_.verdict_)
+                                                     : NodeTurn::verdict_for(last_owner_);
+  return is_in_use_elsewhere(mutex_, free.bits(), verdict, load_hint(self_.node));
 }
 
 // If it leaves the mutex to a run, it has joined the queue behind others.
@@ -276,11 +281,20 @@ bool Contender::sit_out() {
   const auto for_a_while = [](const uint32_t* word, uint32_t expected, Deadline, uint32_t) {
     return futex::wait_for(word, expected, policy::longest_sitting_out());
   };
-  if (!park(self_, *waiter_, {}, for_a_while)) {
-    return false;
+  while (!park(self_, *waiter_, {}, for_a_while)) {
+    if (!awaits_own_node() || !ask_to_be_woken()) {
+      return false;
+    }
   }
   note_waking();
   return true;
+}
+
+// Such a waiter goes on sitting out, once it has asked for a release to look at the queue. Asleep
+// on the mutex, it would be woken by the node whose turn it is, and take the mutex away.
+bool Contender::awaits_own_node() const {
+  return waiter_->load_state() == WaiterState::queued && !load_hint(mutex_.shared_with_glibc_) &&
+         monitor_->turn.excludes(load_hint(self_.node));
 }
 
 // True if others may be left in the queues.

@@ -154,7 +154,7 @@ class [[gnu::may_alias]] Mutex {
   int acquire(const Deadline* deadline, const pid_t* tid) MW_PRIVATE_EXPORT("mutex_acquire");
   int release() MW_PRIVATE_EXPORT("mutex_release");
   void release_to_sleepers();
-  [[nodiscard]] WakeAdvice advice() const;
+  [[nodiscard]] WakeAdvice advice();
   void wake(WakeAdvice advice) const;
 
   // In bias.cpp.
@@ -178,6 +178,7 @@ class [[gnu::may_alias]] Mutex {
   // Hints, as in a mark word, updated without a lock: any value is harmless.
   uint8_t penalty_;
   uint8_t spin_debt_;
+  uint8_t verdict_;  // A copy from its NodeTurn, while it is inflated.
 };
 
 static_assert(sizeof(Mutex) <= sizeof(pthread_mutex_t) &&

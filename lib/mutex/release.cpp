@@ -24,7 +24,7 @@ int Mutex::release() {
   return 0;
 }
 
-WakeAdvice Mutex::advice() const {
+WakeAdvice Mutex::advice() {
   if (!may_be_inflated(this)) {
     return {};
   }
@@ -33,7 +33,12 @@ WakeAdvice Mutex::advice() const {
     guard.leave_word();
   }
   ObjectMonitor* monitor = guard.find();
-  return monitor != nullptr ? monitor->advise_wake(policy::mutex_qmode()) : WakeAdvice{};
+  if (monitor == nullptr) {
+    return {};
+  }
+  const WakeAdvice next = monitor->advise_wake(policy::mutex_qmode());
+  store_hint(verdict_, monitor->turn.verdict());
+  return next;
 }
 
 void Mutex::release_to_sleepers() {

@@ -25,7 +25,9 @@ class NodeTurn {
   void served(const ObjectWaiter& waiter);
 
   // The first `queued` waiter on the exit's node, or null.
-  [[nodiscard]] ObjectWaiter* first_nearby(const WaiterList& list) const;
+  // A search that resumes starts behind the other nodes' waiters that the last one passed over.
+  // That is for EntryList, while it grows only at its end.
+  ObjectWaiter* first_nearby(const WaiterList& list, bool resumes);
 
   // A real-time waiter never waits for its node's turn.
   [[nodiscard]] bool postpones(const ObjectWaiter& waiter) const {
@@ -39,34 +41,39 @@ class NodeTurn {
 
   // Whether contenders on this node should stand back. Needs no lock: a stale answer costs one of
   // them a moment, or the lock one move.
-  [[nodiscard]] bool excludes(Node node) const {
-    const Node settled = load_hint(settled_on_);
-    return settled != kNoNode && settled != node;
+  [[nodiscard]] bool excludes(Node node) const { return excludes(verdict(), node); }
+
+  // The same in a byte, for contenders that have no way to the monitor. Zero excludes nobody.
+  [[nodiscard]] uint8_t verdict() const { return load_hint(settled_on_); }
+  static uint8_t verdict_for(const ThreadRecord* owner) {
+    return owner != nullptr ? in_favour_of(load_hint(owner->node)) : 0;
+  }
+  static bool excludes(uint8_t verdict, Node node) {
+    return verdict != 0 && verdict != in_favour_of(node);
   }
 
  private:
   static constexpr Node kNoNode = kMaxNodes;
   static constexpr uint16_t kOver = UINT16_MAX;  // Of `passes_`.
 
+  static uint8_t in_favour_of(Node node) { return node % UINT8_MAX + 1; }
   [[nodiscard]] bool is_over() const { return passes_ == kOver; }
 
   Nanos began_at_;
+  const ObjectWaiter* passed_over_;  // In EntryList, or null.
   uint16_t passes_;
   Node node_;  // Of the turn's latest exit.
 
   // Set by two passes in a row on one node, so that a rally between two nodes is not slowed.
-  Node settled_on_;
+  uint8_t settled_on_;
 };
 
 // For a contender on `node` that finds a lock free, with this trace. If the lock was last in use on
 // another node, watches it for a moment. True if somebody else takes it meanwhile. An inflated
-// lock has a turn to go by, and any other its last owner.
-bool is_in_use_elsewhere(const Watchable auto& lock, uint64_t trace, const NodeTurn* turn,
-                         const ThreadRecord* last_owner, Node node) {
-  const bool elsewhere = turn != nullptr
-                             ? turn->excludes(node)
-                             : last_owner != nullptr && load_hint(last_owner->node) != node;
-  return elsewhere && changes_within(policy::idle_on_other_node(), lock, trace);
+// lock has its turn's verdict to go by, and any other one in favour of its last owner.
+bool is_in_use_elsewhere(const Watchable auto& lock, uint64_t trace, uint8_t verdict, Node node) {
+  return NodeTurn::excludes(verdict, node) &&
+         changes_within(policy::idle_on_other_node(), lock, trace);
 }
 
 }  // namespace mw

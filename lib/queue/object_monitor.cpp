@@ -169,8 +169,10 @@ ObjectWaiter* ObjectMonitor::next_to_wake(QMode qmode) {
   if (first == nullptr || !turn.postpones(*first)) {
     return first;
   }
-  ObjectWaiter* nearby =
-      next_in_order(qmode, [this](const WaiterList& list) { return turn.first_nearby(list); });
+  const bool appends = qmode != QMode::cxq_first && qmode != QMode::cxq_to_front;
+  ObjectWaiter* nearby = next_in_order(qmode, [&](const WaiterList& list) {
+    return turn.first_nearby(list, appends && &list == &entry_list_);
+  });
   return nearby != nullptr ? nearby : first;
 }
 
@@ -271,7 +273,10 @@ WakeAdvice ObjectMonitor::advise_wake(QMode qmode) {
   if (policy::has_many_cpus() && successor_is_awake(now)) {
     return {};  // On many CPUs, each that was called up would stay to spin.
   }
-  turn.pass(now);
+  // A mutex's successor may be woken many times before it gets in, which is all one pass.
+  if (successor_ == nullptr || !policy::relies_on_successor(now - successor_woken_at_)) {
+    turn.pass(now);
+  }
   const auto is_unanswered = [this](const ObjectWaiter* waiter) {
     return waiter != nullptr && waiter == successor_ && waiter->parker.has_permit();
   };

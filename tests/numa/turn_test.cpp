@@ -164,8 +164,8 @@ TEST_F(Turns, AContenderStandsBackOnlyFromALockThatAnotherNodeIsUsing) {
   }));
   uint64_t word = left_by_owner.bits();
   const auto stands_back_on = [&](Node node) {
-    return is_in_use_elsewhere(Lock{&word}, left_by_owner.bits(), nullptr,
-                               &g_threads[left_by_owner.thread()], node);
+    return is_in_use_elsewhere(Lock{&word}, left_by_owner.bits(),
+                               NodeTurn::verdict_for(&g_threads[left_by_owner.thread()]), node);
   };
   EXPECT_FALSE(stands_back_on(1));
 
