@@ -175,9 +175,10 @@ int straight::pthread_rwlock_clockwrlock(pthread_rwlock_t* lock, clockid_t clock
 }
 
 MW_INTERPOSE(pthread_rwlock_unlock)(pthread_rwlock_t* lock) {
-  return core(lock).fast_unlock(ready_for(lock)) ? 0
-         : glibc::keeps_every_lock()             ? unlock_in_glibc(lock)
-                                                 : finish_unlock(lock);
+  const bool done = core(lock).was_last_read_by(t_ready)
+                        ? core(lock).unlock_as_only_reader(*t_ready)
+                        : core(lock).fast_unlock(ready_for(lock));
+  return done ? 0 : glibc::keeps_every_lock() ? unlock_in_glibc(lock) : finish_unlock(lock);
 }
 
 }  // namespace mw

@@ -21,6 +21,19 @@ int RwLock::Call::count_reader(bool under_writer) {
   }
 }
 
+// Not while a writer waits, which would end the streak anyway.
+void RwLock::Call::count_towards_bias() {
+  if (load_hint(lock_.waiting_writers_) != 0) {
+    return;
+  }
+  const uint32_t reads = load_hint(lock_.reads_in_a_row_);
+  const bool earned = lock_.earns_bias(self_, reads);
+  store_hint(lock_.reads_in_a_row_, earned ? 0 : reads + 1);
+  if (earned) [[unlikely]] {
+    begin_bias();
+  }
+}
+
 int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
   if (published || (is_recorded() && !load().honours(record().displaced))) [[unlikely]] {
     free_record(record());
@@ -34,12 +47,8 @@ int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
     if (is_recorded()) [[unlikely]] {
       ++record().depth;
     }
-    const uint32_t reads = load_hint(lock_.reads_in_a_row_);
-    const bool earned = lock_.earns_bias(self_, reads);
-    store_hint(lock_.reads_in_a_row_, earned ? 0 : reads + 1);
-    if (earned) [[unlikely]] {
-      begin_bias();
-    }
+    store_hint(self_.counted_read, &lock_);
+    count_towards_bias();
     if (load().phase() == ReadBias::on) [[unlikely]] {
       add_to_sieve(lock_.enrolled_, self_.sieve_bits);  // For its next read.
     }

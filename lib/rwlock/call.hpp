@@ -50,6 +50,7 @@ class RwLock::Call {
 
   // In call.cpp.
   int count_reader(bool under_writer);
+  void count_towards_bias();
   bool release_read();
   Attempt try_write(uint64_t for_others);
 

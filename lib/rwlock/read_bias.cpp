@@ -12,9 +12,6 @@ uint32_t g_periods = 0;
 
 // For a counted reader, so no writer holds the lock.
 void RwLock::Call::begin_bias() {
-  if (load_hint(lock_.waiting_writers_) != 0) {
-    return;
-  }
   const RwWord word = load();
   if (word.phase() == ReadBias::draining) {
     finish_draining(word);  // The writer that began it gave up.

@@ -24,6 +24,17 @@ class RwLock {
   [[gnu::always_inline]] inline bool fast_write_lock(const ThreadRecord* self, const pid_t& tid);
   [[gnu::always_inline]] inline bool fast_unlock(ThreadRecord* self);
 
+  // For a caller that has not looked at the lock at all, since a load would fetch its cache line
+  // once to read and again to write. The CAS fails on a lock that glibc runs, if anyone holds it.
+  [[nodiscard]] bool was_last_read_by(const ThreadRecord* self) const {
+    return self != nullptr && load_hint(self->counted_read) == this &&
+           shared(self->home(&word_).object).load(kRelaxed) != name();
+  }
+  bool unlock_as_only_reader(ThreadRecord& self) {
+    store_hint(self.counted_read, nullptr);
+    return mw_internal_cas(&word_, RwWord(0).plus_readers(1).bits(), 0);
+  }
+
   int read_lock(Preference preference, bool published, const Deadline* deadline)
       MW_PRIVATE_EXPORT("read_lock");
   int write_lock(Preference preference, const Deadline* deadline) MW_PRIVATE_EXPORT("write_lock");
@@ -84,6 +95,7 @@ bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
       return false;
     }
     store_hint(reads_in_a_row_, reads + 1);
+    store_hint(self->counted_read, this);
     return true;
   }
   LockRecord& record = self->home(&word_);

@@ -45,7 +45,8 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   uintptr_t window;      // The biased mutex that it is entering or leaving right now, or 0.
   int32_t until_sample;  // Releases of mutexes until the next one that counts towards a bias.
 
-  uint64_t sieve_bits;  // Of its id.
+  const void* counted_read;  // A hint: the read-write lock on which it last counted itself.
+  uint64_t sieve_bits;       // Of its id.
   ThreadId id;
   Epoch fenced;  // Biases of older epochs have had their handshake.
   uint32_t fork_generation;
