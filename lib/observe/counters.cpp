@@ -5,7 +5,7 @@
 
 namespace mw {
 
-constinit std::array<CounterShard, 32> g_counters{};
+constinit std::array<CounterShard, 128> g_counters{};
 
 void count(Counter counter) {
   CounterShard& shard = g_counters[t_self != nullptr ? t_self->id % g_counters.size() : 0];

@@ -12,7 +12,7 @@ namespace mw {
 struct alignas(kCacheLine) CounterShard {
   std::array<uint64_t, kCounterNames.size()> counts;
 };
-extern std::array<CounterShard, 32> g_counters;
+extern std::array<CounterShard, 128> g_counters;
 
 void count(Counter counter) MW_PRIVATE_EXPORT("count");
 uint64_t total(Counter counter);
