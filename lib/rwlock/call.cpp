@@ -72,8 +72,11 @@ RwLock::Call::Attempt RwLock::Call::try_write(uint64_t for_others) {
       }
       continue;
     }
-    const bool others = for_others != 0 && shared(lock_.waiting_writers_).load() > 1;
-    if (change(word, word.with(RwWord::kWriter | (others ? for_others : 0)))) {
+    if (change(word, word.with(RwWord::kWriter))) {
+      // Counted only now: a word recurs, so a count from before the CAS may be of another time.
+      if (for_others != 0 && shared(lock_.waiting_writers_).load() > 1) {
+        shared(lock_.word_).fetch_or(for_others);
+      }
       return Attempt::done;
     }
   }
