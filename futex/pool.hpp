@@ -63,8 +63,9 @@ class ChunkTable {
   static constexpr Handle kNear = std::min<Handle>(kChunks, 128);
   static constexpr Handle kPerPage = kChunkSize / sizeof(void*);
 
-  // Pairs with the CAS that stored the pointer.
-  static constexpr auto acquire = [](auto* const& entry) { return shared(entry).load(kAcquire); };
+  // Pairs with the CAS that stored the pointer. It is sequentially consistent, so that a scan which
+  // follows a store finds every item whose own thread has missed that store.
+  static constexpr auto acquire = [](auto* const& entry) { return shared(entry).load(); };
 
   template <class Load>
   [[gnu::always_inline]] T* const* entry_for(Handle index, Load load) const {
