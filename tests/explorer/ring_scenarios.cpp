@@ -12,11 +12,13 @@ namespace {
 class EventLoop {
  public:
   explicit EventLoop(Object& object) : object_(object) {
-    const auto get_sqe = [](io_uring* ring, unsigned /*room*/) {
+    mw_internal_uring_calls calls{};
+    calls.get_sqe = [](io_uring* ring, unsigned /*room*/) {
       return reinterpret_cast<sim::Ring*>(ring)->get_sqe();
     };
+    calls.finds_drain = [](const io_uring* /*ring*/, unsigned* /*searched_to*/) { return false; };
     CHECK(mw_internal_uring_create_v2(&loop_, reinterpret_cast<io_uring*>(&ring_),
-                                      one_in(2) ? MW_URING_EVENTFD : 0, get_sqe) == 0);
+                                      one_in(2) ? MW_URING_EVENTFD : 0, &calls) == 0);
   }
   ~EventLoop() { CHECK(mw_uring_destroy(loop_) == 0); }
   EventLoop(const EventLoop&) = delete;
