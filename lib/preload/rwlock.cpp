@@ -175,9 +175,7 @@ int straight::pthread_rwlock_clockwrlock(pthread_rwlock_t* lock, clockid_t clock
 }
 
 MW_INTERPOSE(pthread_rwlock_unlock)(pthread_rwlock_t* lock) {
-  const bool done = core(lock).was_last_read_by(t_ready)
-                        ? core(lock).unlock_as_only_reader(*t_ready)
-                        : core(lock).fast_unlock(ready_for(lock));
+  const bool done = core(lock).fast_unlock(t_ready, [lock] { return is_plain(lock); });
   return done ? 0 : glibc::keeps_every_lock() ? unlock_in_glibc(lock) : finish_unlock(lock);
 }
 

@@ -22,18 +22,8 @@ class RwLock {
   // as for a monitor.
   [[gnu::always_inline]] inline bool fast_read_lock(ThreadRecord* self, bool& published);
   [[gnu::always_inline]] inline bool fast_write_lock(const ThreadRecord* self, const pid_t& tid);
-  [[gnu::always_inline]] inline bool fast_unlock(ThreadRecord* self);
-
-  // For a caller that has not looked at the lock at all, since a load would fetch its cache line
-  // once to read and again to write. The CAS fails on a lock that glibc runs, if anyone holds it.
-  [[nodiscard]] bool was_last_read_by(const ThreadRecord* self) const {
-    return self != nullptr && load_hint(self->counted_read) == this &&
-           shared(self->home(&word_).object).load(kRelaxed) != name();
-  }
-  bool unlock_as_only_reader(ThreadRecord& self) {
-    store_hint(self.counted_read, nullptr);
-    return mw_internal_cas(&word_, RwWord(0).plus_readers(1).bits(), 0);
-  }
+  template <class IsOurs>
+  [[gnu::always_inline]] inline bool fast_unlock(ThreadRecord* self, IsOurs is_ours);
 
   int read_lock(Preference preference, bool published, const Deadline* deadline)
       MW_PRIVATE_EXPORT("read_lock");
@@ -95,11 +85,13 @@ bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
       return false;
     }
     store_hint(reads_in_a_row_, reads + 1);
-    store_hint(self->counted_read, this);
+    if (seen.readers() != 0) {  // Or else the line is likely to stay here.
+      store_hint(self->counted_read, this);
+    }
     return true;
   }
   LockRecord& record = self->home(&word_);
-  if (shared(record.object).load(kRelaxed) != 0 || !self->may_use_bias() ||
+  if (shared(record.object).load(kRelaxed) != 0 ||
       !Sieve(shared(enrolled_).load(kAcquire)).has(self->sieve_bits)) [[unlikely]] {
     return false;
   }
@@ -121,19 +113,28 @@ bool RwLock::fast_write_lock(const ThreadRecord* self, const pid_t& tid) {
 }
 
 // Guesses the word of a lock that is not biased, since loading it so soon after a CAS would stall.
-bool RwLock::fast_unlock(ThreadRecord* self) {
+//
+// A counted reader does not even ask `is_ours`, whose load would fetch the cache line once to read
+// and again to write. If its hint is stale and the lock is glibc's by now, the CAS fails, as the
+// low half of a lock that is held there is never zero.
+template <class IsOurs>
+bool RwLock::fast_unlock(ThreadRecord* self, IsOurs is_ours) {
   if (self == nullptr) [[unlikely]] {
     return false;
   }
   LockRecord& record = self->home(&word_);
   if (shared(record.object).load(kRelaxed) != name()) {
-    if (shared(writer_).load(kRelaxed) == 0) {
-      return mw_internal_cas(&word_, RwWord(0).plus_readers(1).bits(), 0);
+    if (load_hint(self->counted_read) == this) [[unlikely]] {
+      store_hint(self->counted_read, nullptr);
+    } else if (!is_ours()) [[unlikely]] {
+      return false;
+    } else if (shared(writer_).load(kRelaxed) != 0) {
+      shared(writer_).store(0, kRelaxed);
+      return mw_internal_cas(&word_, RwWord::kWriter, 0);
     }
-    shared(writer_).store(0, kRelaxed);
-    return mw_internal_cas(&word_, RwWord::kWriter, 0);
+    return mw_internal_cas(&word_, RwWord(0).plus_readers(1).bits(), 0);
   }
-  return record.depth == 0 && leave_by_bias(record, name(), [&] {
+  return is_ours() && record.depth == 0 && leave_by_bias(record, name(), [&] {
            return RwWord(shared(word_).load(kRelaxed)).bias() == record.displaced &&
                   self->may_use_bias();
          });
