@@ -100,8 +100,9 @@ bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
   MW_INTERNAL_COMPILER_BARRIER();
   published = true;
   // Acquires the last write. A signal handler may have used the record between the two stores.
-  return RwWord(shared(word_).load(kAcquire)).bias() == seen.bias() &&
-         record.displaced == seen.bias() && self->may_use_bias();
+  return MW_INTERNAL_LIKELY(RwWord(shared(word_).load(kAcquire)).bias() == seen.bias()) &&
+         MW_INTERNAL_LIKELY(record.displaced == seen.bias()) &&
+         MW_INTERNAL_LIKELY(self->may_use_bias());
 }
 
 bool RwLock::fast_write_lock(const ThreadRecord* self, const pid_t& tid) {
@@ -123,7 +124,7 @@ bool RwLock::fast_unlock(ThreadRecord* self, IsOurs is_ours) {
     return false;
   }
   LockRecord& record = self->home(&word_);
-  if (shared(record.object).load(kRelaxed) != name()) {
+  if (MW_INTERNAL_USUALLY(shared(record.object).load(kRelaxed) != name())) {
     if (load_hint(self->counted_read) == this) [[unlikely]] {
       store_hint(self->counted_read, nullptr);
     } else if (!is_ours()) [[unlikely]] {
@@ -134,9 +135,11 @@ bool RwLock::fast_unlock(ThreadRecord* self, IsOurs is_ours) {
     }
     return mw_internal_cas(&word_, RwWord(0).plus_readers(1).bits(), 0);
   }
-  return is_ours() && record.depth == 0 && leave_by_bias(record, name(), [&] {
-           return RwWord(shared(word_).load(kRelaxed)).bias() == record.displaced &&
-                  self->may_use_bias();
+  return MW_INTERNAL_LIKELY(is_ours()) && MW_INTERNAL_LIKELY(record.depth == 0) &&
+         leave_by_bias(record, name(), [&] {
+           return MW_INTERNAL_LIKELY(RwWord(shared(word_).load(kRelaxed)).bias() ==
+                                     record.displaced) &&
+                  MW_INTERNAL_LIKELY(self->may_use_bias());
          });
 }
 
