@@ -192,15 +192,18 @@ static_assert(sizeof(Mutex) <= sizeof(pthread_mutex_t) &&
 // here: a revoker changes the token and then runs the safepoint handshake, so either it sees the
 // window or this load sees its change. A signal handler finds its thread's window open, and has to
 // do without a bias.
+//
+// The first store has nothing of its own to release. A revoker that reads it still acquires the
+// window before, since it follows that one's release at the same address.
 template <class Move>
 bool Mutex::in_window(ThreadRecord* self, Move move) {
   if (self == nullptr || shared(self->window).load(kRelaxed) != 0) [[unlikely]] {
     return false;
   }
-  shared(self->window).store(untagged(this), kRelease);
+  shared(self->window).store(untagged(this), kRelaxed);
   MW_INTERNAL_COMPILER_BARRIER();
   const bool moved = MW_INTERNAL_LIKELY(shared(bias_).load(kRelaxed) == token_for(*self)) && move();
-  shared(self->window).store(0, kRelease);  // Either store pairs with the load in end_bias().
+  shared(self->window).store(0, kRelease);  // Pairs with the load in end_bias().
   return moved;
 }
 

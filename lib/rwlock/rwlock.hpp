@@ -96,7 +96,9 @@ bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
     return false;
   }
   shared(record.displaced).store(seen.bias(), kRelaxed);
-  shared(record.object).store(name(), kRelease);  // Pairs with a writer's scan.
+  MW_INTERNAL_COMPILER_BARRIER();
+  // If the check below passes, the handshake shows a writer both stores. If not, neither counts.
+  shared(record.object).store(name(), kRelaxed);
   MW_INTERNAL_COMPILER_BARRIER();
   published = true;
   // Acquires the last write. A signal handler may have used the record between the two stores.

@@ -96,8 +96,8 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   // Called by `caller` when this thread gains or loses a lock that has no lock record.
   void count_unrecorded(const ThreadRecord& caller, int change) {
     if (&caller == this) {
-      // Released to the scan for a record to reuse.
-      shared(unrecorded_holds).store(shared(unrecorded_holds).load(kRelaxed) + change, kRelease);
+      // Others rely on it only once this thread has gone, and the kernel orders that.
+      shared(unrecorded_holds).store(shared(unrecorded_holds).load(kRelaxed) + change, kRelaxed);
     } else {
       shared(unrecorded_holds_by_others).fetch_add(change);
     }
