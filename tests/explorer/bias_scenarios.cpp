@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "lib/api/settings.hpp"
+#include "lib/preload/mutex.hpp"
 #include "lib/thread/thread_record.hpp"
 #include "tests/explorer/object.hpp"
 #include "tests/explorer/pthread_objects.hpp"
@@ -69,6 +70,85 @@ void take_two_from_their_owner() {
 SCENARIO(mutex_biases_revoked_together) { take_two_from_their_owner<TestMutex>(); }
 
 SCENARIO(monitor_biases_revoked_together) { take_two_from_their_owner<ObjectAsMutex>(); }
+
+// A contender that is slow to take the word must not get it under a later grant.
+SCENARIO(mutex_biased_again_and_again) {
+  bias_at_first_use();
+  set_option(Option::bias_after, one_of({0, 1}));
+  const Scoped<TestMutex> mutex;
+  const auto visit = [&](int times) {
+    for (; times > 0; --times) {
+      mutex->lock();
+      const uint64_t bias =
+          shared(*reinterpret_cast<uint64_t*>(&mutex->mutex.__data.__list)).load();
+      const Token token(bias ^ untagged(&*mutex));
+      const ThreadRecord* favoured = bias % 2 != 0 ? favoured_by(token) : nullptr;
+      CHECK(favoured == nullptr || favoured == t_self || favoured->bias().bits() != token.bits());
+      mutex->unlock();
+    }
+  };
+  Crew crew;
+  crew.add(between(1, 3), [&] { visit(between(1, 4)); });
+  visit(between(4, 24));
+  crew.join();
+  withdraw_all_tokens();
+  mutex->lock();
+  CHECK(!as_ours(&mutex->mutex).has_token());  // Or it would stay on its slow paths.
+  mutex->unlock();
+  mutex->retire();
+}
+
+// Rule 1 of mutex.hpp. A thread that misses the token can take the mutex after a foreign unlock.
+SCENARIO(mutex_bias_outlives_its_hold) {
+  bias_at_first_use();
+  const Scoped<TestMutex> mutex;
+  const Mutex& ours = as_ours(&mutex->mutex);
+  const Scoped<TestMutex> own;
+  Cue released;
+  Crew crew;
+  crew.add([&] {
+    own->visit();  // A thread's first call takes the slow path.
+    released.await();
+    mutex->lock();
+  });
+  mutex->visit();
+  mutex->lock();
+  crew.add([&] {
+    mutex->unlock();
+    released.give();
+  });
+  crew.join();
+  const bool had_token = ours.has_token();
+  mutex->unlock();
+  CHECK(!had_token || ours.load() == MutexWord{});
+  mutex->retire();
+  own->retire();
+}
+
+// Rule 3, for a contender that gives up while a grant overtakes it.
+SCENARIO(mutex_biased_past_an_impatient_contender) {
+  bias_at_first_use();
+  const Scoped<TestMutex> mutex;
+  const Mutex& ours = as_ours(&mutex->mutex);
+  current_thread();
+  mutex->lock();
+  Crew crew;
+  crew.add([&] {
+    const Soon soon;
+    if (interposed_pthread_mutex_clocklock(&mutex->mutex, soon.clock, &soon.time) == 0) {
+      mutex->unlock();
+    }
+  });
+  for (int steps = between(0, 60); steps > 0; --steps) {
+    CHECK(ours.load().lock != MutexWord::kFree);
+  }
+  mutex->unlock();
+  mutex->lock();
+  crew.join();
+  CHECK(!ours.has_token() || ours.load().lock == MutexWord::kHeld);
+  mutex->unlock();
+  mutex->retire();
+}
 
 SCENARIO(rwlock_bias_revoked) {
   bias_at_first_use();

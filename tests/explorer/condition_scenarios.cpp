@@ -147,6 +147,32 @@ SCENARIO(condition_freed_after_broadcast) {
   event->retire();
 }
 
+// A waiter that is cancelled as it is signalled has to pass that on without the condition.
+SCENARIO(cancellation_meets_a_freed_condition) {
+  const Scoped<Event> event;
+  Crew crew;
+  const auto victim = crew.add([&] {
+    event->lock();
+    with_cleanup([](void* held) { static_cast<Event*>(held)->unlock(); }, &*event,
+                 [&] {
+                   while (!event->done) {
+                     event->happened->wait(*event);
+                   }
+                   return true;
+                 });
+    event->unlock();
+  });
+  world::dawdle();
+  event->lock();
+  event->done = true;
+  event->happened->broadcast();
+  world::cancel(victim);
+  event->free_condition();
+  event->unlock();
+  crew.join();
+  event->retire();
+}
+
 // The signaller is still inside its call, and does not hold the mutex.
 SCENARIO(condition_freed_by_its_waiter) {
   const Scoped<Event> event;

@@ -85,6 +85,7 @@ SCENARIO_OF_COST(fork_with_a_monitor, kCostOfFork) {
   });
   const bool held = one_in(2) && object->enter_somehow();
   fork_soon(!one_in(4), [&] {
+    CHECK(one_in(2) || mw_hash(&object->monitor) != 0);
     if (!held && (one_in(4) || mw_try_enter(&object->monitor) != 0)) {
       return contend_for_new(*object);
     }

@@ -18,6 +18,7 @@ namespace mw::sim {
 namespace {
 
 constexpr uint32_t kScanLength = 5;
+constexpr uint32_t kMostPlainAccesses = 10'000'000;
 constexpr size_t kCellSize = sizeof(uint64_t);
 
 struct Cell {
@@ -43,6 +44,7 @@ struct Memory {
   std::array<uint32_t, kMaxThreads> idle_loads{};  // In a row.
   std::unordered_map<uintptr_t, Cell> cells{};
   std::vector<Access> forbidden{};
+  uint32_t plain_accesses = 0;
   Step step{};  // The running thread's. No other runs between begin() and finish().
 };
 
@@ -216,6 +218,9 @@ void abandon_update(const Access& access) {
 void plain_access(const Access& access, bool writes) {
   if (!is_in_arena(access.address) || g_running == nullptr) {
     return;
+  }
+  if (++g_memory.plain_accesses > kMostPlainAccesses) {
+    world::fail("a thread runs for ever, at " + source_of(access.site));
   }
   before_other_access(access);
   check_allowed(access);

@@ -1,7 +1,9 @@
 #include <csignal>
 
+#include "lib/api/settings.hpp"
 #include "lib/thread/thread_record.hpp"
 #include "tests/explorer/object.hpp"
+#include "tests/explorer/pthread_objects.hpp"
 
 namespace mw::test {
 namespace {
@@ -93,6 +95,26 @@ SCENARIO(monitor_several_locks) {
   for (const auto& object : objects) {
     object->retire();
   }
+}
+
+// An ObjectMonitor goes to a mutex, whose queues have another lock, while an exit still visits it.
+SCENARIO(monitor_beside_a_mutex) {
+  const Scoped<Object> object;
+  const Scoped<TestMutex> mutex;
+  set_option(Option::bias, 0);
+  const auto work = [&] {
+    for (int visits = between(1, 2); visits > 0; --visits) {
+      object->visit();
+    }
+    mutex->visit();
+    mutex->visit();
+  };
+  Crew crew;
+  crew.add(between(2, 4), work);
+  work();
+  crew.join();
+  object->retire();
+  mutex->retire();
 }
 
 // New threads take over the records, and so the biases, of those that have ended.

@@ -161,12 +161,15 @@ void wait_as_glibc_does(TestMutex& held) {
 
 SCENARIO(mutex_shared_with_glibc) {
   const Scoped<TestMutex> mutex;
+  const Scoped<bool> was_shared;
   const auto work = [&] {
     for (int visits = between(1, 4); visits > 0; --visits) {
       if (mutex->lock_somehow()) {
         if (one_in(3)) {
           wait_as_glibc_does(*mutex);
+          *was_shared = true;
         }
+        CHECK(!*was_shared || !as_ours(&mutex->mutex).has_token());
         mutex->data.write();
         mutex->unlock();
       }

@@ -1,4 +1,7 @@
-"""Mistakes that someone could well make in the runtime, each as one replacement of text."""
+"""Mistakes that someone could well make in the runtime. audit_orderings.py has those of ordering.
+
+Each replaces one expression, or else whole statements that declare nothing for later use.
+"""
 
 from typing import NamedTuple
 
@@ -11,167 +14,260 @@ class Fault(NamedTuple):
     wrong: str
 
 
-# Headers come last, since each of them costs a whole build.
+def faults_in(file: str, scenarios: str, **faults: tuple[str, str]) -> list[Fault]:
+    return [Fault(name.replace("_", "-"), scenarios, file, *it) for name, it in faults.items()]
+
+
 FAULTS = [
-    Fault(
-        "barrier-missing-from-handshake",
-        "monitor",
+    *faults_in(
         "futex/safepoint.cpp",
-        "if (!fence_all_threads()) {\n    outwait_stores([&]",
-        "if (!handshakes_are_cheap()) {\n    outwait_stores([&]",
+        "monitor",
+        barrier_missing_from_handshake=(
+            "return fence_all_threads() ? std::optional(Handshake::by_fence) : std::nullopt;",
+            "return Handshake::by_fence;",
+        ),
     ),
-    Fault(
-        "barrier-missing-before-reader-scan",
+    *faults_in(
+        "lib/bias/bias.cpp",
         "rwlock",
+        barrier_missing_before_reader_scan=("!fence_all_threads()", "false"),
+    ),
+    *faults_in(
         "lib/bias/bias.cpp",
-        "handshake_with_all();",
-        "",
-    ),
-    Fault(
-        "revoker-does-not-end-epoch",
         "monitor",
-        "lib/bias/bias.cpp",
-        "Token(owner.id, epoch + 1)",
-        "Token(owner.id, epoch)",
+        revoker_does_not_end_epoch=("Token(owner.id, epoch + 1)", "Token(owner.id, epoch)"),
+        revoker_trusts_epoch_before_its_handshake=(
+            "epoch < shared(owner.fenced).load()",
+            "epoch < owner.bias().epoch()",
+        ),
+        grant_ignores_veto=("shared(vetoes_on(lock)).load() <= 0", "true"),
     ),
-    Fault(
-        "revoker-ignores-leaving-owner",
-        "monitor",
-        "lib/monitor/revocation.cpp",
-        "&& !owner->has_vanished()",
-        "&& owner->has_vanished()",
-    ),
-    Fault(
-        "revoker-skips-current-epoch",
-        "monitor",
-        "lib/bias/bias.cpp",
-        "epoch < shared(owner.fenced)",
-        "epoch <= shared(owner.fenced)",
-    ),
-    Fault(
-        "owner-ignores-revokers-grant",
-        "monitor",
-        "lib/monitor/entry.cpp",
-        "if (was_granted(self, mark)) {",
-        "if (!mark.is_inflated() && was_granted(self, mark)) {",
-    ),
-    Fault(
-        "wake-up-dropped-when-release-fails",
-        "monitor",
-        "lib/monitor/inflation.cpp",
-        "const bool responds = next.wake();",
-        "const bool responds = next.kind != Successor::Kind::heir || next.wake();",
-    ),
-    Fault(
-        "wake-up-dropped-by-time-out",
-        "monitor",
-        "lib/monitor/entrant.cpp",
-        "if (mark.is_vacant() && take_vacant(mark)) {",
-        "if (mark.is_vacant()) {\n      return false;\n    }\n    if (take(mark)) {",
-    ),
-    Fault(
-        "monitor-ignores-veto",
-        "monitor_taken",
-        "lib/bias/bias.cpp",
-        "shared(vetoes_on(lock)).load() <= 0",
-        "(shared(vetoes_on(lock)).load() <= 0 || true)",
-    ),
-    Fault(
-        "mutex-revoker-ignores-window",
-        "mutex",
-        "lib/mutex/bias.cpp",
-        "&& !favoured->has_gone()",
-        "&& favoured->has_gone()",
-    ),
-    Fault(
-        "mutex-sleeper-takes-it-as-held",
-        "mutex",
-        "lib/mutex/contender.cpp",
-        "answers_for_sleepers_ ? MutexWord::kContended : MutexWord::kHeld",
-        "MutexWord::kHeld",
-    ),
-    Fault(
-        "mutex-wake-up-only-as-steered",
-        "mutex",
-        "lib/mutex/release.cpp",
-        "if (steered || futex::wake(futex_word()) || called_up)",
-        "if (steered || (advice.waiter == nullptr && futex::wake(futex_word())) || called_up)",
-    ),
-    Fault(
-        "mutex-grant-overwrites-contended",
-        "mutex",
-        "lib/mutex/bias.cpp",
-        "if (!change(held(), idle())) {",
-        "if (!change(load(), idle())) {",
-    ),
-    Fault(
-        "wake-up-dropped-by-interrupt",
-        "monitor",
-        "lib/monitor/wait_set.cpp",
-        "if (in_time && !is_interrupted(self)) {",
-        "if (in_time && !(waiter.parker.has_permit() && is_interrupted(self))) {",
-    ),
-    Fault(
-        "wake-up-dropped-by-cancellation",
-        "cancellation",
-        "lib/condition/condition.cpp",
-        "dismiss_waiters_on(&condition_);",
-        "dismiss_waiters_on(this);",
-    ),
-    Fault(
-        "wake-up-dropped-by-writers-time-out",
-        "rwlock",
-        "lib/rwlock/waiting.cpp",
-        "futex::wake(futex_word(), futex::kEveryone, RwWord::kWritersSleep);",
-        "",
-    ),
-    Fault(
-        "signal-reported-as-time-out",
-        "condition",
-        "lib/condition/condition.cpp",
-        "return leave() || in_time;",
-        "leave();\n    return in_time;",
-    ),
-    Fault(
-        "signal-does-not-release",
-        "condition",
-        "lib/condition/condition.cpp",
-        "become(WaiterState::signalled, kRelease)",
-        "become(WaiterState::signalled, kRelaxed)",
-    ),
-    Fault(
-        "late-access-to-mutex",
-        "mutex",
-        "lib/mutex/release.cpp",
-        "  wake(next);",
-        "  if (load().lock != MutexWord::kContended) {\n    wake(next);\n  }",
-    ),
-    Fault(
-        "late-access-to-condition",
-        "condition",
-        "lib/condition/condition.cpp",
-        "waiter = next;\n  }\n",
-        "waiter = next;\n  }\n  if (all) {\n    drain();\n  }\n",
-    ),
-    Fault(
-        "entrant-queues-on-reused-monitor",
-        "monitor",
-        "lib/monitor/entrant.cpp",
-        "if (!lock_.load().names_monitor(monitor.handle)) {",
-        "if (!mark.names_monitor(monitor.handle)) {",
-    ),
-    Fault(
-        "deflation-overwrites-cxq",
-        "monitor",
-        "lib/queue/object_monitor.cpp",
-        "cas(cxq_, empty, with_head(empty, kClosed))",
-        "(shared(cxq_).store(with_head(empty, kClosed)), true)",
-    ),
-    Fault(
-        "biased-exit-is-not-announced",
-        "monitor",
+    *faults_in(
         "lib/include/markword/internal/fast_path.h",
-        "(uintptr_t)word | MW_INTERNAL_LEAVING",
-        "(uintptr_t)word",
+        "monitor",
+        biased_exit_is_not_announced=("(uintptr_t)word | MW_INTERNAL_LEAVING", "(uintptr_t)word"),
+        biased_exit_releases_before_comparing=(
+            "(uintptr_t)word | MW_INTERNAL_LEAVING",
+            "(uintptr_t)0",
+        ),
+        token_loaded_before_publishing=(
+            "MW_INTERNAL_STORE(record->object, object, __ATOMIC_RELAXED);",
+            """*token = MW_INTERNAL_LOAD(self->token, __ATOMIC_RELAXED);
+            MW_INTERNAL_STORE(record->object, object, __ATOMIC_RELAXED);
+            return MW_INTERNAL_LOAD(*word, __ATOMIC_RELAXED);""",
+        ),
+    ),
+    *faults_in(
+        "lib/monitor/revocation.cpp",
+        "monitor",
+        revoker_ignores_leaving_owner=("note.leaving", "false"),
+    ),
+    *faults_in(
+        "lib/monitor/entry.cpp",
+        "monitor",
+        owner_ignores_revokers_grant=("was_granted(self, mark)", "false"),
+    ),
+    *faults_in(
+        "lib/monitor/entrant.cpp",
+        "monitor",
+        entrant_queues_on_reused_monitor=("!lock_.load().names_monitor(monitor.handle)", "false"),
+        successor_enters_quietly=(
+            "mark.needs_attention() || waiter_ != nullptr",
+            "mark.needs_attention()",
+        ),
+        entrant_times_out_quietly=("return ask_for_exit();", "return false;"),
+        grant_taken_without_queue_lock=(
+            "waiter_ != nullptr && waiter_->load_state() == WaiterState::granted",
+            "({ if (waiter_ != nullptr && waiter_->load_state() == WaiterState::granted) {"
+            "monitor_->remove_entrant(*waiter_);"
+            "give_back_waiter(self_, *std::exchange(waiter_, nullptr)); return true; } false; })",
+        ),
+    ),
+    *faults_in(
+        "lib/monitor/inflation.cpp",
+        "monitor",
+        wake_up_dropped_when_release_fails=(
+            "reserves |= next.reserves;",
+            """reserves |= next.reserves;
+            if (next.kind == Successor::Kind::thread && lock.load() != mark) { continue; }""",
+        ),
+        exit_releases_despite_attention=(
+            "release(self, lock, mark, vacant)",
+            "release(self, lock, lock.load(), vacant)",
+        ),
+        exit_clears_attention_after_looking=(
+            "monitor.note_whether_wanted();",
+            "monitor.note_whether_wanted(); mark = clear_attention(lock);",
+        ),
+        exit_touches_released_monitor=(
+            "wake_until_one_responds(monitor, visit, next);",
+            "wake_until_one_responds(monitor, visit, next); static_cast<void>(lock.load());",
+        ),
+        exit_searches_any_opening=("!ObjectMonitor::is_same_opening(cxq, visit.cxq)", "false"),
+        exit_wakes_only_one=("!next.wake()", "(static_cast<void>(next.wake()), false)"),
+        exit_relies_on_successor_that_was_not_asleep=("monitor.stop_relying_on(next.waiter);", ""),
+        exit_relies_on_heir_that_was_not_asleep=("monitor.stop_relying_on(not_asleep);", ""),
+        exit_grants_to_heir_that_was_not_asleep=(
+            "not_asleep = responds ? nullptr : next.waiter;",
+            """heir = next.kind == Successor::Kind::heir ? next.waiter : nullptr;
+            not_asleep = responds || heir != nullptr ? nullptr : next.waiter;""",
+        ),
+    ),
+    *faults_in(
+        "lib/monitor/wait_set.cpp",
+        "monitor",
+        wake_up_dropped_by_interrupt=(
+            "in_time && !is_interrupted(self)",
+            "in_time && !(waiter.parker.has_permit() && is_interrupted(self))",
+        ),
+    ),
+    *faults_in(
+        "lib/queue/object_monitor.cpp",
+        "monitor",
+        openings_are_not_counted=("Cxq{1} << 32", "Cxq{0}"),
+        exit_relies_on_parked_successor=("successor_->load_state() == WaiterState::woken", "true"),
+        deflation_overwrites_cxq=(
+            "cas(cxq_, empty, with_head(empty, kClosed))",
+            "shared(cxq_).store(with_head(empty, kClosed)), true",
+        ),
+    ),
+    *faults_in(
+        "lib/queue/object_monitor.cpp",
+        "fork",
+        child_keeps_parents_queues=("      reopen();", ""),
+    ),
+    *faults_in(
+        "futex/queue_lock.cpp",
+        "fork",
+        child_waits_for_parents_queue_lock=("fork_generation() << 1", "2U"),
+    ),
+    *faults_in(
+        "lib/mutex/mutex.hpp",
+        "mutex",
+        mutex_entered_without_idle_mark=(
+            "shared(word_).load(kRelaxed) != idle().bits()",
+            "static_cast<uint32_t>(shared(word_).load(kRelaxed)) != 0",
+        ),
+        mutex_idles_without_mark=("shared(idle_mark_).load(kRelaxed)", "0U"),
+        mutex_token_loaded_before_announcing=(
+            "shared(self->window).store(untagged(this), kRelaxed);",
+            """const bool good = shared(bias_).load(kRelaxed) == token_for(*self);
+            shared(self->window).store(untagged(this), kRelaxed);
+            const bool moved = good && move();
+            shared(self->window).store(0, kRelease);
+            return moved;""",
+        ),
+        mutex_token_releases_anothers_hold=(
+            "owner() != *caller.tid",
+            "checks && owner() != *caller.tid",
+        ),
+    ),
+    *faults_in(
+        "lib/mutex/bias.cpp",
+        "mutex",
+        mutex_revoker_ignores_window=("shared(favoured->window).load() == untagged(this)", "false"),
+        mutex_revoker_skips_handshake=("end_biases(*favoured, token, this, LockType::mutex);", ""),
+        mutex_owner_keeps_stale_token=(
+            "veto.raise();",
+            "if (Token(bias ^ untagged(this)).thread() == self.id) { return true; } veto.raise();",
+        ),
+        mutex_grant_overwrites_contended=("change(held(), idle())", "change(load(), idle())"),
+        mutex_reuses_idle_mark=("std::max(idle().count + 2, 2U)", "2U"),
+        mutex_idles_before_storing_token=(
+            "is_token(streak) || !cas(bias_, streak, token)",
+            "({ shared(idle_mark_).store(idle().count + 2, kRelaxed);"
+            "if (change(held(), idle())) { cas(bias_, streak, token); return true; } true; })",
+        ),
+        mutex_biased_after_sharing=("shared(shared_with_glibc_).load(kRelaxed)", "false"),
+        mutex_shared_with_its_bias=("!end_bias(current_or_stand_in(), veto)", "false"),
+    ),
+    *faults_in(
+        "lib/mutex/bias.cpp",
+        "fork",
+        mutex_revoker_waits_for_vanished_window=("!favoured->has_gone()", "true"),
+    ),
+    *faults_in(
+        "lib/mutex/contender.cpp",
+        "mutex",
+        mutex_sleeper_takes_it_as_held=(
+            "answers_for_sleepers_ ? MutexWord::kContended : MutexWord::kHeld",
+            "MutexWord::kHeld",
+        ),
+        mutex_sleeper_ignores_token=("!mutex_.has_token()", "true"),
+        mutex_bias_ended_before_loading_word=(
+            "mutex_.change(word, {lock, mutex_.held().count})",
+            "({ const MutexWord now = mutex_.load();"
+            "now.lock == MutexWord::kFree && mutex_.change(now, {lock, mutex_.held().count}); })",
+        ),
+        mutex_times_out_quietly=("mutex_.wake(others ? mutex_.advice() : WakeAdvice{});", ""),
+        mutex_left_contended_under_token=("    withdraw_request_under_token();", ""),
+        mutex_reservation_never_ends=(
+            "policy::honours_mutex_reservation(free.reserved_for(rough_now()))",
+            "true",
+        ),
+    ),
+    *faults_in(
+        "lib/mutex/release.cpp",
+        "mutex",
+        mutex_wake_up_only_as_steered=(
+            "futex::wake(futex_word())",
+            "advice.waiter == nullptr && futex::wake(futex_word())",
+        ),
+        late_access_to_mutex=("  wake(next);", "static_cast<void>(load()); wake(next);"),
+    ),
+    *faults_in(
+        "lib/condition/condition.cpp",
+        "cancellation",
+        wake_up_dropped_by_cancellation=("dismiss_waiters_on(&condition_);", ""),
+        cancelled_waiter_signals_again=(
+            "dismiss_waiters_on(&condition_);",
+            "condition_.wake(false);",
+        ),
+    ),
+    *faults_in(
+        "lib/condition/condition.cpp",
+        "condition",
+        signal_reported_as_time_out=("return leave() || in_time;", "leave(); return in_time;"),
+        signal_picks_leaving_waiter=(
+            "waiter->change(WaiterState::on_condition, WaiterState::chosen)",
+            "shared(waiter->state).store(WaiterState::chosen), true",
+        ),
+        waiter_leaves_while_chosen=("waiter_.parker.park({});", "break;"),
+        waiter_joins_after_releasing_mutex=(
+            "wait.join()",
+            "mutex.release(mutex.mutex), ({ if (wait.join()) {"
+            "return finish_wait(mutex, wait.await(deadline)); } false; })",
+        ),
+        late_access_to_condition=(
+            "waiter = next;",
+            "static_cast<void>(WaitSet(*this)->empty()); waiter = next;",
+        ),
+        destroy_does_not_drain=("!WaitSet(*this)->empty()", "false"),
+    ),
+    *faults_in(
+        "lib/condition/condition.cpp",
+        "fork",
+        child_signals_parents_waiter=("waiter->fork_generation == fork_generation()", "true"),
+    ),
+    *faults_in(
+        "lib/rwlock/waiting.cpp",
+        "rwlock",
+        wake_up_dropped_by_writers_time_out=(
+            "futex::wake(futex_word(), futex::kEveryone, RwWord::kWritersSleep);",
+            "",
+        ),
+    ),
+    *faults_in(
+        "lib/uring/loop.cpp",
+        "ring",
+        loop_takes_permit_after_looking=(
+            "parker_.take_permit();\n  collect_arrivals();",
+            "collect_arrivals(); parker_.take_permit();",
+        ),
+        waker_does_not_hold_loop=(
+            "parker_.wake();\n  drop_reference();",
+            "drop_reference(); parker_.wake();",
+        ),
+        withdrawn_wait_swallows_notify=("notify(request.lock, /*all=*/false);", ""),
     ),
 ]

@@ -1,79 +1,93 @@
 #!/usr/bin/env python3
-"""Plants each fault of faults.py in a copy of the source, and expects the explorer to catch it."""
+"""Plants the faults of faults.py in a copy of the source, and expects the explorer to catch each.
+
+They are all built at once, each behind a test of a variable that says which one is in force.
+"""
 
 import argparse
-import filecmp
-import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
+from explorer import BUILD, EXPLORER, ROOT, first_failure, run
 from faults import FAULTS, Fault
 
-ROOT = Path(__file__).resolve().parents[2]
-WORK = Path(os.environ.get("BUILD_DIR", ROOT / "build")).resolve() / "mutation"
-SOURCE = WORK / "source"
-BUILD = WORK / "build"
-EXPLORER = "tests/explorer/explore"
+SOURCE = BUILD / "mutation/source"
+PLANTED = BUILD / "mutation/build"
+
+SWITCH = """
+#ifndef FAULT
+#include <stdlib.h>
+#include <string.h>
+inline const char* const g_fault = getenv("PLANTED_FAULT");
+#define FAULT(name) (g_fault != nullptr && strcmp(g_fault, name) == 0)
+#endif
+"""
 
 
-def run(*command: str | Path) -> str:
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    if done.returncode != 0:
-        sys.exit(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
+def either(fault: Fault) -> str:
+    if fault.right.endswith((";", "}")):
+        return f'if (FAULT("{fault.name}")) {{ {fault.wrong} }} else {{ {fault.right} }}'
+    return f'(FAULT("{fault.name}") ? ({fault.wrong}) : ({fault.right}))'
+
+
+def plant(file: str, text: str) -> str:
+    faults = sorted((f for f in FAULTS if f.file == file), key=lambda f: -len(f.right))
+    for fault in faults:
+        if text.count(fault.right) != 1:
+            sys.exit(f"{fault.name} is out of date: {file} must have {fault.right!r} exactly once")
+    for fault in faults:  # The longest first, since one may lie within another.
+        text = text.replace(fault.right, either(fault))
+    return SWITCH + text
 
 
 def copy_source() -> None:
-    """Undoes any fault, and leaves the other files alone so that they are not compiled again."""
+    """Leaves files alone that are right already, so that they are not compiled again."""
+    faulty = {fault.file for fault in FAULTS}
     listing = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     for name in listing.split("\0"):
         original, copy = ROOT / name, SOURCE / name
-        if original.is_file() and not (copy.exists() and filecmp.cmp(original, copy, False)):
+        if not original.is_file():
+            continue
+        wanted = (
+            plant(name, original.read_text()).encode() if name in faulty else original.read_bytes()
+        )
+        if not copy.exists() or copy.read_bytes() != wanted:
             copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(original, copy)
+            copy.write_bytes(wanted)
+            shutil.copymode(original, copy)
 
 
-def first_failure(*scenarios: str) -> str | None:
-    """Explores as far as the lane does by default."""
-    run("ninja", "-C", BUILD, EXPLORER)
-    done = subprocess.run([BUILD / EXPLORER, *scenarios], capture_output=True, text=True)
-    if done.returncode == 0:
-        return None
-    if done.returncode != 1:
-        sys.exit(f"the explorer did not run:\n{done.stderr}")
-    *_, why, replay = done.stdout.splitlines()
-    return f"{replay.split()[-1]}: {why}"
-
-
-def is_caught(fault: Fault) -> bool:
-    copy_source()
-    file = SOURCE / fault.file
-    file.write_text(file.read_text().replace(fault.right, fault.wrong))
-    failure = first_failure(fault.scenarios)
-    print(f"{fault.name}: " + (f"caught by {failure}" if failure else "SURVIVED"), flush=True)
-    return failure is not None
+def is_caught(explorers: list[Path], fault: Fault, most_seeds: int) -> bool:
+    for seed in range(1, most_seeds + 1):
+        for explorer in explorers:
+            seeds = range(seed, seed + 1)
+            if failure := first_failure(
+                explorer, [fault.scenarios], seeds, PLANTED_FAULT=fault.name
+            ):
+                print(f"{fault.name}: caught by {explorer.name} {failure}", flush=True)
+                return True
+    print(f"{fault.name}: SURVIVED", flush=True)
+    return False
 
 
 def main() -> int:
     by_name = {fault.name: fault for fault in FAULTS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="FAULT", help="by default, all")
-    names = parser.parse_args().names or list(by_name)
-    for name in names:
-        if name not in by_name:
-            parser.error(f"no fault '{name}'; expected some of: {' '.join(by_name)}")
-        fault = by_name[name]
-        if (ROOT / fault.file).read_text().count(fault.right) != 1:
-            sys.exit(f"{name} is out of date: {fault.file} must have {fault.right!r} exactly once")
+    parser.add_argument("--seeds", type=int, default=20, help="for each fault (20)")
+    arguments = parser.parse_args()
+    names = arguments.names or list(by_name)
+    for name in set(names) - set(by_name):
+        parser.error(f"no fault '{name}'; expected some of: {' '.join(by_name)}")
 
     copy_source()
-    if not (BUILD / "build.ninja").exists():
-        run("meson", "setup", BUILD, SOURCE, "-Dtools=false")
-    if failure := first_failure(*{by_name[name].scenarios for name in names}):
-        sys.exit(f"the explorer fails with no fault planted, in {failure}")
-    caught = sum(is_caught(by_name[name]) for name in names)
+    if not (PLANTED / "build.ninja").exists():
+        run("meson", "setup", PLANTED, SOURCE, "-Dtools=false")
+    targets = [EXPLORER, f"{EXPLORER}-at-random"]
+    run("ninja", "-C", PLANTED, *targets)
+    explorers = [PLANTED / target for target in targets]
+    caught = sum(is_caught(explorers, by_name[name], arguments.seeds) for name in names)
     print(f"{caught} of {len(names)} faults were caught")
     return 0 if caught == len(names) else 1
 
