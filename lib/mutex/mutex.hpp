@@ -246,7 +246,7 @@ int Mutex::unlock(Caller caller) {
   }
   set_owner(0, -1);
   const auto make_idle = [&] {
-    shared(word_).store(idle().bits(), kRelease);  // Pairs with load().
+    shared(word_).store(idle().bits(), kRelease);  // Pairs with load(), for the sake of rule 2.
     return true;
   };
   ThreadRecord* self = caller.self;

@@ -70,8 +70,9 @@ class RwLock {
 // A biased read follows a biased monitor: see fast_path.h. The first load is only a guess, which a
 // CAS or the last load confirms. No other thread writes the record.
 //
-// The sieve is loaded between two loads of the word that show the same period, and all three
-// acquire. So the reader is in it until the period ends, and the handshake shows that to a writer.
+// That first load acquires the last write, and the sieve as the period began. The rest needs no
+// order of its own: if the last load shows the same period, the handshake that ends it comes later,
+// and shows a writer the record and the sieve. Only after that can the sieve be cleared.
 bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
   static_assert(offsetof(RwLock, glibc_shared_) == kGlibcSharedAt);
   if (self == nullptr) [[unlikely]] {
@@ -92,17 +93,16 @@ bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
   }
   LockRecord& record = self->home(&word_);
   if (shared(record.object).load(kRelaxed) != 0 ||
-      !Sieve(shared(enrolled_).load(kAcquire)).has(self->sieve_bits)) [[unlikely]] {
+      !Sieve(shared(enrolled_).load(kRelaxed)).has(self->sieve_bits)) [[unlikely]] {
     return false;
   }
   shared(record.displaced).store(seen.bias(), kRelaxed);
   MW_INTERNAL_COMPILER_BARRIER();
-  // If the check below passes, the handshake shows a writer both stores. If not, neither counts.
   shared(record.object).store(name(), kRelaxed);
   MW_INTERNAL_COMPILER_BARRIER();
   published = true;
-  // Acquires the last write. A signal handler may have used the record between the two stores.
-  return MW_INTERNAL_LIKELY(RwWord(shared(word_).load(kAcquire)).bias() == seen.bias()) &&
+  // A signal handler may have used the record between the two stores.
+  return MW_INTERNAL_LIKELY(RwWord(shared(word_).load(kRelaxed)).bias() == seen.bias()) &&
          MW_INTERNAL_LIKELY(record.displaced == seen.bias()) &&
          MW_INTERNAL_LIKELY(self->may_use_bias());
 }

@@ -192,6 +192,28 @@ SCENARIO(monitor_freed_once_idle) {
   dispose(object);
 }
 
+// A wait takes the bias away and frees the lock record, so both can look idle to a slow reader.
+SCENARIO(monitor_is_not_idle_as_its_bias_goes) {
+  bias_at_first_use();
+  const Scoped<Object> object;
+  Progress entered;
+  Crew crew;
+  crew.add([&] {
+    object->enter();
+    entered.advance();
+    CHECK(mw_wait(&object->monitor) == 0);
+    object->exit();
+  });
+  entered.await(1);
+  futex::sleep_for(kMicrosecond << between(0, 12));
+  CHECK(!mw_is_idle(&object->monitor));
+  object->enter();
+  CHECK(mw_notify(&object->monitor) == 0);
+  object->exit();
+  crew.join();
+  object->retire();
+}
+
 // What safepoint.hpp promises, with nothing of a lock around it.
 SCENARIO(handshake_is_a_fence) {
   struct Flags {

@@ -163,10 +163,16 @@ SCENARIO_OF_COST(fork_then_start_up, kCostOfFork) {
   struct Listener : Observer {
     bool is_ready = true;
     void on_park(const void* /*object*/) override { CHECK(is_ready); }
+    void on_bias(const void* /*object*/) override { CHECK(is_ready); }
+    void before_blocking(Blocking& /*blocking*/) override { CHECK(is_ready); }
+    void after_blocking(const Blocking& /*blocking*/) override { CHECK(is_ready); }
   };
   use_during<TestMutex>([] {
-    watch_forks(nullptr);
-    CHECK(add_observer(create<Listener>(), Hears::slow_paths));
+    if (one_in(2)) {
+      watch_forks(nullptr);
+    } else {
+      CHECK(add_observer(create<Listener>(), Hears::slow_paths));
+    }
   });
 }
 

@@ -101,8 +101,16 @@ def take_census(sites: dict[int, Line]) -> list[Ordering]:
 
 
 def failure_without(loss: str, ordering: Ordering, effort: int) -> str | None:
+    """A named ordering gets a wider search, and then a deeper one."""
+    if ordering.order == "seq_cst":
+        return search(loss, ordering, effort // 3 + 1, effort)
+    effort *= EFFORT_FOR_NAMED
+    return search(loss, ordering, effort, effort) or search(loss, ordering, 2, effort)
+
+
+def search(loss: str, ordering: Ordering, width: int, effort: int) -> str | None:
     """Shares about `effort` seeds among the scenarios in which it matters most."""
-    scenarios = sorted(ordering.shares, key=lambda name: -ordering.shares[name])[: effort // 3 + 1]
+    scenarios = sorted(ordering.shares, key=lambda name: -ordering.shares[name])[:width]
     weaken = " ".join(f"{site:x}:{loss}" for site in ordering.sites)
     seeds = range(1, 2)
     while seeds:
@@ -114,8 +122,6 @@ def failure_without(loss: str, ordering: Ordering, effort: int) -> str | None:
 
 def judge(ordering: Ordering, effort: int) -> Verdict:
     """What fails with some order fails with any weaker one, so few need to be tried."""
-    if ordering.order != "seq_cst":
-        effort *= EFFORT_FOR_NAMED
     evidence = failure_without("both", ordering, effort)
     if evidence is None:
         return Verdict("relaxed")
