@@ -205,8 +205,10 @@ SCENARIO(monitor_is_not_idle_as_its_bias_goes) {
     object->exit();
   });
   entered.await(1);
-  futex::sleep_for(kMicrosecond << between(0, 12));
-  CHECK(!mw_is_idle(&object->monitor));
+  Crew().add(6, [&] {
+    futex::sleep_for(kMicrosecond << between(4, 14));
+    CHECK(!mw_is_idle(&object->monitor));
+  });
   object->enter();
   CHECK(mw_notify(&object->monitor) == 0);
   object->exit();
