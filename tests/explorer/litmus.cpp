@@ -115,7 +115,7 @@ const Test kTests[] = {
       THREAD(s.r[1] = shared(s.y).load(kAcquire), shared(s.x).store(1, kRelease))},
      OUTCOME(s.r[0] == 1 && s.r[1] == 1)},
     {"LB, where the load would prevent the store", always,
-     {THREAD(if ((s.r[0] = load(s.x)) == 0) store(s.y, 1)),
+     {THREAD(s.r[0] = load(s.x); if (s.r[0] == 0) { store(s.y, 1); }),
       THREAD(store(s.x, s.r[1] = load(s.y)))},
      OUTCOME(s.r[0] == 1)},
     {"IRIW", by_sequential_consistency,
@@ -224,6 +224,7 @@ int& g_outcomes = *static_cast<int*>(
 void play_once() {
   auto& state = *static_cast<State*>(world::allocate(sizeof(State)));
   std::vector<world::ThreadName> threads;
+  threads.reserve(g_test->threads.size());
   for (const auto thread : g_test->threads) {
     threads.push_back(world::spawn([&state, thread] { thread(state); }));
   }

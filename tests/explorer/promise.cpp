@@ -50,7 +50,10 @@ void speculate() {
   report().reset();
   if (branch()) {
     g_state.phase = scouting;
-  } else if ((g_state.promise = report()) && branch()) {
+    return;
+  }
+  g_state.promise = report();
+  if (g_state.promise && branch()) {
     g_state.phase = promised;
     const auto& [access, value] = *g_state.promise;
     record("promise", access.site, access.address, value);
