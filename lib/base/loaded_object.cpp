@@ -155,6 +155,15 @@ Namespaces::Namespaces() {
   }
 }
 
+void* find_anywhere(std::string_view name) {
+  for (const link_map* map = first_object(); map != nullptr; map = map->l_next) {
+    if (const LoadedObject object(*map); const Symbol* symbol = object.find(name)) {
+      return object.address_of(symbol);
+    }
+  }
+  return nullptr;
+}
+
 void* find_next_in_line(std::string_view name) {
   bool behind_us = false;
   for (const link_map* map = first_object(); map != nullptr; map = map->l_next) {

@@ -69,6 +69,9 @@ struct Namespaces {
 // Whether this is the object that the calling code is part of.
 inline bool is_own(const link_map& map) { return map.l_ld == _DYNAMIC; }
 
+// The first definition in any object, the vDSO included. Null if there is none.
+void* find_anywhere(std::string_view name);
+
 // The definition that the loader would have chosen if the calling library had none. Null if there
 // is no other.
 void* find_next_in_line(std::string_view name);

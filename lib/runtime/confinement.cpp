@@ -12,15 +12,6 @@
 namespace mw {
 namespace {
 
-void* find_vdso_clock() {
-  for (const link_map* map = first_object(); map != nullptr; map = map->l_next) {
-    if (const LoadedObject object(*map); const Symbol* symbol = object.find(Port::kVdsoClock)) {
-      return object.address_of(symbol);
-    }
-  }
-  return nullptr;
-}
-
 // A filter for one thread counts for all, since any thread may have to revoke any bias.
 void prepare_for_filter() {
   end_all_biases();
@@ -39,7 +30,7 @@ void examine_host() {
   if (filters && *filters <= static_cast<uint64_t>(option(Option::trusted_filters))) {
     lift_confinement();
   }
-  start_clocks(find_vdso_clock());
+  start_clocks(find_anywhere(Port::kVdsoClock));
   int counter = PR_TSC_ENABLE;
   optional_call(SYS_prctl, PR_GET_TSC, &counter);
   if (counter != PR_TSC_ENABLE) {

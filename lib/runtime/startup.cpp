@@ -6,6 +6,7 @@
 #include "futex/fork.hpp"
 #include "lib/api/first_copy.hpp"
 #include "lib/api/settings.hpp"
+#include "lib/base/loaded_object.hpp"
 #include "lib/base/process.hpp"
 #include "lib/bias/bias.hpp"
 #include "lib/observe/counters.hpp"
@@ -29,6 +30,11 @@ void after_fork_in_child() {
 // If not, start-up asks nothing of the kernel that only serves speed.
 bool locks_are_wanted() { return option(Option::locks) == static_cast<int32_t>(Locks::markword); }
 
+// Its constructor comes first, except where an old libpthread has claimed that place.
+bool is_beside_interposer() {
+  return find_anywhere("mw_internal_private_glibc_obstacle") != nullptr;
+}
+
 // Constructors run under the loader's lock, so never two at once.
 void start(char** environment) {
   if (shared(g_startup.done).load() || !find_first_copy()) {
@@ -46,7 +52,7 @@ void start(char** environment) {
   if (recording != nullptr) {
     observe_for_recorder(recording);
   }
-  if (!shared(g_startup.preloaded).load()) {
+  if (!is_beside_interposer()) {
     reserve_address_space();
   }
   if (option(Option::bias) != 0 && locks_are_wanted()) {

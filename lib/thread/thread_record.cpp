@@ -90,6 +90,7 @@ ThreadRecord* reuse_record() {
     const uint64_t life = shared(record.life).load();
     if (life != 0 && (life & ThreadRecord::kChangingHands) == 0 && may_be_inherited(record) &&
         cas(record.life, life, next_life(life))) {
+      record.origin.inherits_reads = std::ranges::any_of(record.records, is_plain_read);
       return &record;
     }
   }
@@ -156,7 +157,6 @@ ThreadRecord& attach(ThreadRecord& record) {
   record.last_inflated = nullptr;
   record.failed_wait_spins = 0;
   record.blocker = {};
-  record.origin.inherits_reads = std::ranges::any_of(record.records, is_plain_read);
   if (cas(t_self, nullptr, &record)) {
     record.safepoint.answer_signals();
     mw_internal_thread_v1 = may_inline() ? &record : nullptr;

@@ -40,6 +40,11 @@ static void give_token(void) {
   OK(pthread_mutex_unlock(&mutex));
 }
 
+static void cancel(pthread_t thread) {
+  const int result = pthread_cancel(thread);
+  CHECK(result == 0 || result == ESRCH); /* Before glibc 2.34, if the thread has ended. */
+}
+
 static void race(int round) {
   pthread_t threads[2];
   waiting = 0;
@@ -51,15 +56,14 @@ static void race(int round) {
   if (!cancel_first) {
     give_token();
   }
-  OK(pthread_cancel(threads[victim]));
+  cancel(threads[victim]);
   if (cancel_first) {
     spin(round % 64 * 100);
     give_token();
   }
   join(threads[victim]);
   AWAIT(tokens == 0);
-  const int result = pthread_cancel(threads[!victim]);
-  CHECK(result == 0 || result == ESRCH); /* Before glibc 2.34, if the thread has ended. */
+  cancel(threads[!victim]);
   join(threads[!victim]);
 }
 

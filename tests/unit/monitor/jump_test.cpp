@@ -32,7 +32,8 @@ class Leaver {
   static void* run(void* leaver) {
     static_cast<Leaver*>(leaver)->tid_ = gettid();
     if (sigsetjmp(outside_, 1) == 0) {
-      ADD_FAILURE() << "the call returned " << static_cast<Leaver*>(leaver)->call_();
+      const int result = static_cast<Leaver*>(leaver)->call_();
+      ADD_FAILURE() << "the call returned " << result;
     }
     return nullptr;
   }
