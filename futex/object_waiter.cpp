@@ -44,7 +44,7 @@ ObjectWaiter* WaiterList::most_urgent(WaiterState state) const {
     if (waiter->load_state() != state) {
       continue;
     }
-    if (!priorities_matter()) {
+    if (!priorities_matter(load_hint(waiter->object))) {
       return waiter;
     }
     if (best == nullptr || load_hint(waiter->priority) > load_hint(best->priority)) {

@@ -84,7 +84,7 @@ struct alignas(kCacheLine) ObjectWaiter : Pooled {
   [[nodiscard]] uint32_t futex_bit() const { return 1U << ticket % 32; }
 
   // Before the caller sleeps: records its priority, as the kernel would at this point.
-  void note_priority() { store_hint(priority, read_priority()); }
+  void note_priority() { store_hint(priority, read_priority(load_hint(object))); }
 };
 
 static_assert(sizeof(ObjectWaiter) == kCacheLine);

@@ -3,6 +3,8 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include <iterator>
+
 #include "arch/port.hpp"
 #include "futex/clock.hpp"
 #include "futex/sandbox.hpp"
@@ -12,7 +14,13 @@ namespace {
 
 // Priorities are relaxed throughout: one that is read too early belongs to a thread that is not
 // asleep yet, and so has no place in the order.
-bool g_priorities_matter = false;
+bool g_has_real_time_waiters = false;
+bool g_priorities_matter[1021];
+
+bool& flag_of(const void* object) {
+  const auto address = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(object));  // Has no tag.
+  return g_priorities_matter[address % std::size(g_priorities_matter)];
+}
 
 // Asking for the policy takes 1 us, a third of a hand-over by yield. So a process that has shown no
 // real-time waiter yet trusts the answer for this long.
@@ -24,19 +32,22 @@ constexpr Nanos kPolicyMemory = kMillisecond;
 
 }  // namespace
 
-bool priorities_matter() { return shared(g_priorities_matter).load(kRelaxed); }
+bool priorities_matter(const void* object) {
+  return load_hint(g_has_real_time_waiters) && load_hint(flag_of(object));
+}
 
-uint8_t read_priority() {
+uint8_t read_priority(const void* object) {
   optional_call(SYS_sched_getparam, 0, &t_scheduling);
-  if (t_scheduling.sched_priority > 0 && !priorities_matter()) {
-    shared(g_priorities_matter).store(true, kRelaxed);
+  if (t_scheduling.sched_priority > 0 && !priorities_matter(object)) {
+    store_hint(flag_of(object), true);
+    store_hint(g_has_real_time_waiters, true);
   }
   return static_cast<uint8_t>(t_scheduling.sched_priority);
 }
 
 bool has_real_time_policy() {
   const Nanos now = rough_now();
-  if (now - t_ordinary_at < kPolicyMemory && !priorities_matter()) {
+  if (now - t_ordinary_at < kPolicyMemory && !load_hint(g_has_real_time_waiters)) {
     return false;
   }
   const long policy = optional_call(SYS_sched_getscheduler, 0) & ~SCHED_RESET_ON_FORK;

@@ -5,12 +5,13 @@
 
 namespace mw {
 
-// Its real-time priority, or 0. Under a filter, the last that was known.
-uint8_t read_priority();
+// For a thread that is about to sleep on this object: its real-time priority, or 0. Under a filter,
+// the last that was known.
+uint8_t read_priority(const void* object);
 
-// False until read_priority() has met a real-time thread. Until then no queue is searched by
-// priority.
-bool priorities_matter();
+// False until a real-time thread has slept on the object, or on one with the same hash. Until then
+// its queues are not searched by priority.
+bool priorities_matter(const void* object);
 
 // True under SCHED_DEADLINE too, which has no priority.
 bool has_real_time_policy();

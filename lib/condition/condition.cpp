@@ -264,14 +264,21 @@ void Condition::wake(bool all) {
   {
     WaitSet wait_set(*this);
     had_crowd = wait_set.take_crowd();
-    while (ObjectWaiter* waiter = wait_set->most_urgent(WaiterState::on_condition)) {
-      if (waiter->change(WaiterState::on_condition, WaiterState::chosen)) {
-        wait_set->remove(*waiter);
-        chosen.push_back(*waiter);
-        if (!all) {
-          break;
-        }
+    const auto choose = [&](ObjectWaiter& waiter) {
+      if (waiter.change(WaiterState::on_condition, WaiterState::chosen)) {
+        wait_set->remove(waiter);
+        chosen.push_back(waiter);
       }
+    };
+    // Each of these takes a search, so a broadcast looks only for the real-time waiters.
+    for (ObjectWaiter* waiter = nullptr;
+         (all || chosen.empty()) &&
+         (waiter = wait_set->most_urgent(WaiterState::on_condition)) != nullptr &&
+         (!all || waiter->is_real_time());) {
+      choose(*waiter);
+    }
+    for (ObjectWaiter* next = all ? wait_set->front() : nullptr; next != nullptr;) {
+      choose(*std::exchange(next, wait_set->after(*next)));
     }
   }
   if (had_crowd) [[unlikely]] {

@@ -116,11 +116,18 @@ bool Entrant::take(MarkWord mark) {
   return mark.is_unlocked() ? take_unlocked(mark) : mark.is_vacant() && take_vacant(mark);
 }
 
-// A queued request may be the one that the lock is reserved for.
+// A queued request, or a waiter that has been woken, may be the one that the lock is reserved for.
 bool Entrant::defers(MarkWord mark) const {
-  return mark.is_vacant() && mark.needs_attention() && (request_ == 0 || waiter_ == nullptr) &&
-         policy::honours_request_reservation(
-             rough_now() - load_hint(g_monitors.items()[mark.monitor()].reserved_at));
+  if (!mark.is_vacant() || !mark.needs_attention()) {
+    return false;
+  }
+  const ObjectMonitor& monitor = g_monitors.items()[mark.monitor()];
+  const bool for_request = load_hint(monitor.reserved_for_request);
+  const bool is_owed =
+      waiter_ != nullptr &&
+      (request_ != 0 || (!for_request && waiter_->load_state() == WaiterState::woken));
+  return !is_owed &&
+         policy::honours_reservation(rough_now() - load_hint(monitor.reserved_at), for_request);
 }
 
 bool Entrant::stands_back(MarkWord mark) const {

@@ -181,12 +181,11 @@ bool ask_for_attention(Lock lock) {
 // whereas this clears the request, then looks at the queues, and releases only if the request is
 // still clear.
 //
-// A lock is granted only to a thread that will respond. So an heir is woken while the lock is still
-// held, and granted it on the next round if it was asleep.
+// A starved waiter is not given the lock, as it might then wait for a CPU while everyone waits for
+// it. The lock is left free with the request for attention set, which reserves it for a moment.
 void release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yielding) {
   const events::Releasing releasing(lock.word, LockType::monitor);
   ObjectMonitor& monitor = monitor_of(mark);
-  const ObjectWaiter* heir = nullptr;
   const ObjectWaiter* not_asleep = nullptr;
   for (bool reserves = false;;) {
     Successor next;
@@ -198,10 +197,7 @@ void release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yieldin
       free_replaced_record(self, lock, monitor);
       mark = clear_attention(lock);
       monitor.stop_relying_on(not_asleep);
-      next = monitor.grant_to(heir);
-      if (next.kind == Successor::Kind::nobody) {
-        next = monitor.choose_successor(policy::monitor_qmode(), self.id, yielding);
-      }
+      next = monitor.choose_successor(policy::monitor_qmode(), self.id, yielding);
       monitor.note_whether_wanted();
       if (next.kind == Successor::Kind::owner) {
         hand_off(self, lock, next.waiter->thread);
@@ -215,14 +211,14 @@ void release_inflated(ThreadRecord& self, Lock lock, MarkWord mark, bool yieldin
     }
     reserves |= next.reserves;
     const MarkWord vacant = mark.with_owner(MarkWord::kNobody).with_attention(reserves);
-    if (next.kind == Successor::Kind::owner ||
-        (next.kind != Successor::Kind::heir && release(self, lock, mark, vacant))) {
+    if (next.kind == Successor::Kind::owner || release(self, lock, mark, vacant)) {
+      if (reserves) {
+        events::hand_off(lock.word);
+      }
       wake_until_one_responds(monitor, visit, next);
       return;
     }
-    const bool responds = next.wake();
-    heir = responds && next.kind == Successor::Kind::heir ? next.waiter : nullptr;
-    not_asleep = responds ? nullptr : next.waiter;
+    not_asleep = next.wake() ? nullptr : next.waiter;
   }
 }
 

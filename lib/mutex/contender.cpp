@@ -65,6 +65,7 @@ class Contender {
   const ThreadRecord* last_owner_ = nullptr;
   bool is_polite_ = false;  // Whether it may leave a free mutex to others.
   bool answers_for_sleepers_ = false;
+  bool passes_on_ = true;  // Whether it has to wake another thread if it gives up.
 };
 
 Contender::Attempt Contender::attempt() {
@@ -91,7 +92,7 @@ bool Contender::defers(MutexWord free) const {
   const bool is_owed = waiter_ != nullptr && (load_hint(waiter_->overtaken) ||
                                               waiter_->load_state() == WaiterState::granted);
   return free.is_reserved() && !is_owed &&
-         policy::honours_mutex_reservation(free.reserved_for(rough_now()));
+         policy::honours_reservation(free.reserved_for(rough_now()), /*for_request=*/false);
 }
 
 bool Contender::stands_back(MutexWord free) {
@@ -177,6 +178,8 @@ bool Contender::sleep(Deadline deadline) {
   }
   const bool in_time =
       park_on(self_, &mutex_, mutex_.futex_word(), MutexWord::kContended, deadline, sleepers);
+  // After a time-out its request stands, and no wake-up has been spent on it unless it was called.
+  passes_on_ = in_time || (waiter_ != nullptr && waiter_->parker.has_permit());
   note_waking();
   return in_time;
 }
@@ -311,6 +314,7 @@ bool Contender::leave_queue() {
     }
     return true;
   }
+  passes_on_ = passes_on_ || monitor_->is_successor(*waiter);
   monitor_->remove_entrant(*waiter);
   give_back_waiter(self_, *waiter);
   return monitor_->has_entrants();
@@ -331,7 +335,7 @@ void Contender::finish(bool taken) {
   const bool others = leave_queue();
   if (taken && others) {
     static_cast<void>(mutex_.change(mutex_.held(), {MutexWord::kContended, mutex_.held().count}));
-  } else if (!taken && (others || answers_for_sleepers_)) {
+  } else if (!taken && passes_on_ && (others || answers_for_sleepers_)) {
     withdraw_request_under_token();
     mutex_.wake(others ? mutex_.advice() : WakeAdvice{});
   }

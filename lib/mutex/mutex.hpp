@@ -51,14 +51,14 @@ struct MutexWord {
   static constexpr uint32_t kFree = 0;
   static constexpr uint32_t kHeld = 1;
   static constexpr uint32_t kContended = 2;
-  static constexpr int kTimeShift = 19;
+  static constexpr int kTimeShift = 13;
 
   uint32_t lock;
   uint32_t count;
 
   [[nodiscard]] constexpr uint64_t bits() const { return std::bit_cast<uint64_t>(*this); }
 
-  // A reservation is the time at which it was made, in units of about a millisecond. It is odd,
+  // A reservation is the time at which it was made, in units of 8 us. It is odd,
   // and idle marks are even.
   static constexpr MutexWord reserved_at(Nanos now) {
     return {kFree, static_cast<uint32_t>(now >> kTimeShift) | 1};

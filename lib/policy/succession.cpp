@@ -12,10 +12,6 @@ QMode qmode_or(QMode automatic) {
   return chosen != kAuto ? static_cast<QMode>(chosen) : automatic;
 }
 
-// Longer than a thread waits for a CPU on a busy machine. One that takes longer still has been
-// stopped, and costs the others this once.
-constexpr Nanos kLongestCourtesy = 20 * kMillisecond;
-
 }  // namespace
 
 // As HotSpot wakes them.
@@ -27,7 +23,7 @@ QMode mutex_qmode() { return qmode_or(QMode::refill_oldest_first); }
 // By then it has lost its CPU, or been stopped.
 bool relies_on_successor(Nanos awake) { return awake < 2 * kMillisecond; }
 
-// A hand-off leaves the lock idle while its new owner wakes up, so it has to be rare.
+// A reservation leaves the lock idle while its waiter wakes up, so it has to be rare.
 bool hands_off(Nanos waited, Nanos since_last_hand_off) {
   return waited >= kMillisecond && since_last_hand_off >= kMillisecond;
 }
@@ -35,14 +31,16 @@ bool hands_off(Nanos waited, Nanos since_last_hand_off) {
 // An event loop is slower to come than a thread, so this has to be rarer still.
 bool reserves_for_request(Nanos waited) { return waited >= 4 * kMillisecond; }
 
-bool honours_mutex_reservation(Nanos age) {
-  return age < kLongestCourtesy && !has_real_time_policy();
+// A thread gets the time that it takes to wake up on an idle CPU. If it has to wait for one, that
+// may take a second. A loop may be busy for any length of time. Either costs the others this once,
+// as it has to run before it is owed another turn.
+bool honours_reservation(Nanos age, bool for_request) {
+  return age < (for_request ? kMillisecond : 250 * kMicrosecond) && !has_real_time_policy();
 }
 
-// A loop may be busy for any length of time. It costs this once, as its request then stays posted.
-bool honours_request_reservation(Nanos age) { return age < kMillisecond; }
-
-Nanos longest_sitting_out() { return kLongestCourtesy; }
+// Longer than a thread waits for a CPU on a busy machine. One that takes longer still has been
+// stopped, and costs the others this once.
+Nanos longest_sitting_out() { return 20 * kMillisecond; }
 
 // About what a thread's nap takes.
 Nanos request_retry_delay() { return 50 * kMicrosecond; }

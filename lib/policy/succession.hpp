@@ -25,8 +25,7 @@ bool hands_off(Nanos waited, Nanos since_last_hand_off);
 bool reserves_for_request(Nanos waited);
 
 // Whether a contender should still leave a free lock to the waiter that it is reserved for.
-bool honours_mutex_reservation(Nanos age);
-bool honours_request_reservation(Nanos age);
+bool honours_reservation(Nanos age, bool for_request);
 
 // How long a mutex's waiter may sit out a run without being called up.
 Nanos longest_sitting_out();

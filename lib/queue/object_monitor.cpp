@@ -1,5 +1,7 @@
 #include "lib/queue/object_monitor.hpp"
 
+#include <utility>
+
 #include "futex/fork.hpp"
 #include "lib/policy/spinning.hpp"
 #include "lib/queue/parking.hpp"
@@ -60,7 +62,6 @@ void ObjectMonitor::offer_hash(Identity seen, uint32_t hash) {
   }
 }
 
-// gather() sets the flag and then empties cxq, so these are read in the opposite order.
 bool ObjectMonitor::looks_unwanted() const {
   return shared(fork_generation_).load() != fork_generation() ||
          (static_cast<Handle>(load_cxq()) == 0 && !shared(is_wanted_).load());
@@ -75,7 +76,6 @@ void ObjectMonitor::gather() {
   if (static_cast<Handle>(load_cxq()) == 0) {
     return;
   }
-  shared(is_wanted_).store(true, kRelaxed);  // Emptying cxq publishes it.
   const auto newest = static_cast<Handle>(shared(cxq_).fetch_and(~Cxq{UINT32_MAX}));
   WaiterList arrivals;
   for (ObjectWaiter* waiter = &g_waiters.items()[newest]; waiter != nullptr;) {
@@ -140,10 +140,13 @@ void ObjectMonitor::sweep() {
   }
   gather();
   for (WaiterList* list : {&cxq_tail_, &entry_list_}) {
-    while (ObjectWaiter* waiter = list->most_urgent(WaiterState::abandoned)) {
-      remove_entrant(*waiter);
-      waiter->become(WaiterState::unused);
-      g_waiters.give_back(*waiter);
+    for (ObjectWaiter* next = list->front(); next != nullptr;) {
+      if (ObjectWaiter& waiter = *std::exchange(next, list->after(*next));
+          waiter.load_state() == WaiterState::abandoned) {
+        remove_entrant(waiter);
+        waiter.become(WaiterState::unused);
+        g_waiters.give_back(waiter);
+      }
     }
   }
 }
@@ -151,12 +154,13 @@ void ObjectMonitor::sweep() {
 template <class First>
 ObjectWaiter* ObjectMonitor::next_in_order(QMode qmode, First next_of) {
   // Priorities are compared across both queues, so they are joined.
-  const bool refill = priorities_matter() || next_of(entry_list_) == nullptr;
+  const bool refill = priorities_matter(word) || next_of(entry_list_) == nullptr;
   if (qmode == QMode::refill_oldest_first && refill) {
     entry_list_.append_reversed(cxq_tail_);
   } else if (qmode == QMode::cxq_to_tail || (qmode == QMode::refill_newest_first && refill)) {
     entry_list_.append(cxq_tail_);
-  } else if (qmode == QMode::cxq_to_front || (qmode == QMode::cxq_first && priorities_matter())) {
+  } else if (qmode == QMode::cxq_to_front ||
+             (qmode == QMode::cxq_first && priorities_matter(word))) {
     entry_list_.prepend(cxq_tail_);
   }
   ObjectWaiter* newest = qmode == QMode::cxq_first ? next_of(cxq_tail_) : nullptr;
@@ -221,21 +225,17 @@ Successor ObjectMonitor::choose_successor(QMode qmode, Handle exiting_thread, bo
   turn.pass(now);
   Successor next = choose_next(qmode, grant);
   if (next.kind == Successor::Kind::thread && hand_off_is_due(*next.waiter, now)) {
-    next.kind = Successor::Kind::heir;
+    next.reserves = true;
     handed_off_at_ = now;
   } else if (next.kind == Successor::Kind::request && next.waiter->thread != exiting_thread) {
     next.reserves = grant || (load_hint(next.waiter->overtaken) &&
                               policy::reserves_for_request(now - next.waiter->queued_at));
+  }
+  if (next.reserves) {
     store_hint(reserved_at, now);
+    store_hint(reserved_for_request, next.kind == Successor::Kind::request);
   }
   return next;
-}
-
-Successor ObjectMonitor::grant_to(const ObjectWaiter* heir) {
-  const bool granted = heir != nullptr && successor_ == heir &&
-                       (successor_->change(WaiterState::woken, WaiterState::granted) ||
-                        successor_->change(WaiterState::queued, WaiterState::granted));
-  return granted ? Successor{Successor::Kind::owner, successor_} : Successor{};
 }
 
 Successor ObjectMonitor::choose_another(QMode qmode) {

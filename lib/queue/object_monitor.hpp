@@ -25,15 +25,14 @@ struct Successor {
   enum class Kind : uint8_t {
     nobody,
     thread,   // It will try for the lock.
-    heir,     // The same, but it should be granted the lock if it turns out to be asleep.
-    owner,    // It has been granted the lock.
+    owner,    // It has been granted the lock, by a thread that yields.
     request,  // It has been posted to its loop.
   };
 
   Kind kind = Kind::nobody;
   ObjectWaiter* waiter = nullptr;
   void* loop = nullptr;
-  bool reserves = false;  // The request has been starved, so others should leave the lock to it.
+  bool reserves = false;  // It has been starved, so others should leave the lock to it.
 
   // True if no other waiter needs waking: nobody relies on a loop, or on a thread that is not
   // asleep.
@@ -100,9 +99,6 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   // the lock.
   Successor choose_successor(QMode qmode, Handle exiting_thread, bool grant);
 
-  // Nobody, if it has left the queues.
-  Successor grant_to(const ObjectWaiter* heir);
-
   // For an exit that has released the lock, and whose last choice did not do.
   Successor choose_another(QMode qmode);
 
@@ -116,6 +112,9 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   // Whether a mutex's waiters are getting their turns, each calling up the next by its release.
   [[nodiscard]] bool calls_up_waiters() const;
 
+  [[nodiscard]] bool is_successor(const ObjectWaiter& waiter) const {
+    return successor_ == &waiter;
+  }
   void remove_entrant(ObjectWaiter& waiter);
 
   // Makes a posted request that found the lock taken the first of EntryList.
@@ -132,7 +131,8 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   bool notify(ObjectWaiter& waiter, bool one_of_all);
 
   WaiterList wait_set;
-  Nanos reserved_at;  // For a request. A hint, and so relaxed.
+  Nanos reserved_at;  // This and the next are hints, and so relaxed.
+  bool reserved_for_request;
   NodeTurn turn;
   const uint64_t* word;   // Whose monitor it is.
   Handle next_in_bucket;  // Of a mutex's: see monitor_table.hpp.
@@ -160,7 +160,7 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
 
   uint32_t fork_generation_;
   bool has_abandoned_;
-  bool is_wanted_;  // Never false while a vacant lock has a waiter that is not in cxq.
+  bool is_wanted_;  // As the last exit that visited found the queues.
   uint8_t tickets_;
   uint32_t requeues_;
   Cxq cxq_;

@@ -15,7 +15,7 @@ int RwLock::Call::count_reader(bool under_writer) {
     if (word.readers() >= RwWord::kMaxReaders) {
       return EAGAIN;
     }
-    if (change(word, word.plus_readers(1))) {
+    if (change(word, word.plus_readers(1).without(RwWord::kReadersDue))) {
       return 0;
     }
   }
@@ -72,7 +72,7 @@ RwLock::Call::Attempt RwLock::Call::try_write(uint64_t for_others) {
       }
       continue;
     }
-    if (change(word, word.with(RwWord::kWriter))) {
+    if (change(word, word.with(RwWord::kWriter).without(RwWord::kReadersDue))) {
       // Counted only now: a word recurs, so a count from before the CAS may be of another time.
       if (for_others != 0 && shared(lock_.waiting_writers_).load() > 1) {
         shared(lock_.word_).fetch_or(for_others);
@@ -83,6 +83,9 @@ RwLock::Call::Attempt RwLock::Call::try_write(uint64_t for_others) {
 }
 
 int RwLock::Call::write_lock(const Deadline* deadline) {
+  if (deadline != nullptr && load().has(RwWord::kReadersDue)) [[unlikely]] {
+    let_readers_in(*deadline);
+  }
   if (try_write(0) != Attempt::done) [[unlikely]] {
     if (deadline == nullptr) {
       return EBUSY;
@@ -116,8 +119,16 @@ bool RwLock::Call::release_read() {
       }
       next = word.readers() + *published > 1 ? word.plus_readers(-1) : word.unbiased(0);
     } else if (word.readers() == 1 && word.phase() == ReadBias::draining &&
-               word.has(RwWord::kWriterWaits) && published_readers(word) == 0) [[unlikely]] {
-      next = word.unbiased(0);  // Or the lock would still seem to be read, and admit more readers.
+               word.has(RwWord::kWriterWaits)) [[unlikely]] {
+      if (const auto published = published_readers(word); published == 0) {
+        next =
+            word.unbiased(0);  // Or the lock would still seem to be read, and admit more readers.
+      } else if (published && !word.has(RwWord::kReadersSleep)) {
+        if (leave_to_published_readers(word)) {
+          return true;
+        }
+        continue;
+      }
     }
     if (change(word, next)) {
       return true;

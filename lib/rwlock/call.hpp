@@ -63,6 +63,7 @@ class RwLock::Call {
   bool block(BlockKind kind, Wait wait, Abandon abandon);
   int spin_and_sleep_to_read(Deadline deadline, bool& counted);
   [[gnu::noinline]] int wait_to_read(Deadline deadline);
+  [[gnu::noinline]] void let_readers_in(Deadline deadline) const;
   bool sleep_until_written(Deadline deadline);
   void stop_waiting_to_write(bool entered);
   [[gnu::noinline]] bool wait_to_write(Deadline deadline);
@@ -71,6 +72,8 @@ class RwLock::Call {
   [[gnu::noinline]] void begin_bias();
   [[gnu::noinline]] bool prepare_scan(RwWord word);
   [[nodiscard, gnu::noinline]] std::optional<int32_t> published_readers(RwWord word) const;
+  [[nodiscard]] std::optional<int32_t> published_among(Sieve enrolled, RwWord word) const;
+  [[gnu::noinline]] bool leave_to_published_readers(RwWord word);
   [[gnu::noinline]] Attempt finish_draining(RwWord word);
 
   RwLock& lock_;

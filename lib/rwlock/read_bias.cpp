@@ -43,9 +43,14 @@ bool RwLock::Call::prepare_scan(RwWord word) {
 // Nothing if one of them is halfway through a biased unlock, which will wake nobody. The loads
 // acquire the unlocks of those that have left.
 std::optional<int32_t> RwLock::Call::published_readers(RwWord word) const {
+  return published_among(Sieve(shared(lock_.enrolled_).load()), word);
+}
+
+// It does not touch the lock.
+std::optional<int32_t> RwLock::Call::published_among(Sieve enrolled, RwWord word) const {
   int32_t found = 0;
   bool leaving = false;
-  Sieve(shared(lock_.enrolled_).load()).for_each(g_threads, [&](const ThreadRecord& thread) {
+  enrolled.for_each(g_threads, [&](const ThreadRecord& thread) {
     const LockRecord& theirs = thread.home(&lock_.word_);
     const Note note = read_note(theirs);
     if (note.lock == lock_.name() && word.honours(shared(theirs.displaced).load())) {
@@ -54,6 +59,20 @@ std::optional<int32_t> RwLock::Call::published_readers(RwWord word) const {
     }
   });
   return leaving ? std::nullopt : std::optional(found);
+}
+
+// Releases the last counted hold, and lets a waiting writer sleep on: a published reader will wake
+// it. That reader may have come and gone by the count since it was seen, leaving the word as it
+// was. But then it has freed its record, so a second look shows it. False if the word has changed.
+bool RwLock::Call::leave_to_published_readers(RwWord word) {
+  const Sieve enrolled(shared(lock_.enrolled_).load());
+  if (!mw_internal_cas(&lock_.word_, word.bits(), word.plus_readers(-1).bits())) {
+    return false;
+  }
+  if (published_among(enrolled, word).value_or(0) == 0) {
+    futex::wake(futex_word(), 1, RwWord::kWritersSleep);
+  }
+  return true;
 }
 
 // Ends the period unless a published reader remains. `done` also if the word changed meanwhile.

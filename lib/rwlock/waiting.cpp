@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "futex/cleanup.hpp"
+#include "lib/policy/succession.hpp"
 #include "lib/queue/parking.hpp"
 #include "lib/queue/seats.hpp"
 #include "lib/rwlock/call.hpp"
@@ -15,7 +16,10 @@ bool RwLock::Call::change_and_wake(RwWord from, RwWord to) {
   const uint64_t due = to.bits() & ((readers ? RwWord::kReadersSleep : 0) |
                                     (to.interests_writer() ? RwWord::kWritersSleep : 0));
   const events::Releasing releasing(due != 0 ? &lock_ : nullptr, LockType::rwlock);
-  if (!mw_internal_cas(&lock_.word_, from.bits(), to.without(due).bits())) {
+  // Where readers are preferred they have counted themselves already, which keeps writers out.
+  const bool readers_are_due = (due & RwWord::kReadersSleep) != 0 && to.readers() == 0;
+  to = to.without(due).with(readers_are_due ? RwWord::kReadersDue : 0);
+  if (!mw_internal_cas(&lock_.word_, from.bits(), to.bits())) {
     return false;
   }
   if ((due & RwWord::kReadersSleep) != 0) {
@@ -102,6 +106,15 @@ int RwLock::Call::wait_to_read(Deadline deadline) {
   return outcome;
 }
 
+// Or a writer that comes straight back would have the lock before they are awake, every time.
+void RwLock::Call::let_readers_in(Deadline deadline) const {
+  const Nanos start = rough_now();
+  for (Nap nap; load().has(RwWord::kReadersDue) && !deadline.has_passed() &&
+                policy::honours_reservation(rough_now() - start, /*for_request=*/false);) {
+    nap.take();
+  }
+}
+
 // The flags come before each attempt, so that a published reader which it finds will see them. A
 // wake-up goes to one writer, so one that has slept answers for the others.
 bool RwLock::Call::sleep_until_written(Deadline deadline) {
@@ -128,8 +141,10 @@ void RwLock::Call::stop_waiting_to_write(bool entered) {
   if (entered && last && preference_ != Preference::readers) {
     // One that arrives just now asks again when woken.
     shared(lock_.word_).fetch_and(~RwWord::kWriterWaits);
+  } else if (!entered && !last) {
+    futex::wake(futex_word(), 1, RwWord::kWritersSleep);  // It may have answered for the others.
   } else if (!entered) {
-    // The other writers ask again for what this takes back.
+    // Writers that arrive just now ask again for what this takes back.
     update([](RwWord word) { return word.without(RwWord::kWriterWaits | RwWord::kWritersSleep); });
     futex::wake(futex_word(), futex::kEveryone, RwWord::kWritersSleep);
   }

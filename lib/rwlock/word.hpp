@@ -1,6 +1,6 @@
 // The state of a read-write lock, as a value. From bit 63 down:
 //
-//   counted readers (32, signed) | period (26) | phase (2) | flags (4)
+//   counted readers (32, signed) | period (25) | phase (2) | flags (5)
 //
 // Threads sleep on the low half, which does not change as readers come and go.
 #pragma once
@@ -31,6 +31,7 @@ class RwWord {
   static constexpr uint64_t kWriterWaits = 2;  // If readers are preferred, only once it sleeps.
   static constexpr uint64_t kReadersSleep = 4;
   static constexpr uint64_t kWritersSleep = 8;
+  static constexpr uint64_t kReadersDue = 16;  // A hint: some have been woken, and none has come.
   static constexpr int32_t kMaxReaders = 1 << 30;
 
   constexpr explicit RwWord(uint64_t bits) : bits_(bits) {}
@@ -87,7 +88,7 @@ class RwWord {
   }
 
  private:
-  static constexpr int kPhaseShift = 4;
+  static constexpr int kPhaseShift = 5;
   static constexpr uint64_t kBias = uint64_t{UINT32_MAX} >> kPhaseShift << kPhaseShift;
 
   uint64_t bits_;

@@ -52,8 +52,7 @@ QMode mutex_qmode() { return monitor_qmode(); }
 bool relies_on_successor(Nanos /*awake*/) { return toss(); }
 bool hands_off(Nanos /*waited*/, Nanos /*since_last_hand_off*/) { return toss(); }
 bool reserves_for_request(Nanos /*waited*/) { return toss(); }
-bool honours_mutex_reservation(Nanos /*age*/) { return toss(); }
-bool honours_request_reservation(Nanos /*age*/) { return toss(); }
+bool honours_reservation(Nanos /*age*/, bool /*for_request*/) { return toss(); }
 Nanos longest_sitting_out() { return any_time(); }
 Nanos request_retry_delay() { return any_time(); }
 bool nodes_take_turns() { return toss(); }
