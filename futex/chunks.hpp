@@ -17,6 +17,9 @@ enum class Need : uint8_t {
 // For a process that uses monitors: sets address space aside, against the day that there is none.
 void reserve_address_space();
 
+// For a process that is about to pin all that it has mapped.
+void give_up_reserves();
+
 // For a process that can map no more, or had better not. May return null.
 void* take_spare_chunk(Need need);
 

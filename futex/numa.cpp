@@ -117,4 +117,10 @@ Node current_node() {
 
 void* take_bound_chunk(Node node) { return g_bound[node].take(kBoundChunks); }
 
+void give_up_bound_chunks() {
+  for (Reserve& reserve : g_bound) {
+    reserve.give_up(kBoundChunks);
+  }
+}
+
 }  // namespace mw

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "arch/port.hpp"
+#include "futex/memory.hpp"
 #include "futex/node.hpp"
 #include "futex/status.hpp"
 
@@ -41,6 +42,15 @@ struct Reserve {
   char* memory;
   size_t chunks_used;
 
+  // Unmaps what is left of it.
+  void give_up(size_t capacity) {
+    char* first = shared(memory).load();
+    const size_t used = first != nullptr ? shared(chunks_used).fetch_add(capacity) : capacity;
+    if (used < capacity) {
+      unmap_memory(first + used * kChunkSize, (capacity - used) * kChunkSize);
+    }
+  }
+
   void* take(size_t capacity) {
     char* first = shared(memory).load();
     const size_t index = first != nullptr ? shared(chunks_used).fetch_add(1) : capacity;
@@ -50,5 +60,6 @@ struct Reserve {
 
 // A chunk that was set aside on the node, or null.
 void* take_bound_chunk(Node node);
+void give_up_bound_chunks();
 
 }  // namespace mw

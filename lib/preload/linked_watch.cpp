@@ -7,15 +7,22 @@
 namespace mw::glibc {
 namespace {
 
+Target g_mlockall{"mlockall", {}};
 Target g_prctl{"prctl", {}};
 Target g_syscall{"syscall", {}};
 
 [[gnu::constructor(101)]] void find_targets() {
+  g_mlockall.resolve();
   g_prctl.resolve();
   g_syscall.resolve();
 }
 
 }  // namespace
+
+MW_INTERPOSE_AS(long, linked_mlockall)(long flags) {
+  before_confining_call(SYS_mlockall, flags, 0, 0);
+  return g_mlockall.by(next_in_line)(flags, 0, 0, 0, 0, 0, 0);
+}
 
 MW_INTERPOSE_AS(long, linked_prctl)(long a, long b, long c, long d, long e) {
   before_confining_call(SYS_prctl, a, b, c);

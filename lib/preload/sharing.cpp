@@ -16,6 +16,7 @@ namespace mw::glibc {
 namespace {
 
 Target g_clone{"clone", {}};
+Target g_mlockall{"mlockall", {}};
 Target g_mmap{"mmap", {}};
 Target g_mmap64{"mmap64", {}};
 Target g_mremap{"mremap", {}};
@@ -63,10 +64,10 @@ long call_by_number(long number, long a, long b, long c, long d, long e, long f)
   return watch(number, a, b, c, d, g_syscall.by(Way)(number, a, b, c, d, e, f));
 }
 
-template <Route Way>
-long call_prctl(long a, long b, long c, long d, long e) {
-  before_confining_call(SYS_prctl, a, b, c);
-  return g_prctl.by(Way)(a, b, c, d, e, 0, 0);
+template <Target& Function, long Number, Route Way>
+long call_confining(long a, long b, long c, long d, long e) {
+  before_confining_call(Number, a, b, c);
+  return Function.by(Way)(a, b, c, d, e, 0, 0);
 }
 
 // A task that runs beside its creator on the same thread pointer would share its token as well.
@@ -81,19 +82,21 @@ long call_clone(long a, long b, long flags, long d, long e, long f, long g) {
 }  // namespace
 
 void find_watched_functions() {
-  for (Target* target : {&g_clone, &g_mmap, &g_mmap64, &g_mremap, &g_prctl, &g_shmat, &g_syscall}) {
+  for (Target* target :
+       {&g_clone, &g_mlockall, &g_mmap, &g_mmap64, &g_mremap, &g_prctl, &g_shmat, &g_syscall}) {
     target->resolve();
   }
 }
 
-std::array<WatchedFunction, 7> watched_functions() {
+std::array<WatchedFunction, 8> watched_functions() {
   const auto address = [](auto* function) { return reinterpret_cast<const void*>(function); };
   return {{
       {g_clone.name, address(call_clone<straight_to_glibc>)},
+      {g_mlockall.name, address(call_confining<g_mlockall, SYS_mlockall, straight_to_glibc>)},
       {g_mmap.name, address(call<g_mmap, SYS_mmap, straight_to_glibc>)},
       {g_mmap64.name, address(call<g_mmap64, SYS_mmap, straight_to_glibc>)},
       {g_mremap.name, address(call<g_mremap, SYS_mremap, straight_to_glibc>)},
-      {g_prctl.name, address(call_prctl<straight_to_glibc>)},
+      {g_prctl.name, address(call_confining<g_prctl, SYS_prctl, straight_to_glibc>)},
       {g_shmat.name, address(call<g_shmat, SYS_shmat, straight_to_glibc>)},
       {g_syscall.name, address(call_by_number<straight_to_glibc>)},
   }};
@@ -101,6 +104,10 @@ std::array<WatchedFunction, 7> watched_functions() {
 
 MW_INTERPOSE_AS(long, clone)(long a, long b, long flags, long d, long e, long f, long g) {
   return call_clone<next_in_line>(a, b, flags, d, e, f, g);
+}
+
+MW_INTERPOSE_AS(long, mlockall)(long flags) {
+  return call_confining<g_mlockall, SYS_mlockall, next_in_line>(flags, 0, 0, 0, 0);
 }
 
 MW_INTERPOSE_AS(long, mmap)(long a, long b, long c, long d, long e, long f) {
@@ -116,7 +123,7 @@ MW_INTERPOSE_AS(long, mremap)(long a, long b, long c, long d, long e) {
 }
 
 MW_INTERPOSE_AS(long, prctl)(long a, long b, long c, long d, long e) {
-  return call_prctl<next_in_line>(a, b, c, d, e);
+  return call_confining<g_prctl, SYS_prctl, next_in_line>(a, b, c, d, e);
 }
 
 MW_INTERPOSE_AS(long, shmat)(long a, long b, long c) {

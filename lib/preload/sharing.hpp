@@ -15,6 +15,6 @@ struct WatchedFunction {
   std::string_view name;
   const void* watcher;
 };
-std::array<WatchedFunction, 7> watched_functions();
+std::array<WatchedFunction, 8> watched_functions();
 
 }  // namespace mw::glibc

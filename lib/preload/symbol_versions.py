@@ -12,14 +12,14 @@ from pathlib import Path
 
 INTERPOSED = re.compile(
     r"(?:(?:__)?(?P<lock>(?:pthread_(?:mutex|cond|rwlock)|mtx|cnd)_[a-z]+)(?:_np)?"
-    r"|(?P<watched>clone|mmap|mmap64|mremap|prctl|shmat|syscall))"
+    r"|(?P<watched>clone|mlockall|mmap|mmap64|mremap|prctl|shmat|syscall))"
     r"@@?(?P<version>GLIBC_[\d.]+)"
 )
 
 PRIVATE_NODE = "MARKWORD_PRIVATE { global: mw_internal_private_*; local: *; };"
 
 # The runtime's own library has these too.
-LINKED = ("prctl", "syscall")
+LINKED = ("mlockall", "prctl", "syscall")
 
 # Before this version a condition variable was a single word.
 NEW_CONDITIONS = (2, 3, 2)

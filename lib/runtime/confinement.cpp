@@ -43,6 +43,10 @@ void examine_host() {
 // An unprivileged program first has to give up new privileges. That also reveals one which then
 // installs its filter by an inline system call.
 void before_confining_call(long number, long a, long b, long c) {
+  if (number == SYS_mlockall) {
+    give_up_reserves();
+    return;
+  }
   const auto request = static_cast<int>(a);
   const auto setting = static_cast<int>(b);
   const bool is_strict = number == SYS_seccomp

@@ -33,7 +33,7 @@ class Symbols(unittest.TestCase):
         def names(library):
             return {symbol.split("@")[0] for symbol in exports(library) - lock_functions(library)}
 
-        watched = {"clone", "mmap", "mmap64", "mremap", "prctl", "shmat", "syscall"}
+        watched = {"clone", "mlockall", "mmap", "mmap64", "mremap", "prctl", "shmat", "syscall"}
         self.assertEqual(names(PRELOAD) & names(LIBC), watched)
 
     def test_runtime_alone_replaces_no_pthread_function(self):
@@ -42,7 +42,7 @@ class Symbols(unittest.TestCase):
 
     def test_runtime_watches_for_filters_by_names_that_no_program_can_link_to(self):
         watched = {symbol for symbol in exports(RUNTIME) if "@GLIBC" in symbol}
-        wanted = {s for s in exports(LIBC) if s.startswith(("prctl@", "syscall@"))}
+        wanted = {s for s in exports(LIBC) if s.startswith(("mlockall@", "prctl@", "syscall@"))}
         self.assertEqual(watched, {symbol.replace("@@", "@") for symbol in wanted})
 
     def test_only_libc_is_needed(self):

@@ -4,22 +4,22 @@
 
 #include "rwlocks.h"
 
-enum { THREADS = 2000, HELD = 100, STACK_SIZE = 256 * 1024 };
+enum { MOST_THREADS = 2000, HELD = 100, STACK_SIZE = 256 * 1024 };
 
 static struct counter common;
-static pthread_mutex_t own[THREADS][HELD];
+static pthread_mutex_t own[MOST_THREADS][HELD];
 static pthread_cond_t cond;
 static pthread_rwlock_t rwlock;
 static pthread_barrier_t exhausted;
-static int arrived;
+static int count, arrived;
 
 static void meet_the_others(void) {
   OK(pthread_mutex_lock(&common.mutex));
   bump_locked(&common, arrived % 8 == 0 ? 20 : 0);
-  if (++arrived == THREADS) {
+  if (++arrived == count) {
     OK(pthread_cond_broadcast(&cond));
   }
-  while (arrived < THREADS) {
+  while (arrived < count) {
     OK(pthread_cond_wait(&cond, &common.mutex));
   }
   OK(pthread_mutex_unlock(&common.mutex));
@@ -54,12 +54,13 @@ static void exhaust_address_space(void) {
 
 int main(void) {
   begin();
+  count = MOST_THREADS / slowdown();
   pthread_attr_t attr;
-  pthread_t threads[THREADS];
+  pthread_t threads[MOST_THREADS];
   OK(pthread_attr_init(&attr));
   OK(pthread_attr_setstacksize(&attr, STACK_SIZE));
-  OK(pthread_barrier_init(&exhausted, NULL, THREADS + 1));
-  for (int t = 0; t < THREADS; t++) {
+  OK(pthread_barrier_init(&exhausted, NULL, count + 1));
+  for (int t = 0; t < count; t++) {
     for (int i = 0; i < HELD; i++) {
       init_with_type(&own[t][i], PTHREAD_MUTEX_RECURSIVE);
     }
@@ -67,9 +68,9 @@ int main(void) {
   }
   exhaust_address_space();
   pthread_barrier_wait(&exhausted);
-  for (int t = 0; t < THREADS; t++) {
+  for (int t = 0; t < count; t++) {
     join(threads[t]);
   }
-  CHECK_EQ(common.value, THREADS);
+  CHECK_EQ(common.value, count);
   return 0;
 }
