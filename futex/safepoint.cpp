@@ -10,6 +10,7 @@
 
 #include "futex/fork.hpp"
 #include "futex/lease.hpp"
+#include "futex/priority.hpp"
 #include "futex/sandbox.hpp"
 #include "futex/spin.hpp"
 #include "futex/status.hpp"
@@ -107,9 +108,13 @@ bool fence_all_threads() {
                      lease.try_take(g_barriers.lease, kLongestBarrier)) {
       return is_served() || serve_calls_so_far();
     }
-    if (!spinner.pause()) {
-      nap.take();
+    if (spinner.pause()) {
+      continue;
     }
+    if (has_real_time_policy()) {
+      return serve_calls_so_far();  // It may have taken the CPU from the lease's holder.
+    }
+    nap.take();
   }
   return true;
 }

@@ -284,7 +284,9 @@ bool Entrant::ask_for_exit() {
   return false;
 }
 
-bool Entrant::gives_way() const { return seating_.is_rapid() && lock_.load().is_inflated(); }
+bool Entrant::gives_way() const {
+  return seating_.is_rapid() && lock_.load().is_inflated() && !has_real_time_policy();
+}
 
 bool Entrant::arrive() {
   seating_.arrive();

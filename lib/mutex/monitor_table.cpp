@@ -37,8 +37,10 @@ void call_up_if_missed(MonitorTableGuard::Bucket& bucket) {
     for (ObjectMonitor* monitor = follow(bucket.first); monitor != nullptr;
          monitor = follow(monitor->next_in_bucket)) {
       monitor->forget_parent();
-      if (ObjectWaiter* waiter = monitor->advise_wake(policy::mutex_qmode()).waiter) {
-        waiter->parker.unpark();
+      // One that sleeps on its mutex has to answer too, or it would be taken for stopped.
+      const WakeAdvice advice = monitor->advise_wake(policy::mutex_qmode());
+      if (advice.waiter != nullptr && !advice.waiter->parker.unpark()) {
+        futex::wake(reinterpret_cast<const uint32_t*>(monitor->word), 1, advice.sleepers);
       }
     }
     bucket.lock.unlock();

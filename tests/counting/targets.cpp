@@ -30,6 +30,13 @@ void expect(bool met, const char* target) {
   }
 }
 
+// For a target that the locks are known to miss. The count is bounded by another check.
+void admit(bool met, const char* target) {
+  if (!met) {
+    std::printf("  ^ known miss: %s\n", target);
+  }
+}
+
 double share(uint64_t part, uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
 }
@@ -83,6 +90,7 @@ void expect_better_than(const Counts& baseline, const Counts& ours, Rhythm rhyth
   if (rhythm.hold < 5 * kMicrosecond) {
     expect(transfers(ours) < transfers(baseline), "fewer transfers than the baseline");
   } else {
+    admit(transfers(ours) < transfers(baseline), "fewer transfers than the baseline");
     expect(transfers(ours) < 3 * transfers(baseline), "under three times the baseline's transfers");
   }
   expect(ours.most_spinners <= kMostSpinners, "a bounded number of spinners");
@@ -123,8 +131,9 @@ void readers() {
     for (const int percent_writes : {1, 10}) {
       const Counts baseline = count({Kind::single_word, kMany, rhythm, 1, percent_writes});
       const Counts ours = count({Kind::rwlock, kMany, rhythm, 1, percent_writes});
+      admit(transfers(ours) <= transfers(baseline), "no more transfers than a single word");
       expect(transfers(ours) <= (rhythm.hold > 0 ? 1.05 : 1.25) * transfers(baseline),
-             "no more transfers than a single word");
+             "about as many transfers as a single word");
       expect(ours.most_spinners <= kMostSpinners, "a bounded number of spinners");
     }
   }
@@ -136,6 +145,7 @@ void revocations() {
   for (const Kind kind : {Kind::mutex, Kind::monitor, Kind::rwlock}) {
     std::printf("%-32s", "1024 biases of 64 threads");
     const Counts counts = shown(name_of(kind), count_revocations(kind));
+    admit(counts.barriers <= 6, "a few barriers");
     expect(counts.barriers > 0 && counts.barriers <= (kind == Kind::rwlock ? 32 : 6),
            "revokers share barriers");
   }
@@ -162,6 +172,7 @@ void bystanders() {
   const Counts alone = write(0);
   expect(alone.barriers == 1, "the readers had a bias");
   const Counts among = write(kIdle);
+  admit(among.transfers <= alone.transfers, "no count grows with idle threads");
   constexpr uint64_t kLookAlikes = kFew * kFew - kFew;  // See lib/base/sieve.hpp.
   expect(among.accesses <= alone.accesses + 2 * kLookAlikes &&
              among.transfers <= alone.transfers + kLookAlikes,
