@@ -54,7 +54,4 @@ bool turn_goes_on(int passes, Nanos age) {
 // All of a long queue may be on other nodes.
 int reach_for_nearby_waiter() { return 128; }
 
-// A few times what it takes a cache line to cross between sockets.
-Nanos idle_on_other_node() { return kMicrosecond; }
-
 }  // namespace mw::policy

@@ -40,6 +40,5 @@ inline constexpr Nanos kLongestTurn = 50 * kMillisecond;
 bool nodes_take_turns();
 bool turn_goes_on(int passes, Nanos age);
 int reach_for_nearby_waiter();
-Nanos idle_on_other_node();
 
 }  // namespace mw::policy

@@ -72,8 +72,7 @@ class NodeTurn {
 // another node, watches it for a moment. True if somebody else takes it meanwhile. An inflated
 // lock has its turn's verdict to go by, and any other one in favour of its last owner.
 bool is_in_use_elsewhere(const Watchable auto& lock, uint64_t trace, uint8_t verdict, Node node) {
-  return NodeTurn::excludes(verdict, node) &&
-         changes_within(policy::idle_on_other_node(), lock, trace);
+  return NodeTurn::excludes(verdict, node) && !stays_idle(lock, trace);
 }
 
 }  // namespace mw

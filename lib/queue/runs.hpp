@@ -30,13 +30,23 @@ concept Watchable = requires(const L& lock) {
 };
 
 // Watches a lock that had this trace. True if it is entered or left within that time.
-bool changes_within(Nanos time, const Watchable auto& lock, uint64_t trace) {
-  for (Spinner spinner(time, 0, 0); spinner.pause();) {
+bool changes_during(Spinner spinner, const Watchable auto& lock, uint64_t trace) {
+  while (spinner.pause()) {
     if (glimpse(lock).trace != trace) {
       return true;
     }
   }
   return false;
+}
+
+bool changes_within(Nanos time, const Watchable auto& lock, uint64_t trace) {
+  return changes_during({time, 0, 0}, lock, trace);
+}
+
+// For a free lock. It looks only now and then: looks in a row would fall into step with a thread
+// that holds the lock for less time than a look takes, and each would find it free.
+bool stays_idle(const Watchable auto& lock, uint64_t trace) {
+  return !changes_during(policy::idleness_spinner(), lock, trace);
 }
 
 bool is_in_a_run(const Watchable auto& lock) {

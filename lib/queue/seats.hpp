@@ -47,16 +47,9 @@ class Seating {
     }
   }
 
-  // It looks only now and then. Looks in a row would fall into step with a thread that holds the
-  // lock for less time than a look takes, and each would find it free.
   static bool has_fallen_idle(const Watchable auto& lock) {
     const Glimpse first = glimpse(lock);
-    for (Spinner spinner = policy::idleness_spinner(); first.free && spinner.pause();) {
-      if (glimpse(lock).trace != first.trace) {
-        return false;
-      }
-    }
-    return first.free || first.owner_is_parked();
+    return first.free ? stays_idle(lock, first.trace) : first.owner_is_parked();
   }
 
  private:

@@ -129,7 +129,7 @@ class Window {
   static constexpr struct {
     Nanos time;
     uint64_t acquisitions;
-  } kStages[] = {{5 * kMillisecond, 30'000}, {30 * kMillisecond, 100'000}};
+  } kStages[] = {{5 * kMillisecond, 30'000}, {30 * kMillisecond, 200'000}};
 
   size_t stage_ = 0;
   Nanos began_ = 0;

@@ -58,6 +58,5 @@ Nanos request_retry_delay() { return any_time(); }
 bool nodes_take_turns() { return toss(); }
 bool turn_goes_on(int /*passes*/, Nanos /*age*/) { return toss(); }
 int reach_for_nearby_waiter() { return static_cast<int>(choose(4)); }
-Nanos idle_on_other_node() { return any_time(); }
 
 }  // namespace mw::policy
