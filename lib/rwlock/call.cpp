@@ -109,7 +109,9 @@ bool RwLock::Call::release_read() {
   for (;;) {
     const RwWord word = load();
     RwWord next = word.plus_readers(word.readers() > 0 ? -1 : 0);
-    if (word.readers() <= 0 && word.phase() != ReadBias::off) [[unlikely]] {
+    if (word.readers() <= 0 && word.phase() == ReadBias::off) [[unlikely]] {
+      check_spare_unlock();
+    } else if (word.readers() <= 0) [[unlikely]] {
       if (!prepare_scan(word)) {
         continue;
       }

@@ -70,6 +70,7 @@ class RwLock::Call {
 
   // In read_bias.cpp.
   [[gnu::noinline]] void begin_bias();
+  [[gnu::noinline]] void check_spare_unlock() const;
   [[gnu::noinline]] bool prepare_scan(RwWord word);
   [[nodiscard, gnu::noinline]] std::optional<int32_t> published_readers(RwWord word) const;
   [[nodiscard]] std::optional<int32_t> published_among(Sieve enrolled, RwWord word) const;

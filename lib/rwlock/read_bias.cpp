@@ -1,4 +1,9 @@
 // How a period of read bias begins and ends.
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "lib/base/text_line.hpp"
 #include "lib/bias/bias.hpp"
 #include "lib/bias/shared_memory.hpp"
 #include "lib/rwlock/call.hpp"
@@ -20,7 +25,19 @@ void RwLock::Call::begin_bias() {
   } else if (word.phase() == ReadBias::off && !word.has(RwWord::kWriterWaits) &&
              may_bias(self_.bias(), &lock_, /*first_use=*/false) && !may_be_shared(&lock_) &&
              change(word, word.in_period(shared(g_periods).fetch_add(1)))) {
+    store_hint(lock_.biased_at_, lock_.place());
     events::bias(&lock_);
+  }
+}
+
+// A reader's record names the lock's address, so a lock that is moved leaves its biased holds
+// behind. That cannot be told from the copy of an idle lock until such a hold is released.
+void RwLock::Call::check_spare_unlock() const {
+  if (const uint16_t place = load_hint(lock_.biased_at_); place != 0 && place != lock_.place()) {
+    (TextLine() << "markword: a read-write lock was moved while it was read, and may have let a "
+                   "writer in; set MARKWORD_BIAS=off for this program")
+        .write_to(STDERR_FILENO);
+    std::abort();
   }
 }
 

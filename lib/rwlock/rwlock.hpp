@@ -38,6 +38,8 @@ class RwLock {
 
   [[nodiscard]] uintptr_t name() const { return untagged(&word_) | kReading; }
 
+  [[nodiscard]] uint16_t place() const { return hash_of_address(this, 16) | 1; }
+
   [[nodiscard]] bool earns_bias(const ThreadRecord& self, uint32_t reads) const {
     return reads >= load_hint(self.bias_after) << (load_hint(penalty_) & policy::kMaxPenalty);
   }
@@ -58,6 +60,7 @@ class RwLock {
   uint32_t reads_in_a_row_;
   uint8_t penalty_;
   uint8_t spin_debt_;
+  uint16_t biased_at_;  // The place() of its latest period of bias, or 0.
 
   [[maybe_unused]] int glibc_writer_;
   [[maybe_unused]] int glibc_shared_;

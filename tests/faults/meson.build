@@ -38,6 +38,7 @@ foreach name : [
   'barrier_refused',
   'fork_in_slow_paths',
   'jumps_leave_nothing',
+  'moved_while_read',
   'pools_exhausted',
   'slow_mapping',
 ]
