@@ -72,10 +72,11 @@ Place find_place(Ask ask_libc) {
   const int saved = errno;
   if (shared(g_topology).load(kRelaxed) == Topology::unknown) {
     optional_call(SYS_getcpu, &place.cpu, &place.node);
-  } else if (Port::kVdsoKnowsCpu && has_vdso()) {
-    ask_libc(place);
-  } else if (const Permit permit; permit) {
-    ask_libc(place);
+  } else {
+    std::optional<Permit> permit;
+    if ((Port::kVdsoKnowsCpu && has_vdso()) || permit.emplace()) {
+      ask_libc(place);
+    }
   }
   errno = saved;
   return place;

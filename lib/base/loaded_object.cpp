@@ -77,7 +77,7 @@ LoadedObject::LoadedObject(const link_map& map) : map_(map) {
 }
 
 bool LoadedObject::is_glibc() const {
-  const std::string_view soname = soname_ != 0 ? strings_ + soname_ : "";
+  const std::string_view soname = soname_ != 0 && strings_ != nullptr ? strings_ + soname_ : "";
   return soname == "libc.so.6" || soname == "libpthread.so.0" || soname == "libdl.so.2";
 }
 

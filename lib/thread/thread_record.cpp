@@ -117,9 +117,11 @@ ThreadRecord* take_unused_record() {
 ThreadRecord* find_record(Need need) {
   ThreadRecord* record = nullptr;
   const auto needs_chunk = [&] { return (record = take_unused_record()) == nullptr; };
-  if (needs_chunk() && (record = reuse_record()) == nullptr) {
-    while (g_threads.grow(current_node(), need, needs_chunk) != 0 && needs_chunk()) {
-    }
+  if (needs_chunk()) {
+    record = reuse_record();
+  }
+  while (record == nullptr && g_threads.grow(current_node(), need, needs_chunk) != 0) {
+    record = take_unused_record();
   }
   return record;
 }

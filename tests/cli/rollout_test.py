@@ -10,14 +10,14 @@ from pathlib import Path
 
 from command import MARKWORD, PRELOAD, CommandTest, markword
 
-TRUE = shutil.which("true")
+TRUE = str(shutil.which("true"))
 
 
 def on_markword(done):
     """The programs that have printed their counters, which must be all that was printed."""
     assert done.returncode == 0, done.stderr
     return [
-        re.fullmatch(r"markword: pid \d+ \((.*)\): biases=[\w= ]*", line)[1]
+        re.findall(r"^markword: pid \d+ \((.*)\): biases=[\w= ]*$", line)[0]
         for line in done.stderr.splitlines()
     ]
 

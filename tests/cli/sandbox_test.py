@@ -50,7 +50,7 @@ class Sandbox(CommandTest):
     def test_a_bare_preload_has_to_be_told(self):
         preload = ["env", f"LD_PRELOAD={PRELOAD}", "MARKWORD_STATS=on"]
         self.expect_speed(run(*HARMLESS, *preload, LOCKER), full=False)
-        advice = re.search(r"MARKWORD_TRUSTED_FILTERS=\d+", run(*HARMLESS, MARKWORD, "info").stdout)
+        advice = re.findall(r"MARKWORD_TRUSTED_FILTERS=\d+", run(*HARMLESS, MARKWORD, "info").stdout)
         self.expect_speed(run(*HARMLESS, *preload, advice[0], LOCKER), full=True)
 
     def test_a_program_without_locks_needs_no_futex(self):
@@ -62,7 +62,7 @@ class Sandbox(CommandTest):
 
     def test_stats_do_not_break_a_limit_on_file_size(self):
         script = 'ulimit -f 0; exec "$@" 2>"$0"'
-        for flags in [], ["--confine"]:
+        for flags in (), ("--confine",):
             log = self.work / "log"
             self.expect(run("sh", "-c", script, log, MARKWORD, "run", "--stats", LOCKER, *flags), 0)
 

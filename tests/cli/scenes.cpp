@@ -308,7 +308,7 @@ void exec_when_traced() {
     execlp("echo", "echo", "replaced", nullptr);
   }).detach();
   serve();
-  pause();
+  execlp("echo", "echo", "replaced", nullptr);  // The watcher was paused before it saw anything.
 }
 
 size_t crowd_size() { return std::stoul(std::getenv("THREADS")); }

@@ -82,7 +82,8 @@ int main(void) {
   sigemptyset(&urgent);
   sigaddset(&urgent, SIGURG);
   OK(pthread_sigmask(SIG_BLOCK, &urgent, NULL));
-  CHECK((signals = signalfd(-1, &urgent, SFD_NONBLOCK)) >= 0);
+  signals = signalfd(-1, &urgent, SFD_NONBLOCK);
+  CHECK(signals >= 0);
   OK(mw_set_option("revocation", "signal"));
   take_over_during(find_no_signal);
   CHECK_EQ(count_of("signal_revocations"), 0);

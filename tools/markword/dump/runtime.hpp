@@ -22,7 +22,10 @@ void for_each_item(const Process& process, const ChunkTable<T, Capacity>* remote
          process.pid());
   }
   std::vector<T> chunk(Table::kPerChunk);
-  const auto read_pointer = [&](T* const* entry) { return process.read(entry).value_or(nullptr); };
+  const auto read_pointer = [&](T* const* entry) {
+    return reinterpret_cast<T*>(
+        process.read(reinterpret_cast<const uintptr_t*>(entry)).value_or(0));
+  };
   for (Handle index = 0; const T* address = table->remote_chunk(index, read_pointer); ++index) {
     const Handle first = index * Table::kPerChunk + 1;
     if (process.read(reinterpret_cast<uintptr_t>(address), chunk.data(),
