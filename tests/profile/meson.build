@@ -55,13 +55,13 @@ hard_on_the_recorder = [
   'locks_in_tls_destructors',
   'malloc_takes_a_mutex',
   'no_hidden_descriptors_or_handlers',
-  'seccomp_allows_only_listed_calls',
+  'seccomp_allows_only_futex',
   'signal_handler_blocks_inside_wait',
   'signal_handler_locks_another_mutex',
   'tiny_thread_stacks',
 ]
-# This would stop at each instruction of the unwinder.
-not_recorded = ['fork_as_shared_cond_wakes']
+# One would stop at each instruction of the unwinder, and the other pin the profile.
+not_recorded = ['fork_as_shared_cond_wakes', 'mlockall_pins_little_more']
 foreach name, program : preload_cases
   if name in not_recorded
     continue
