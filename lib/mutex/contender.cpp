@@ -178,8 +178,7 @@ bool Contender::sleep(Deadline deadline) {
   }
   const bool in_time =
       park_on(self_, &mutex_, mutex_.futex_word(), MutexWord::kContended, deadline, sleepers);
-  // After a time-out its request stands, and no wake-up has been spent on it unless it was called.
-  passes_on_ = in_time || (waiter_ != nullptr && waiter_->parker.has_permit());
+  passes_on_ = in_time;  // After a time-out its request stands, and it has had no wake-up.
   note_waking();
   return in_time;
 }
@@ -209,6 +208,8 @@ bool Contender::take_place_in_queue() {
   return false;
 }
 
+// A call with a deadline stays out of the queue, and takes its chance as on glibc. A crowd of them,
+// each trying again as it times out, would spend the CPUs on joining and leaving it.
 bool Contender::wait(Deadline deadline) {
   const bool untimed = deadline.time == nullptr;
   if (spin(/*patient=*/untimed)) {
@@ -223,7 +224,7 @@ bool Contender::wait(Deadline deadline) {
       nap.take();
       continue;
     }
-    if (take_place_in_queue() && untimed) {
+    if (untimed && take_place_in_queue()) {
       if (!sit_out()) {
         continue;
       }
@@ -314,7 +315,6 @@ bool Contender::leave_queue() {
     }
     return true;
   }
-  passes_on_ = passes_on_ || monitor_->is_successor(*waiter);
   monitor_->remove_entrant(*waiter);
   give_back_waiter(self_, *waiter);
   return monitor_->has_entrants();

@@ -112,9 +112,6 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   // Whether a mutex's waiters are getting their turns, each calling up the next by its release.
   [[nodiscard]] bool calls_up_waiters() const;
 
-  [[nodiscard]] bool is_successor(const ObjectWaiter& waiter) const {
-    return successor_ == &waiter;
-  }
   void remove_entrant(ObjectWaiter& waiter);
 
   // Makes a posted request that found the lock taken the first of EntryList.
