@@ -59,6 +59,11 @@ constinit TimeBudget g_long_yields({.ratio = 100,
                                     .savings = 100 * kMillisecond,
                                     .longest = 10 * kMillisecond});
 
+[[gnu::tls_model("initial-exec")]] constinit thread_local struct {
+  Nanos left_at;
+  Nanos delay;
+} t_rwlock{};
+
 }  // namespace
 
 bool may_spin() { return option(Option::spin) != 0 && other_cpus_are_active(); }
@@ -72,14 +77,28 @@ Spinner spinner(Spin purpose, int debt) {
   switch (purpose) {
     case Spin::to_enter:  // A few times what it costs to park and be woken.
       return {64 * kMicrosecond >> debt, 100, 8 * kMicrosecond};
-    case Spin::for_rwlock:  // Many readers may be spinning at once.
-      return {32 * kMicrosecond >> debt, 250, 4 * kMicrosecond};
+    case Spin::to_break_in:  // A lock in a run is free only for moments, so looks have to be many.
+      return {64 * kMicrosecond >> debt, 0, 0};
     case Spin::for_request:  // Less than the two system calls of a trip through the ring.
       return {2 * kMicrosecond, 100, 500};
     default:  // Long enough for a partner that is asleep to wake up and answer.
       return {20 * kMicrosecond, 0, 0};
   }
 }
+
+// Threads that collide again and again are quicker one at a time, so each then keeps away for twice
+// as long. After the longest time it starts afresh, or the others would always be the ones to stay.
+Spinner rwlock_spinner(int debt) {
+  constexpr Nanos kFirstLook = 250;
+  const Nanos before = t_rwlock.delay;
+  const bool is_back_at_once =
+      rough_now() - t_rwlock.left_at < std::max(4 * before, 2 * kMicrosecond);
+  t_rwlock.delay =
+      is_back_at_once && before < kLongestRun / 2 ? std::max(2 * before, kFirstLook) : kFirstLook;
+  return {32 * kMicrosecond >> (debt & kMaxSpinDebt), t_rwlock.delay, 4 * kMicrosecond};
+}
+
+void note_rwlock_spin() { t_rwlock.left_at = rough_now(); }
 
 int next_spin_debt(int debt, bool succeeded) {
   return std::clamp(debt + (succeeded ? -1 : 1), 0, kMaxSpinDebt);
@@ -96,6 +115,11 @@ Spinner patient_spinner(Nanos patience) {
 
 // From one look to the longest turn in three steps.
 Nanos patience_after(Nanos run) { return std::min(8 * run, kLongestRun); }
+
+// A thread that has had no run to speak of needs the lock only once. On many CPUs, several may.
+Spin spin_after_run(Nanos patience) {
+  return patience < 4 * kMicrosecond && !has_many_cpus() ? Spin::to_break_in : Spin::to_enter;
+}
 
 // Runs that are any shorter end sooner than a parked thread could be back.
 bool sits_out(Nanos patience) { return patience >= 32 * kMicrosecond; }

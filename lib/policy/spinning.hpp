@@ -11,17 +11,22 @@ bool may_spin();
 // Tells may_spin() of the caller's CPU, for a thread that wakes others and may never wait itself.
 void note_running_cpu();
 
-enum class Spin : uint8_t { to_enter, for_rwlock, for_request, for_signal };
+enum class Spin : uint8_t { to_enter, to_break_in, for_request, for_signal };
 
 // A lock's debt is its history of spins that failed, in three bits.
 inline constexpr int kMaxSpinDebt = 7;
 Spinner spinner(Spin purpose, int debt = 0);
 int next_spin_debt(int debt, bool succeeded);
 
+// For a read-write lock, and the end of that spin.
+Spinner rwlock_spinner(int debt);
+void note_rwlock_spin();
+
 // About runs: see queue/runs.hpp. A lock that is free for this long is in none.
 Nanos gap_in_run();
 Spinner patient_spinner(Nanos patience);
 Nanos patience_after(Nanos run);
+Spin spin_after_run(Nanos patience);
 
 // Whether a contender with this patience should park, if others wait for a lock in a run.
 bool sits_out(Nanos patience);

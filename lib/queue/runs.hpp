@@ -86,8 +86,9 @@ SpinResult spin_to_enter(ThreadRecord& self, const Watchable auto& lock, int deb
         return SpinResult::left_to_run;
       }
       patient = false;
+      const policy::Spin next = policy::spin_after_run(load_hint(self.patience));
       let_run_go_on(self, lock);
-      spinner = policy::spinner(policy::Spin::to_enter, debt);
+      spinner = policy::spinner(next, debt);
     }
     if (try_enter()) {
       return SpinResult::taken;

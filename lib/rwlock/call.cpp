@@ -35,6 +35,12 @@ void RwLock::Call::count_towards_bias() {
 }
 
 int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
+  if (!published && load().phase() == ReadBias::on) [[unlikely]] {
+    add_to_sieve(lock_.enrolled_, self_.sieve_bits);
+    if (may_inline() && lock_.fast_read_lock(&self_, published)) {
+      return 0;
+    }
+  }
   if (published || (is_recorded() && !load().honours(record().displaced))) [[unlikely]] {
     free_record(record());
     update([](RwWord word) { return word; });  // A writer may have gone to sleep over it.
@@ -49,9 +55,6 @@ int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
     }
     store_hint(self_.counted_read, &lock_);
     count_towards_bias();
-    if (load().phase() == ReadBias::on) [[unlikely]] {
-      add_to_sieve(lock_.enrolled_, self_.sieve_bits);  // For its next read.
-    }
   }
   return outcome;
 }

@@ -44,11 +44,11 @@ bool RwLock::Call::spin(uint32_t writers_ahead, Try attempt) {
   }
   const int debt = load_hint(lock_.spin_debt_);
   bool done = false;
-  for (Spinner spinner = policy::spinner(policy::Spin::for_rwlock, debt);
-       !done && spinner.pause();) {
+  for (Spinner spinner = policy::rwlock_spinner(debt); !done && spinner.pause();) {
     done = attempt();
   }
   note_spin(lock_.spin_debt_, done);
+  policy::note_rwlock_spin();
   return done;
 }
 

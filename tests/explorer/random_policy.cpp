@@ -28,12 +28,15 @@ void note_handshake(Nanos /*start*/) {}
 bool may_spin() { return toss(); }
 void note_running_cpu() {}
 Spinner spinner(Spin /*purpose*/, int /*debt*/) { return any_spinner(); }
+Spinner rwlock_spinner(int /*debt*/) { return any_spinner(); }
+void note_rwlock_spin() {}
 int next_spin_debt(int /*debt*/, bool /*succeeded*/) {
   return static_cast<int>(choose(kMaxSpinDebt + 1));
 }
 Nanos gap_in_run() { return any_time(); }
 Spinner patient_spinner(Nanos /*patience*/) { return any_spinner(); }
 Nanos patience_after(Nanos /*run*/) { return any_time(); }
+Spin spin_after_run(Nanos /*patience*/) { return Spin::to_enter; }
 bool sits_out(Nanos /*patience*/) { return toss(); }
 bool has_many_cpus() { return toss(); }
 int seats_for(Standing /*standing*/) { return static_cast<int>(choose(kMostSpinners + 1)); }
