@@ -180,5 +180,7 @@ def programs() -> list[Workload]:
         Program(
             "process-start", start_processes, 200, "true(1) starts and exits", recordable=False
         ),
-        *(OnMachine(machine, program) for machine in ("loaded", "quota") for program in idle),
+        # Tokyo Cabinet yields while it holds locks. On busy CPUs even glibc's time varies tenfold.
+        *(OnMachine("loaded", program) for program in idle if program.run is not tokyo),
+        *(OnMachine("quota", program) for program in idle),
     ]
