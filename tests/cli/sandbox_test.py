@@ -50,7 +50,9 @@ class Sandbox(CommandTest):
     def test_a_bare_preload_has_to_be_told(self):
         preload = ["env", f"LD_PRELOAD={PRELOAD}", "MARKWORD_STATS=on"]
         self.expect_speed(run(*HARMLESS, *preload, LOCKER), full=False)
-        advice = re.findall(r"MARKWORD_TRUSTED_FILTERS=\d+", run(*HARMLESS, MARKWORD, "info").stdout)
+        advice = re.findall(
+            r"MARKWORD_TRUSTED_FILTERS=\d+", run(*HARMLESS, MARKWORD, "info").stdout
+        )
         self.expect_speed(run(*HARMLESS, *preload, advice[0], LOCKER), full=True)
 
     def test_a_program_without_locks_needs_no_futex(self):

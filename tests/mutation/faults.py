@@ -107,11 +107,6 @@ FAULTS = [
         exit_wakes_only_one=("!next.wake()", "(static_cast<void>(next.wake()), false)"),
         exit_relies_on_successor_that_was_not_asleep=("monitor.stop_relying_on(next.waiter);", ""),
         exit_relies_on_heir_that_was_not_asleep=("monitor.stop_relying_on(not_asleep);", ""),
-        exit_grants_to_heir_that_was_not_asleep=(
-            "not_asleep = responds ? nullptr : next.waiter;",
-            """heir = next.kind == Successor::Kind::heir ? next.waiter : nullptr;
-            not_asleep = responds || heir != nullptr ? nullptr : next.waiter;""",
-        ),
     ),
     *faults_in(
         "lib/monitor/wait_set.cpp",
@@ -202,7 +197,7 @@ FAULTS = [
         mutex_times_out_quietly=("mutex_.wake(others ? mutex_.advice() : WakeAdvice{});", ""),
         mutex_left_contended_under_token=("    withdraw_request_under_token();", ""),
         mutex_reservation_never_ends=(
-            "policy::honours_mutex_reservation(free.reserved_for(rough_now()))",
+            "policy::honours_reservation(free.reserved_for(rough_now()), /*for_request=*/false)",
             "true",
         ),
     ),
@@ -229,8 +224,8 @@ FAULTS = [
         "condition",
         signal_reported_as_time_out=("return leave() || in_time;", "leave(); return in_time;"),
         signal_picks_leaving_waiter=(
-            "waiter->change(WaiterState::on_condition, WaiterState::chosen)",
-            "shared(waiter->state).store(WaiterState::chosen), true",
+            "waiter.change(WaiterState::on_condition, WaiterState::chosen)",
+            "shared(waiter.state).store(WaiterState::chosen), true",
         ),
         waiter_leaves_while_chosen=("waiter_.parker.park({});", "break;"),
         waiter_joins_after_releasing_mutex=(
@@ -255,6 +250,14 @@ FAULTS = [
         wake_up_dropped_by_writers_time_out=(
             "futex::wake(futex_word(), futex::kEveryone, RwWord::kWritersSleep);",
             "",
+        ),
+    ),
+    *faults_in(
+        "lib/rwlock/read_bias.cpp",
+        "rwlock",
+        reader_leaves_without_a_second_look=(
+            "published_among(enrolled, word).value_or(0) == 0",
+            "false",
         ),
     ),
     *faults_in(
