@@ -14,6 +14,15 @@ namespace mw {
 
 using profile::LockType;
 
+constexpr LockType type_of(BlockKind kind) {
+  using enum LockType;
+  constexpr LockType kByKind[] = {mutex,    mutex,     monitor, rwlock,    rwlock, condition,
+                                  monitor,  semaphore, barrier, spin,      once,   stream,
+                                  critical, abseil,    futex,   futex_lock};
+  static_assert(std::size(kByKind) == static_cast<size_t>(BlockKind::futex_lock) + 1);
+  return kByKind[static_cast<size_t>(kind)];
+}
+
 // A lock or a condition, by the address that the program knows.
 struct Subject {
   const void* object;

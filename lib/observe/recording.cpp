@@ -5,21 +5,6 @@
 namespace mw {
 namespace {
 
-LockType type_of(BlockKind kind) {
-  switch (kind) {
-    case BlockKind::enter_monitor:
-    case BlockKind::monitor_wait:
-      return LockType::monitor;
-    case BlockKind::read_lock:
-    case BlockKind::write_lock:
-      return LockType::rwlock;
-    case BlockKind::condition_wait:
-      return LockType::condition;
-    default:
-      return LockType::mutex;
-  }
-}
-
 // The recorder can stop at any time.
 class RecordingObserver final : public Observer {
   void on_revoke(Subject lock, Handshake /*how*/) override {

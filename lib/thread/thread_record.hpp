@@ -22,6 +22,17 @@ enum class BlockKind : uint8_t {
   write_lock,
   condition_wait,
   monitor_wait,
+
+  // These are not ours to serve, and are seen only while waits are recorded.
+  semaphore_wait,
+  barrier_wait,
+  spin_lock,
+  once_wait,
+  stream_lock,
+  critical_section,
+  abseil_lock,
+  futex_wait,
+  futex_lock,
 };
 
 // What a thread is blocked on, for a reader outside the process.

@@ -19,6 +19,8 @@ class Blame {
     }
   }
 
+  [[nodiscard]] bool has_waiters() const { return (load_hint(word_) & kCount) != 0; }
+
   Nanos take(Nanos now) {
     const uint64_t word = shared(word_).load();
     const uint64_t sum = (word & kCount) * scaled(now) + (word & ~kCount);

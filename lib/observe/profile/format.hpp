@@ -74,10 +74,25 @@ enum class Tag : uint32_t {
   span,
   launch
 };
-enum class LockType : uint32_t { mutex, monitor, rwlock, condition };
+enum class LockType : uint32_t {
+  mutex,
+  monitor,
+  rwlock,
+  condition,
+  semaphore,
+  semaphore_lock,  // A semaphore, as it is posted by a thread that has taken it.
+  barrier,
+  spin,
+  once,
+  stream,
+  critical,
+  abseil,
+  futex,
+  futex_lock,  // A futex, as it is waited for in the way of a lock.
+};
 enum class Role : uint32_t { waiter, holder, idle, revoker };
 
-inline constexpr size_t kLockTypes = 4;
+inline constexpr size_t kLockTypes = 14;
 inline constexpr size_t kRoles = 4;
 
 // Starts every entry. The size is written first and the tag last, so that a process can be

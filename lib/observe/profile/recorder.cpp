@@ -168,6 +168,8 @@ void end_wait(const OpenWait& outer) {
   visit->add(open.idle ? Role::idle : Role::waiter, open.wait, duration);
 }
 
+bool has_waiters(const void* object) { return blame_of(object).has_waiters(); }
+
 Nanos take_blame(const void* object) {
   this_process();  // A forked child first forgets its parent's waiters.
   return blame_of(object).take(Clock::exact());

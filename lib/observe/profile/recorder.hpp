@@ -35,6 +35,9 @@ OpenWait begin_wait(const void* object, LockType type, Role role);
 void before_park();
 void end_wait(const OpenWait& outer);
 
+// A hint: whether some thread is parked for this object.
+bool has_waiters(const void* object);
+
 // The waiting that the caller has caused. Asked before the release, as the next holder asks too.
 Nanos take_blame(const void* object);
 void after_release(const void* object, LockType type, Nanos blame);

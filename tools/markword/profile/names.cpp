@@ -152,8 +152,9 @@ Frame Names::bare_frame(CodeAddress place) const {
 }
 
 std::string_view name_of(LockType type) {
-  constexpr std::array<std::string_view, kLockTypes> kNames{"mutex", "monitor", "rwlock",
-                                                            "condition"};
+  constexpr std::array<std::string_view, kLockTypes> kNames{
+      "mutex",     "monitor", "rwlock",    "condition",    "semaphore",   "semaphore", "barrier",
+      "spin lock", "once",    "flockfile", "omp critical", "absl::Mutex", "futex",     "futex"};
   return kNames[static_cast<size_t>(type)];
 }
 
