@@ -46,6 +46,14 @@ struct Dropped {
   uint64_t spans;
 };
 
+// How the recording came about.
+enum class Source : uint32_t {
+  launch,       // markword record PROGRAM
+  window,       // markword record -p PID
+  environment,  // kVariable alone. Nobody finishes such a file.
+};
+inline constexpr size_t kSources = 3;
+
 struct Header {
   std::array<char, 16> magic;
   uint32_t version;
@@ -59,7 +67,8 @@ struct Header {
   Dropped dropped;
   uint64_t pid_started;    // In the clock ticks of /proc/PID/stat.
   uint64_t pid_namespace;  // Its inode number.
-  std::array<uint64_t, 2> reserved;
+  Source source;
+  std::array<uint32_t, 3> reserved;
 };
 
 enum class Tag : uint32_t {
@@ -72,7 +81,8 @@ enum class Tag : uint32_t {
   lock,
   tally,
   span,
-  launch
+  launch,
+  schedule
 };
 enum class LockType : uint32_t {
   mutex,
@@ -90,6 +100,8 @@ enum class LockType : uint32_t {
   futex,
   futex_lock,  // A futex, as it is waited for in the way of a lock.
 };
+
+// A holder is whoever wakes a waiter, be that by an unlock, a post or a bare wake-up.
 enum class Role : uint32_t { waiter, holder, idle, revoker };
 
 inline constexpr size_t kLockTypes = 14;
@@ -147,7 +159,23 @@ struct ThreadEntry {
   Ref process;
   uint32_t tid;
   std::array<char, 16> name;
-  Wait parked;  // The contended wait that the thread is parked in now, if any.
+  Wait parked;         // The wait that the thread is parked in now, if any.
+  uint64_t asleep_ns;  // In the waits that have ended, from when each first parked.
+  uint32_t is_idle;    // If not 0, `parked` is an idle wait.
+  uint32_t reserved;
+};
+
+// What the kernel has counted for a thread since it began. It was blocked for the rest of the time.
+struct ScheduleEntry {
+  static constexpr Tag kTag = Tag::schedule;
+  Head head;
+  Ref process;
+  uint32_t tid;
+  std::array<char, 16> name;
+  uint64_t born_ns;  // 0 in a baseline, which is what had been counted before the recording.
+  uint64_t read_ns;
+  uint64_t running_ns;
+  uint64_t runnable_ns;  // Waiting for a CPU.
 };
 
 // Followed by the file's path.
@@ -177,7 +205,7 @@ struct Sums {
 // For each role, the events at a lock that found no room for a tally. Every thread updates them.
 using Untallied = std::array<Sums, kRoles>;
 
-// Followed by its Untallied, except in version 1.
+// Followed by its Untallied. In version 1 it ends with its place.
 struct LockEntry {
   static constexpr Tag kTag = Tag::lock;
   Head head;
@@ -185,6 +213,10 @@ struct LockEntry {
   LockType type;
   uint64_t address;
   CodeAddress place;
+  Ref origin;             // The stack that made it, or else the first that was seen to use it.
+  uint32_t origin_made;   // 0 in the second case.
+  uint64_t acquisitions;  // An estimate, contended ones included. 0 if it is not known.
+  Sums holds;             // Of the sample from which that is estimated.
 };
 
 // Sums the events that are alike in these first five ways. Only their thread updates it.
@@ -226,8 +258,9 @@ constexpr uint32_t magnitude_of(uint64_t nanoseconds) {
 
 static_assert(sizeof(Header) == 128 && offsetof(Header, dropped) == 64);
 static_assert(sizeof(CommandEntry) == 8 && sizeof(ProcessEntry) == 16);
-static_assert(sizeof(ThreadEntry) == 48 && sizeof(ModuleEntry) == 88);
-static_assert(sizeof(StackEntry) == 16 && sizeof(LockEntry) == 32);
+static_assert(sizeof(ThreadEntry) == 64 && sizeof(ScheduleEntry) == 64 &&
+              sizeof(ModuleEntry) == 88);
+static_assert(sizeof(StackEntry) == 16 && sizeof(LockEntry) == 72);
 static_assert(sizeof(TallyEntry) == 56 && sizeof(SpanEntry) == 32 && sizeof(LaunchEntry) == 20);
 
 }  // namespace mw::profile

@@ -61,7 +61,7 @@ Ref ThreadLog::find_lock(const void* object, LockType type) const {
   const auto append = [&] {
     const CodeAddress place = code_address_of(address);
     return g_arena.append<LockEntry>(sizeof(Untallied), [&](LockEntry& entry) {
-      entry = {entry.head, process_, type, address, place};
+      entry = {entry.head, process_, type, address, place, 0, 0, 0, {}};
     });
   };
   const Key key = key_of(Tag::lock, address, process_, type);

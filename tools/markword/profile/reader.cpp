@@ -23,6 +23,11 @@ T decode(std::string_view bytes) {
 
 std::string_view until_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
 
+template <class Entry>
+std::string name_in(const Entry& entry) {
+  return inert(until_nul({entry.name.data(), entry.name.size()}));
+}
+
 void refuse_if_oversized(uint64_t bytes) {
   if (bytes > kMaxBytes) {
     throw Refusal(
@@ -47,11 +52,37 @@ Header parse_header(std::string_view file) {
                               header.version, kVersion));
   }
   refuse_if_oversized(header.used);
+  if (static_cast<size_t>(header.source) >= kSources) {
+    throw Refusal("is corrupt: its header gives an unknown source");
+  }
   if (header.used < sizeof(Header) || header.used % kBlock != 0) {
     throw Refusal("is corrupt: its header gives an impossible size");
   }
   return header;
 }
+
+uint64_t excess(uint64_t value, uint64_t over) { return value - std::min(value, over); }
+
+// What the entries say about the thread with one id.
+struct Books {
+  Ref thread = 0;  // Its ThreadEntry, or else its first reading.
+  ScheduleEntry baseline{};
+  ScheduleEntry latest{};
+  uint64_t asleep_ns = 0;
+  uint64_t parked_since = 0;
+
+  [[nodiscard]] Schedule balance() const {
+    Schedule sum{};
+    sum.watched_ns =
+        excess(latest.read_ns, baseline.read_ns != 0 ? baseline.read_ns : latest.born_ns);
+    sum.running_ns = excess(latest.running_ns, baseline.running_ns);
+    sum.runnable_ns = excess(latest.runnable_ns, baseline.runnable_ns);
+    sum.blocked_ns = excess(sum.watched_ns, sum.running_ns + sum.runnable_ns);
+    const uint64_t parked_ns = parked_since != 0 ? excess(latest.read_ns, parked_since) : 0;
+    sum.explained_ns = std::min(sum.blocked_ns, asleep_ns + parked_ns);
+    return sum;
+  }
+};
 
 class Parser {
  public:
@@ -66,6 +97,12 @@ class Parser {
       entry_ = file.substr(at_, size);
       if (entry_.size() == size) {
         add(head.tag);
+      }
+    }
+    for (const auto& [id, books] : books_) {
+      if (const ScheduleEntry& reading = books.latest; reading.read_ns != 0) {
+        Thread& thread = profile_.threads[books.thread];
+        thread = {reading.process, reading.tid, name_in(reading), thread.parked, books.balance()};
       }
     }
   }
@@ -87,13 +124,15 @@ class Parser {
       case Tag::stack:
         return add_stack(fixed<StackEntry>());
       case Tag::lock:
-        return add_lock(fixed<LockEntry>());
+        return add_lock(is_version_1() ? lock_of_version_1() : fixed<LockEntry>());
       case Tag::tally:
         return add_tally(fixed<TallyEntry>());
       case Tag::span:
         return add_span(fixed<SpanEntry>());
       case Tag::launch:
         return add_start(fixed<LaunchEntry>());
+      case Tag::schedule:
+        return add_schedule(fixed<ScheduleEntry>());
       case Tag::unwritten:
         return;
     }
@@ -102,8 +141,27 @@ class Parser {
 
   void add_thread(const ThreadEntry& thread) {
     expect(profile_.processes.contains(thread.process), "process");
-    const std::string_view name = until_nul({thread.name.data(), thread.name.size()});
-    profile_.threads[at_] = {thread.process, thread.tid, inert(name), thread.parked};
+    const Wait parked = thread.is_idle == 0 ? thread.parked : Wait{};
+    profile_.threads[at_] = {thread.process, thread.tid, name_in(thread), parked, {}};
+    Books& books = books_[{thread.process, thread.tid}];
+    books.thread = at_;
+    books.asleep_ns = thread.asleep_ns;
+    books.parked_since = thread.parked.lock != 0 ? thread.parked.start_ns : 0;
+  }
+
+  void add_schedule(const ScheduleEntry& reading) {
+    expect(profile_.processes.contains(reading.process), "process");
+    Books& books = books_[{reading.process, reading.tid}];
+    if (reading.born_ns == 0) {
+      books.baseline = reading;
+    } else if (reading.read_ns > books.latest.read_ns) {
+      books.latest = reading;
+      books.thread = books.thread != 0 ? books.thread : at_;
+    }
+  }
+
+  [[nodiscard]] LockEntry lock_of_version_1() const {
+    return decode<LockEntry>(entry_.substr(0, offsetof(LockEntry, origin)));
   }
 
   void add_module() {
@@ -204,10 +262,14 @@ class Parser {
   std::string_view entry_;
   std::map<std::tuple<std::string, std::string, uint64_t>, Ref> module_by_identity_;
   std::map<Ref, Ref> first_of_module_;
+  std::map<std::pair<Ref, uint32_t>, Books> books_;  // By process and tid.
 };
 
-// A thread's entry changes after it is written, so it may point past the end of what was read.
-void forget_unknown_waits(Profile& profile) {
+// These entries change after they are written, so they may point past the end of what was read.
+void forget_unknown_refs(Profile& profile) {
+  for (auto& [ref, lock] : profile.locks) {
+    lock.origin = profile.stacks.contains(lock.origin) ? lock.origin : 0;
+  }
   for (auto& [ref, thread] : profile.threads) {
     Wait& wait = thread.parked;
     wait.lock = profile.locks.contains(wait.lock) ? wait.lock : 0;
@@ -259,7 +321,7 @@ Profile parse_profile(std::string_view file) {
     throw Refusal("is corrupt: its checksum is wrong");
   }
   Parser(profile).parse(file);
-  forget_unknown_waits(profile);
+  forget_unknown_refs(profile);
   return profile;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -23,6 +24,8 @@ class Entries {
   [[nodiscard]] const Entry& at(Ref ref) const { return rows_.at(find(ref) - begin()).second; }
   [[nodiscard]] auto begin() const { return rows_.begin(); }
   [[nodiscard]] auto end() const { return rows_.end(); }
+  [[nodiscard]] auto begin() { return rows_.begin(); }
+  [[nodiscard]] auto end() { return rows_.end(); }
 
  private:
   [[nodiscard]] auto find(Ref ref) const {
@@ -47,11 +50,22 @@ struct Process {
   std::string program;  // Inert.
 };
 
+// The kernel's figures for a thread, over the part of the recording in which it was watched.
+struct Schedule {
+  uint64_t watched_ns;
+  uint64_t running_ns;
+  uint64_t runnable_ns;   // Waiting for a CPU.
+  uint64_t blocked_ns;    // The rest, whatever the cause: a lock, a sleep, input or output.
+  uint64_t explained_ns;  // The part of that which it spent parked in recorded waits, idle or not.
+};
+
+// It need not have any tally.
 struct Thread {
   Ref process;
   uint32_t tid;
   std::string name;  // Inert.
-  Wait parked;
+  Wait parked;       // A contended wait that had not ended.
+  std::optional<Schedule> schedule;
 };
 
 struct Module {
