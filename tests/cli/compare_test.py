@@ -1,5 +1,6 @@
 """How markword compare runs a program. comparison_test.cpp checks what it makes of the times."""
 
+import json
 import signal
 import subprocess
 import unittest
@@ -29,6 +30,40 @@ class Compare(CommandTest):
     def test_baseline_is_glibc_even_under_the_preload(self):
         self.compare("-n 2 -w 0", "echo $side >>log", env={"LD_PRELOAD": str(PRELOAD)})
         self.assertEqual(self.log(), ["glibc", "markword", "markword", "glibc"])
+
+    def test_one_set_of_options_against_another(self):
+        script = "echo $side/$MARKWORD_QMODE/$MARKWORD_BIAS >>log"
+        for baseline, first in [
+            ("--QMode 3 --bias=OFF", "markword/3/off"),
+            (" qmode=3\tbias=off ", "markword/3/off"),
+            ("Defaults", "markword//"),
+            ("", "markword//"),
+        ]:
+            flags = "-n2", "-w0", "--baseline", baseline, "--qmode=2"
+            done = markword("compare", *flags, "sh", "-c", f"{WHICH}; {script}", cwd=self.work)
+            self.assertEqual(self.log()[-2:], ["markword/2/", first], done.stderr)
+            self.assertIn("the candidate qmode=2.", done.stdout)
+        for mistake in "qmode=9", "--runs 3", "bias":
+            self.expect(markword("compare", "--baseline", mistake, "true"), 125, "--baseline: ")
+
+    def test_figures_of_the_program_in_json(self):
+        script = "[ $side = glibc ] && echo rate 1,500 delay=2ms || echo rate 3k delay=500us"
+        done = self.compare("-n 2 --higher rate --lower delay --show-output -f json", script)
+        result = json.loads(done.stdout)
+        self.assertEqual((result["version"], result["runs"], result["load"]), (1, 2, None))
+        self.assertEqual(result["baseline"], {"name": "glibc", "options": None})
+        rate, delay = result["figures"]
+        self.assertEqual(rate["baseline"]["values"], [1500, 1500])
+        self.assertEqual((delay["unit"], delay["verdict"]), ("s", "better"))
+        self.assertAlmostEqual(rate["gain"]["estimate"], 2)
+        self.assertAlmostEqual(delay["gain"]["estimate"], 4)
+        self.assertIn("rate 3k", done.stderr)
+
+    def test_unknown_unit_must_not_change(self):
+        done = self.compare(
+            "-w 0 --lower took", "[ $side = glibc ] && echo took 9x || echo took 1y"
+        )
+        self.expect(done, 1, "has changed from 'x' to 'y'")
 
     def test_show_output(self):
         done = self.compare("-n 2 -w 0 --show-output", "echo $side")

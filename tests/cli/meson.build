@@ -30,6 +30,16 @@ foreach name : ['compare', 'completion', 'dump', 'info', 'manual', 'rollout', 'r
   )
 endforeach
 
+foreach suite, classes : {'cli': ['Measures', 'Failures', 'Signals'], 'programs': ['Redis']}
+  test('compare servers', find_program('python3'),
+    args: [files('server_test.py'), classes],
+    env: command_env,
+    depends: [markword_exe, preload_lib],
+    suite: suite,
+    timeout: 300,
+  )
+endforeach
+
 test('dump', find_program('python3'),
   args: files('dump_scale_test.py'),
   env: command_env,

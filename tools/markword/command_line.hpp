@@ -114,6 +114,27 @@ inline void take_flag(const CLI::App& command, std::span<const std::string>& wor
   }
 }
 
+// Runtime options in one word: "--qmode 2 --bias=off", "qmode=2 bias=off" or "defaults".
+inline RuntimeFlags runtime_flags_in(const std::string& text) {
+  RuntimeFlags flags;
+  CLI::App parser;
+  parser.set_help_flag();
+  add_runtime_flags(parser, flags);
+  Words given = split(text, " \t\r\n");
+  std::erase_if(given,
+                [](const std::string& word) { return plain_flag("--" + word) == "--defaults"; });
+  for (std::string& word : given) {
+    word.insert(0, !word.starts_with('-') && word.find('=') != std::string::npos ? "--" : "");
+  }
+  Words ours;
+  for (std::span<const std::string> words = given; !words.empty();) {
+    take_flag(parser, words, ours);
+  }
+  std::ranges::reverse(ours);
+  parser.parse(ours);
+  return flags;
+}
+
 class CommandLine {
  public:
   CommandLine() {

@@ -114,10 +114,56 @@ void add_report(CommandLine& line) {
   add_debug_dirs(flags, options.debug_dirs);
 }
 
+// Calls `store` with each of the flag's values. What it throws is a mistake on the command line.
+CLI::Option* add_text(CLI::App& flags, const std::string& name, const std::string& value_name,
+                      const std::string& help,
+                      const std::function<void(const std::string&)>& store) {
+  const auto store_each = [=](const Words& values) {
+    try {
+      std::ranges::for_each(values, store);
+    } catch (const std::runtime_error& error) {
+      throw CLI::ValidationError(name, error.what());
+    }
+    return true;
+  };
+  return flags.add_option(name, store_each, help)->option_text(value_name);
+}
+
+CLI::Option* add_timeout(CLI::App& flags, const std::string& name, double& seconds,
+                         const std::string& help) {
+  const std::map<std::string, double> units{{"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}};
+  return flags.add_option(name, seconds, fmt::format("{} (default: {})", help, seconds))
+      ->transform(CLI::AsNumberWithUnit(units))
+      ->check(CLI::Range(0.001, 86400.0))
+      ->option_text("SECONDS");
+}
+
+void add_server_flags(CLI::App& flags, compare::Options& options) {
+  constexpr int kLastPort = 65535;
+  compare::Readiness& ready = options.ready;
+  CLI::Option* load =
+      add_text(flags, "--load", "COMMAND", "PROGRAM is a server, and this shell command loads it",
+               [&](const std::string& text) { options.load = text; });
+  flags.add_option("--ready-port", ready.port, "The server is ready once this port is open")
+      ->transform(in_decimal())
+      ->check(CLI::Range(1, kLastPort))
+      ->option_text("PORT")
+      ->needs(load);
+  add_text(flags, "--ready-text", "PATTERN", "Or once it has printed this",
+           [&](const std::string& text) { ready.text.emplace(text); })
+      ->needs(load);
+  add_text(flags, "--ready-command", "COMMAND", "Or once this shell command succeeds",
+           [&](const std::string& text) { ready.command = text; })
+      ->needs(load);
+  add_timeout(flags, "--ready-timeout", ready.timeout, "How long that may take")->needs(load);
+  add_timeout(flags, "--stop-timeout", options.stop_timeout, "From SIGTERM to SIGKILL");
+}
+
 void add_compare(CommandLine& line) {
+  using enum compare::Format;
   constexpr int kMostRuns = 1'000'000;
-  auto [flags, options] =
-      line.add<CompareOptions>("compare", "Time a program with and without markword", compare);
+  auto [flags, options] = line.add<compare::Options>(
+      "compare", "Measure a program or a server with and without markword", compare_sides);
   flags
       .add_option("-n,--runs", options.runs,
                   fmt::format("Timed runs on each side (default: {})", options.runs))
@@ -131,6 +177,22 @@ void add_compare(CommandLine& line) {
       ->check(CLI::Range(0, kMostRuns))
       ->option_text("N");
   flags.add_flag("--show-output", options.show_output, "Let the program's output through");
+  add_choice(flags, "-f,--format", options.format, {{"text", text}, {"json", json}},
+             "The form of the result");
+  for (const bool is_higher : {true, false}) {
+    const std::string word = is_higher ? "higher" : "lower";
+    add_text(flags, "--" + word, "PATTERN",
+             "Compare this number in the output; " + word + " is better",
+             [is_higher, &goals = options.goals](const std::string& pattern) {
+               goals.push_back({compare::Pattern(pattern), is_higher});
+             })
+        ->take_all();
+  }
+  add_text(flags, "--baseline", "OPTIONS", "Compare with markword under these, and not with glibc",
+           [&baseline = options.baseline](const std::string& words) {
+             baseline = runtime_flags_in(words);
+           });
+  add_server_flags(flags, options);
   line.add_launch(flags, options.launch);
 }
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-namespace mw {
+namespace mw::compare {
 
 struct Summary {
   double mean;
@@ -24,4 +24,4 @@ struct Ratio {
 // Runs that were made one after the other are paired, which cancels a drift in the machine's speed.
 Ratio paired_ratio(std::span<const double> numerators, std::span<const double> denominators);
 
-}  // namespace mw
+}  // namespace mw::compare

@@ -1,11 +1,11 @@
-#include "tools/markword/statistics.hpp"
+#include "tools/markword/compare/statistics.hpp"
 
 #include <array>
 #include <cmath>
 #include <numeric>
 #include <vector>
 
-namespace mw {
+namespace mw::compare {
 namespace {
 
 // The 97.5% quantile of Student's t. Beyond the table its series in 1/n is within 0.3%.
@@ -38,4 +38,4 @@ Ratio paired_ratio(std::span<const double> numerators, std::span<const double> d
   return {std::exp(mean), std::exp(mean - margin), std::exp(mean + margin)};
 }
 
-}  // namespace mw
+}  // namespace mw::compare
