@@ -1,9 +1,6 @@
 // libmarkword-follow.so, which `markword record` and `markword compare` preload beside the locks.
 // It tells the recorder what no lock call reveals: the programs that a process starts, the names of
 // its threads and the modules that it loads. Every call is passed on unchanged.
-//
-// Each function is defined under a name of ours and exported under libc's, since libc's headers
-// promise that some arguments are not null, and programs pass null all the same.
 #include <alloca.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -12,9 +9,8 @@
 #include <cstdarg>
 #include <cstdio>
 
-#include "arch/port.hpp"
-#include "lib/base/loaded_object.hpp"
 #include "lib/observe/profile/launches.hpp"
+#include "lib/observe/profile/next_in_line.hpp"
 #include "lib/observe/profile/stacks.hpp"
 #include "lib/observe/profile/threads.hpp"
 
@@ -34,11 +30,6 @@
   X(pthread_setname_np) \
   X(system)
 
-// Begins the definition of what is exported as `name`.
-#define MW_FOLLOW(result, name, ...)                                           \
-  [[gnu::visibility("default")]] result on_##name(__VA_ARGS__) __asm__(#name); \
-  result on_##name(__VA_ARGS__)
-
 namespace mw::profile {
 
 const char* glibc_obstacle() MW_PRIVATE_EXPORT("glibc_obstacle");
@@ -47,32 +38,9 @@ namespace {
 
 using Strings = char* const*;
 
-// The definition that the program would have called without this library.
-struct Next {
-  const char* name;
-  void* address = nullptr;
-
-  [[gnu::noinline]] void resolve() { shared(address).store(find_next_in_line(name), kRelaxed); }
-
-  // `failure` is the result if this glibc has no such function.
-  template <class Result, class... Arguments>
-  [[gnu::always_inline]] Result operator()(Result failure, Arguments... arguments) {
-    if (__atomic_load_n(&address, __ATOMIC_RELAXED) == nullptr) [[unlikely]] {
-      resolve();  // A constructor has run before ours, or libpthread was loaded later.
-    }
-    if (void* function = __atomic_load_n(&address, __ATOMIC_RELAXED)) {
-      return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
-    }
-    errno = ENOSYS;
-    return failure;
-  }
-};
-
-#define MW_DEFINE_NEXT(name) constinit Next next_##name{#name};
 MW_FOLLOWED(MW_DEFINE_NEXT)
 
 [[gnu::constructor]] void start_following() {
-#define MW_RESOLVE_NEXT(name) next_##name.resolve();
   MW_FOLLOWED(MW_RESOLVE_NEXT)
   if (glibc_obstacle() != nullptr) {
     note_glibc_locks();

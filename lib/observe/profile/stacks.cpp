@@ -188,16 +188,18 @@ CodeAddress code_address_of(uintptr_t address) {
                                              : CodeAddress{};
 }
 
+Ref append_stack(std::span<const CodeAddress> places) {
+  return g_arena.append<StackEntry>(places.size_bytes(), [&](StackEntry& entry) {
+    entry.frames = places.size();
+    std::ranges::copy(places, reinterpret_cast<CodeAddress*>(&entry + 1));
+  });
+}
+
 Ref record_stack() {
   Walk walk;
   unwind(visit_frame, &walk);
   walk.frames = std::max(walk.frames, 1U);  // At worst, one frame in no module.
-  return g_arena.find_or(walk.key, [&] {
-    return g_arena.append<StackEntry>(walk.frames * sizeof(CodeAddress), [&](StackEntry& entry) {
-      entry.frames = walk.frames;
-      std::copy_n(walk.places.begin(), walk.frames, reinterpret_cast<CodeAddress*>(&entry + 1));
-    });
-  });
+  return g_arena.find_or(walk.key, [&] { return append_stack({walk.places.data(), walk.frames}); });
 }
 
 }  // namespace mw::profile

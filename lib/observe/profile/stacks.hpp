@@ -1,6 +1,7 @@
 // Addresses and stacks in a form that outlasts the process: a module and an offset.
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "lib/base/private_export.hpp"
@@ -34,6 +35,9 @@ inline uint32_t unloads_so_far() { return shared(g_unloads).load(kRelaxed); }
 
 // No module if the address is in none, or if there is no room to record it.
 CodeAddress code_address_of(uintptr_t address);
+
+// Of one frame or more, innermost first. 0 if there is no room.
+Ref append_stack(std::span<const CodeAddress> places);
 
 // The caller's stack, less the runtime's own frames. 0 if there is no room.
 Ref record_stack();

@@ -12,20 +12,7 @@
 namespace mw::profile {
 namespace {
 
-constexpr uintptr_t kSmallestPage = 4096;
-constexpr uintptr_t kAddressBits = (uintptr_t{1} << 48) - 1;  // AArch64 signs with the others.
-constexpr int kMostSteps = 256;                               // Garbage can lead in a circle.
-
-// The kernel reads the word to compare it, and reports a fault where we would crash. Every sandbox
-// allows this call, as glibc's locks make it. Its deadline has passed, so it never sleeps.
-bool is_readable(uintptr_t address) {
-  constexpr uint32_t kUnlikelyValue = 0x9e3779b9;
-  const timespec long_ago{};
-  const long result =
-      system_call(SYS_futex, address, FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME,
-                  kUnlikelyValue, &long_ago, nullptr, FUTEX_BITSET_MATCH_ANY);
-  return result == -EAGAIN || result == -ETIMEDOUT;
-}
+constexpr int kMostSteps = 256;  // Garbage can lead in a circle.
 
 // The registers of one frame after another. A value that is not known is 0.
 class Frames {
@@ -103,6 +90,17 @@ class Frames {
 }
 
 }  // namespace
+
+// The kernel reads the word to compare it, and reports a fault where we would crash. Every sandbox
+// allows this call, as glibc's locks make it. Its deadline has passed, so it never sleeps.
+bool is_readable(uintptr_t address) {
+  constexpr uint32_t kUnlikelyValue = 0x9e3779b9;
+  const timespec long_ago{};
+  const long result =
+      system_call(SYS_futex, address, FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME,
+                  kUnlikelyValue, &long_ago, nullptr, FUTEX_BITSET_MATCH_ANY);
+  return result == -EAGAIN || result == -ETIMEDOUT;
+}
 
 [[gnu::noinline]] void unwind(bool (*visit)(uintptr_t, void*), void* argument) {
   __builtin_unwind_init();  // Saves the registers.
