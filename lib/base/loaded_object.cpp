@@ -48,9 +48,8 @@ struct LoadedObject::HashTable {
 
 LoadedObject::LoadedObject(const link_map& map) : map_(map) {
   for (const ElfW(Dyn)* entry = map.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-    // The loader makes some of these absolute, and leaves others relative.
     const ElfW(Addr) value = entry->d_un.d_ptr;
-    void* address = reinterpret_cast<void*>(value < map.l_addr ? value + map.l_addr : value);
+    void* address = address_in(value);
     switch (entry->d_tag) {
       case DT_SYMTAB:
         symbols_ = static_cast<Symbol*>(address);
@@ -76,9 +75,37 @@ LoadedObject::LoadedObject(const link_map& map) : map_(map) {
   }
 }
 
+ElfW(Addr) LoadedObject::value_of(ElfW(Sxword) tag) const {
+  for (const ElfW(Dyn)* entry = map_.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == tag) {
+      return entry->d_un.d_ptr;
+    }
+  }
+  return 0;
+}
+
+// The loader makes some values absolute, and leaves others relative.
+void* LoadedObject::address_in(ElfW(Addr) value) const {
+  return reinterpret_cast<void*>(value < map_.l_addr ? value + map_.l_addr : value);
+}
+
+std::string_view LoadedObject::soname() const {
+  return soname_ != 0 && strings_ != nullptr ? strings_ + soname_ : "";
+}
+
 bool LoadedObject::is_glibc() const {
-  const std::string_view soname = soname_ != 0 && strings_ != nullptr ? strings_ + soname_ : "";
-  return soname == "libc.so.6" || soname == "libpthread.so.0" || soname == "libdl.so.2";
+  const std::string_view name = soname();
+  return name == "libc.so.6" || name == "libpthread.so.0" || name == "libdl.so.2";
+}
+
+std::array<LoadedObject::Relocations, 2> LoadedObject::relocations() const {
+  const auto table = [&](ElfW(Sxword) start, ElfW(Sxword) bytes) {
+    return Relocations(static_cast<const ElfW(Rela)*>(address_in(value_of(start))),
+                       value_of(bytes) / sizeof(ElfW(Rela)));
+  };
+  const Relocations others = table(DT_RELA, DT_RELASZ);
+  return {value_of(DT_PLTREL) == DT_RELA ? table(DT_JMPREL, DT_PLTRELSZ) : Relocations(),
+          others.subspan(std::min(value_of(DT_RELACOUNT), others.size()))};
 }
 
 std::span<Symbol> LoadedObject::definitions() const {

@@ -7,6 +7,7 @@
 
 #include <link.h>
 
+#include <array>
 #include <span>
 #include <string_view>
 
@@ -19,6 +20,8 @@ class LoadedObject {
   explicit LoadedObject(const link_map& map);
 
   [[nodiscard]] const link_map& map() const { return map_; }
+
+  [[nodiscard]] std::string_view soname() const;
 
   // Whether it is libc, or one of the libraries that became part of libc in glibc 2.34.
   [[nodiscard]] bool is_glibc() const;
@@ -34,6 +37,14 @@ class LoadedObject {
   }
   [[nodiscard]] std::string_view version_of(const Symbol& symbol) const;
 
+  // Those of its procedure linkage table, and the others that may name a symbol.
+  using Relocations = std::span<const ElfW(Rela)>;
+  [[nodiscard]] std::array<Relocations, 2> relocations() const;
+
+  [[nodiscard]] const Symbol& symbol_of(const ElfW(Rela) & relocation) const {
+    return symbols_[ELF64_R_SYM(relocation.r_info)];
+  }
+
   // Null for null.
   [[nodiscard]] void* address_of(const Symbol* symbol) const {
     return symbol != nullptr ? reinterpret_cast<void*>(map_.l_addr + symbol->st_value) : nullptr;
@@ -41,6 +52,10 @@ class LoadedObject {
 
  private:
   struct HashTable;
+
+  // Of an entry of its dynamic section, or 0.
+  [[nodiscard]] ElfW(Addr) value_of(ElfW(Sxword) tag) const;
+  [[nodiscard]] void* address_in(ElfW(Addr) value) const;
 
   const link_map& map_;
   Symbol* symbols_ = nullptr;

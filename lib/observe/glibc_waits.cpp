@@ -1,28 +1,87 @@
 #include "lib/observe/glibc_waits.hpp"
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
 #include <cerrno>
 
 #include "futex/cleanup.hpp"
 #include "lib/observe/events.hpp"
 
 namespace mw::events {
+namespace {
+
+// The futex calls that a reported wait makes are part of it.
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool t_in_reported_wait = false;
+
+// Nearly every futex lock has the states free, held and contended, and waits in the last: 2 in GLib
+// and Rust, and 3 in Qt. A condition waits for a count to move, and a parked thread on 0, 1 or -1.
+BlockKind kind_of_wait_for(uint32_t expected) {
+  return expected == 2 || expected == 3 ? BlockKind::futex_lock : BlockKind::futex_wait;
+}
+
+}  // namespace
+
+void begin_wait_in_glibc(Blocking& blocking) {
+  tell(&Observer::before_blocking, blocking);
+  park(blocking.on.object);
+}
+
+void end_wait_in_glibc(const Blocking& blocking) { tell(&Observer::after_blocking, blocking); }
 
 int wait_in_glibc(Blocker on, int (*call)(const void*), const void* argument) {
-  const auto finish = [](void* blocking) {
-    tell(&Observer::after_blocking, *static_cast<Blocking*>(blocking));
+  struct Wait {
+    Blocking blocking;
+    bool is_nested;
   };
-  Blocking blocking{.on = on, .acquired = false, .outer_wait = {}};
-  tell(&Observer::before_blocking, blocking);
-  park(on.object);
-  const int error = with_cleanup(finish, &blocking, [=] { return call(argument); });
-  blocking.acquired = error == 0 || error == EOWNERDEAD;
-  finish(&blocking);
+  const auto finish = [](void* wait) {
+    t_in_reported_wait = static_cast<Wait*>(wait)->is_nested;
+    end_wait_in_glibc(static_cast<Wait*>(wait)->blocking);
+  };
+  Wait wait{{.on = on, .acquired = false, .outer_wait = {}}, t_in_reported_wait};
+  begin_wait_in_glibc(wait.blocking);
+  const int error = with_cleanup(finish, &wait, [=] {
+    t_in_reported_wait = true;
+    return call(argument);
+  });
+  wait.blocking.acquired = error == 0 || error == EOWNERDEAD;
+  finish(&wait);
   return error;
+}
+
+bool is_awaited(const void* object) {
+  return profile::is_recording() && profile::has_waiters(object);
 }
 
 int release_in_glibc(Subject lock, int (*call)(const void*), const void* argument) {
   const Releasing releasing(lock.object, lock.type);
   return call(argument);
+}
+
+long call_futex(const FutexCall& call) {
+  constexpr int kLockPi2 = 13;  // Older headers lack it.
+  const auto make = [](const void* argument) {
+    const auto& [function, word, operation, value, rest] = *static_cast<const FutexCall*>(argument);
+    return static_cast<int>(function(SYS_futex, word, operation, value, rest[0], rest[1], rest[2]));
+  };
+  const auto* word = reinterpret_cast<const void*>(call.word);
+  const auto wait = [&](BlockKind kind) {
+    return t_in_reported_wait ? make(&call) : wait_in_glibc({word, kind}, make, &call);
+  };
+  switch (static_cast<int>(call.operation) & FUTEX_CMD_MASK) {
+    case FUTEX_WAIT:
+    case FUTEX_WAIT_BITSET:
+    case FUTEX_WAIT_REQUEUE_PI:
+      return wait(kind_of_wait_for(call.value));
+    case FUTEX_LOCK_PI:
+    case kLockPi2:
+      return wait(BlockKind::futex_lock);
+    case FUTEX_TRYLOCK_PI:
+      return make(&call);
+    default:
+      return is_awaited(word) ? release_in_glibc({word, LockType::futex}, make, &call)
+                              : make(&call);
+  }
 }
 
 }  // namespace mw::events

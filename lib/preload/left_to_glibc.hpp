@@ -53,4 +53,10 @@ int report_release(Subject lock, Release release) {
   return events::release_in_glibc(lock, call_through<Release>, &release);
 }
 
+// For an object that does not show whether it has sleepers.
+template <class Release>
+int release_if_awaited(Subject lock, Release release) {
+  return events::is_awaited(lock.object) ? report_release(lock, release) : release();
+}
+
 }  // namespace mw::glibc

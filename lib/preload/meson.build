@@ -9,6 +9,8 @@ symbol_versions = custom_target(
 lock_function_sources = files('cond.cpp', 'mutex.cpp', 'rwlock.cpp', 'timed_calls.cpp')
 preload_sources = lock_function_sources + files(
   '../base/loaded_object.cpp',
+  'libc_waits.cpp',
+  'library_waits.cpp',
   'probes.cpp',
   'redirection.cpp',
   'sharing.cpp',

@@ -61,32 +61,66 @@ void for_each_lock_function(const LoadedObject& library, Visit visit) {
   }
 }
 
-// Makes an object's symbols writable for as long as it lasts.
-class WritableSymbols {
- public:
-  explicit WritableSymbols(const LoadedObject& object) : base_(object.map().l_addr) {
-    const auto symbols = std::as_bytes(object.definitions());
-    const auto first = reinterpret_cast<uintptr_t>(symbols.data());
-    start_ = first & -getauxval(AT_PAGESZ);
-    length_ = first + symbols.size() - start_;
+using Segments = std::span<const ElfW(Phdr)>;
 
-    const auto& header = *reinterpret_cast<const ElfW(Ehdr)*>(base_);
-    for (const auto& segment :
-         std::span(reinterpret_cast<const ElfW(Phdr)*>(base_ + header.e_phoff), header.e_phnum)) {
-      if (segment.p_type == PT_LOAD && first - base_ - segment.p_vaddr < segment.p_memsz) {
+// glibc's libraries begin with their headers.
+Segments segments_of_glibc(const LoadedObject& library) {
+  const uintptr_t base = library.map().l_addr;
+  const auto& header = *reinterpret_cast<const ElfW(Ehdr)*>(base);
+  return {reinterpret_cast<const ElfW(Phdr)*>(base + header.e_phoff), header.e_phnum};
+}
+
+// For any object of the first namespace. A sanitizer's dl_iterate_phdr may not be ready yet.
+Segments segments_of(const LoadedObject& object) {
+  struct Search {
+    const link_map& map;
+    Segments found;
+  } search{object.map(), {}};
+  const auto visit = [](dl_phdr_info* info, size_t /*size*/, void* argument) {
+    auto& [map, found] = *static_cast<Search*>(argument);
+    found =
+        info->dlpi_name == map.l_name ? Segments(info->dlpi_phdr, info->dlpi_phnum) : Segments();
+    return static_cast<int>(!found.empty());
+  };
+  reinterpret_cast<decltype(&dl_iterate_phdr)>(find_in_glibc("dl_iterate_phdr"))(visit, &search);
+  return search.found;
+}
+
+// Makes a part of an object writable for as long as it lasts.
+class Writable {
+ public:
+  Writable(const LoadedObject& object, Segments segments, std::span<const std::byte> bytes)
+      : base_(object.map().l_addr) {
+    const uintptr_t page_bits = -getauxval(AT_PAGESZ);
+    const auto first = reinterpret_cast<uintptr_t>(bytes.data());
+    start_ = first & page_bits;
+    length_ = first + bytes.size() - start_;
+
+    bool is_sealed = false;  // The loader has made the page read-only after relocating it.
+    for (const auto& segment : segments) {
+      const uintptr_t from = base_ + segment.p_vaddr;
+      if (segment.p_type == PT_LOAD && first - from < segment.p_memsz) {
         protection_ = PROT_READ | ((segment.p_flags & PF_W) != 0 ? PROT_WRITE : 0) |
                       ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
       }
+      is_sealed |= segment.p_type == PT_GNU_RELRO && start_ >= (from & page_bits) &&
+                   start_ < ((from + segment.p_memsz) & page_bits);
     }
+    protection_ = is_sealed ? PROT_READ : protection_;
     writable_ = protection_ != 0 && protect(protection_ | PROT_WRITE);
   }
-  ~WritableSymbols() {
+
+  // Its symbols.
+  Writable(const LoadedObject& object, Segments segments)
+      : Writable(object, segments, std::as_bytes(object.definitions())) {}
+
+  ~Writable() {
     if (writable_) {
       protect(protection_);
     }
   }
-  WritableSymbols(const WritableSymbols&) = delete;
-  WritableSymbols& operator=(const WritableSymbols&) = delete;
+  Writable(const Writable&) = delete;
+  Writable& operator=(const Writable&) = delete;
 
   explicit operator bool() const { return writable_; }
 
@@ -108,7 +142,7 @@ class WritableSymbols {
 
 // Doing it twice does no harm.
 bool redirect(const LoadedObject& library, std::span<const WatchedFunction> watched) {
-  const WritableSymbols symbols(library);
+  const Writable symbols(library, segments_of_glibc(library));
   bool complete = static_cast<bool>(symbols);
   if (complete) {
     for_each_lock_function(library, [&](Symbol& symbol, const void* ours) {
@@ -150,7 +184,49 @@ void* on_tripwire() {
   return g_tripwire_address;
 }
 
+// Null if that address is none of theirs.
+void* replacement_for(const void* address, std::span<const Rebinding> functions) {
+  const auto found = std::ranges::find_if(functions, [&](const Rebinding& function) {
+    return function.symbol != nullptr && *function.original == address;
+  });
+  return found != functions.end() ? found->ours : nullptr;
+}
+
+void rebind_imports(const LoadedObject& object, std::span<const Rebinding> functions) {
+  for (const LoadedObject::Relocations table : object.relocations()) {
+    for (const auto& relocation : table) {
+      if (ELF64_ST_TYPE(object.symbol_of(relocation).st_info) != STT_FUNC ||
+          relocation.r_offset % sizeof(void*) != 0) {
+        continue;
+      }
+      auto* slot = reinterpret_cast<void**>(object.map().l_addr + relocation.r_offset);
+      if (void* ours = replacement_for(*slot, functions)) {
+        if (const Writable page(object, segments_of(object), std::as_bytes(std::span(slot, 1)));
+            page) {
+          *slot = ours;
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
+
+void rebind(const LoadedObject& library, std::span<const Rebinding> functions) {
+  for (const Rebinding& function : functions) {
+    *function.original = library.address_of(function.symbol);
+  }
+  if (const Writable symbols(library, segments_of(library)); symbols) {
+    for (Symbol& symbol : library.definitions()) {
+      if (const void* ours = replacement_for(library.address_of(&symbol), functions)) {
+        symbols.point(symbol, ours);
+      }
+    }
+  }
+  for (const link_map* map = first_object(); map != nullptr; map = map->l_next) {
+    rebind_imports(LoadedObject(*map), functions);
+  }
+}
 
 bool glibc_is_redirected() {
   const Symbol* tripwire = loader().find(kTripwire);
@@ -175,7 +251,7 @@ const char* check_redirection() {
 // Names that were redirected before a failure are harmless: our functions then pass every call on.
 const char* redirect_glibc() {
   const LoadedObject ld = loader();
-  const WritableSymbols symbols(ld);
+  const Writable symbols(ld, segments_of_glibc(ld));
   if (!symbols || !all_of_glibc(first_object(), [](auto& library) {
         return redirect(library, watched_functions());
       })) {

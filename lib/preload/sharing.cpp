@@ -8,6 +8,7 @@
 #include "lib/bias/bias.hpp"
 #include "lib/bias/shared_memory.hpp"
 #include "lib/preload/export.hpp"
+#include "lib/preload/left_to_glibc.hpp"
 #include "lib/preload/ready.hpp"
 #include "lib/preload/watched.hpp"
 #include "lib/runtime/confinement.hpp"
@@ -57,6 +58,9 @@ template <Route Way>
 long call_by_number(long number, long a, long b, long c, long d, long e, long f) {
   if (may_confine(number)) [[unlikely]] {
     before_confining_call(number, a, b, c);
+  }
+  if (number == SYS_futex && reports_waits()) [[unlikely]] {
+    return report_futex_call(g_syscall.by(Way), a, b, c, d, e, f);
   }
   if (number != SYS_mmap && number != SYS_mremap && number != SYS_shmat) [[likely]] {
     return g_syscall.by(Way)(number, a, b, c, d, e, f);

@@ -1,5 +1,6 @@
 // The calls by which a program shares memory, or a thread's own variables, with others, or confines
-// itself. They pass through unchanged, and are watched only to learn what would not be safe.
+// itself. They pass through unchanged, and are watched to learn what would not be safe. While waits
+// are recorded, `syscall` also reports the program's own futex calls.
 #pragma once
 
 #include <array>

@@ -10,6 +10,8 @@
 #include "lib/base/rollout.hpp"
 #include "lib/preload/glibc.hpp"
 #include "lib/preload/left_to_glibc.hpp"
+#include "lib/preload/libc_waits.hpp"
+#include "lib/preload/library_waits.hpp"
 #include "lib/preload/probes.hpp"
 #include "lib/preload/redirection.hpp"
 #include "lib/preload/sharing.hpp"
@@ -75,6 +77,7 @@ Keeper choose_keeper() {
   MW_GLIBC_FUNCTIONS(MW_RESOLVE)
 #undef MW_RESOLVE
   find_watched_functions();
+  find_libc_waits();
   find_time_wrappers(find_time_wrapper);
   if (glibc_is_redirected()) {
     return Keeper::glibc;
@@ -100,6 +103,9 @@ Keeper choose_keeper() {
   const bool replaced = is_replaced();
   if (const char* why_not = g_choice != nullptr ? g_choice : g_obstacle;
       replaced || why_not != nullptr) {
+    if (comes_before_glibc()) {
+      watch_library_waits();
+    }
     const ptrdiff_t call = reinterpret_cast<intptr_t>(&t_call) -
                            reinterpret_cast<intptr_t>(__builtin_thread_pointer());
     shared(g_reports_waits).store(start_preloaded(environment, why_not, call), kRelaxed);

@@ -12,7 +12,9 @@ from pathlib import Path
 
 INTERPOSED = re.compile(
     r"(?:(?:__)?(?P<lock>(?:pthread_(?:mutex|cond|rwlock)|mtx|cnd)_[a-z]+)(?:_np)?"
-    r"|(?P<watched>clone|mlockall|mmap|mmap64|mremap|prctl|shmat|syscall))"
+    r"|(?:__(?=pthread_once))?(?P<watched>clone|mlockall|mmap|mmap64|mremap|prctl|shmat|syscall"
+    r"|sem_(?:wait|timedwait|clockwait|trywait|post)|pthread_barrier_wait|pthread_spin_(?:un)?lock"
+    r"|pthread_once|call_once|f(?:un)?lockfile))"
     r"@@?(?P<version>GLIBC_[\d.]+)"
 )
 

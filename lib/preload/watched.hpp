@@ -3,6 +3,7 @@
 
 #include "arch/port.hpp"
 #include "lib/base/loaded_object.hpp"
+#include "lib/observe/glibc_waits.hpp"
 
 namespace mw::glibc {
 
@@ -30,5 +31,11 @@ struct Target {
     return reinterpret_cast<Call*>(shared(addresses[route]).load(kRelaxed));
   }
 };
+
+// Out of line, so that its caller's other calls stay jumps.
+[[gnu::noinline]] inline long report_futex_call(Target::Call* syscall, long a, long b, long c,
+                                                long d, long e, long f) {
+  return events::call_futex({syscall, a, b, c, {d, e, f}});
+}
 
 }  // namespace mw::glibc
