@@ -1,6 +1,7 @@
 /* Usage: faked_time [all]. Runs under a library that puts the clocks a day ahead, and corrects
  * deadlines to match. A wait whose deadline misses that library takes a day. libfaketime corrects
- * pthread_cond_timedwait; with "all", every call that has a deadline is tried. */
+ * pthread_cond_timedwait and sem_timedwait; with "all", every call that has a deadline is tried. */
+#include <semaphore.h>
 #include <sys/syscall.h>
 #include <threads.h>
 
@@ -67,6 +68,10 @@ int main(int argc, char** argv) {
   wait_on_condition(CLOCK_MONOTONIC);
   if (argc > 1) {
     try_the_other_calls();
+  } else {
+    sem_t empty;
+    OK(sem_init(&empty, 0, 0));
+    TIMES_OUT(CLOCK_REALTIME, -1, sem_timedwait(&empty, &deadline));
   }
   return 0;
 }

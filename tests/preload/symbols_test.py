@@ -29,12 +29,17 @@ class Symbols(unittest.TestCase):
         self.assertGreater(len(wanted), 60)
         self.assertEqual(wanted - lock_functions(PRELOAD), set())
 
-    def test_preload_otherwise_only_watches_sharing_and_filters(self):
+    def test_preload_otherwise_only_watches_sharing_filters_and_waits(self):
         def names(library):
             return {symbol.split("@")[0] for symbol in exports(library) - lock_functions(library)}
 
         watched = {"clone", "mlockall", "mmap", "mmap64", "mremap", "prctl", "shmat", "syscall"}
+        watched |= {"sem_wait", "sem_timedwait", "sem_clockwait", "sem_trywait", "sem_post"}
+        watched |= {"pthread_barrier_wait", "pthread_spin_lock", "pthread_spin_unlock"}
+        watched |= {"pthread_once", "__pthread_once", "call_once", "flockfile", "funlockfile"}
         self.assertEqual(names(PRELOAD) & names(LIBC), watched)
+        versions = {symbol for symbol in exports(LIBC) if symbol.split("@")[0] in watched}
+        self.assertEqual(versions - exports(PRELOAD), set())
 
     def test_runtime_alone_replaces_no_pthread_function(self):
         self.assertTrue(any(symbol.startswith("mw_enter") for symbol in exports(RUNTIME)))

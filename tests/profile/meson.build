@@ -40,6 +40,7 @@ test('report', python, args: files('report_test.py'), kwargs: profile_test)
 foreach name : ['escapes', 'host', 'modules', 'namespaces', 'outputs']
   test('record ' + name, python, args: files(name + '_test.py'), kwargs: profile_test)
 endforeach
+test('every kind of wait', python, args: files('waits_test.py'), kwargs: profile_test + {'suite': 'programs'})
 test('profile costs', python, args: files('scale_test.py'), kwargs: profile_test + {'suite': 'scale', 'timeout': 300})
 foreach name, class : {'probe notes': 'Notes', 'probes under perf': 'Perf'}
   test(name, python,
@@ -55,6 +56,7 @@ hard_on_the_recorder = [
   'locks_in_tls_destructors',
   'malloc_takes_a_mutex',
   'no_hidden_descriptors_or_handlers',
+  'other_waits_keep_their_rules',
   'seccomp_allows_only_futex',
   'signal_handler_blocks_inside_wait',
   'signal_handler_locks_another_mutex',

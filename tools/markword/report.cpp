@@ -22,7 +22,7 @@ void warn_of_gaps(const profile::Profile& profile, const std::string& name) {
   } else if (profile.processes.empty()) {
     warn("'{}' has no process in it: the program did not run on markword", name);
   }
-  if (!profile.is_finished()) {
+  if (!profile.is_finished() && profile.header.source != profile::Source::environment) {
     warn(
         "'{}' is unfinished: its processes may still be running, or were killed with their "
         "container or service",
@@ -117,7 +117,7 @@ int report(const ReportOptions& options) {
   refuse_if_profile(to_stdout ? "/dev/stdout" : options.output);
   const std::string input = options.input == "-" ? "/dev/stdin" : options.input;
   profile::await_finish(input);
-  const profile::Profile profile = profile::read_profile(input);
+  profile::Profile profile = profile::read_profile(input);
   // In a truncated profile, a program's start may be left and its arrival lost.
   const auto escapes =
       profile.missing_bytes == 0 ? find_escapes(profile) : std::vector<profile::Escape>();
@@ -125,9 +125,14 @@ int report(const ReportOptions& options) {
   if (options.format != ReportFormat::text || !to_stdout) {
     warn_of(escapes);
   }
-  const profile::Summary summary = summarize(profile);
   profile::Names names(profile, options.debug_dirs);
-  const profile::Report report{profile, summary, escapes, names, options};
+  const profile::Purposes purposes(profile, names);
+  const profile::Summary summary = summarize(profile);
+  const profile::Balance balance(profile);
+  if (options.format != ReportFormat::text && options.format != ReportFormat::json) {
+    warn("{}", balance.verdict());
+  }
+  const profile::Report report{profile, summary, purposes, balance, escapes, names, options};
   (void)std::signal(SIGXFSZ, SIG_IGN);
   if (to_stdout) {
     write_to(dup(STDOUT_FILENO), report, "the output");

@@ -3,7 +3,9 @@
 #include <cxxabi.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#define HAVE_DECL_BASENAME 1  // Or the next header declares it otherwise than glibc does.
 #include <fmt/format.h>
+#include <libiberty/demangle.h>
 
 #include <algorithm>
 #include <array>
@@ -37,16 +39,22 @@ std::string_view without_parameters(std::string_view name) {
   return name;
 }
 
+std::optional<std::string> rust_name(const char* symbol) {
+  const Malloced<char> plain(rust_demangle(symbol, 0));
+  return plain ? std::optional(inert(plain.get())) : std::nullopt;
+}
+
 std::string demangled(std::string_view versioned) {
   const std::string symbol(versioned.substr(0, versioned.find('@')));
   const Malloced<char> plain(symbol.starts_with("_Z")
                                  ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr)
                                  : nullptr);
-  return inert(plain ? plain.get() : symbol);
+  return rust_name(symbol.c_str()).value_or(inert(plain ? plain.get() : symbol));
 }
 
+// Rust's have no parameters.
 std::string function_name(const char* symbol) {
-  return std::string(without_parameters(demangled(symbol)));
+  return rust_name(symbol).value_or(std::string(without_parameters(demangled(symbol))));
 }
 
 struct CodeAddress {
@@ -130,11 +138,14 @@ void set_source(Frame& frame, const char* file, int line) {
 // Not any folder named c++: the headers of libstdc++ and libc++ are in one for their version.
 bool is_lock_header(const std::string& file) {
   constexpr std::string_view kStandard = "/include/c++/";
+  constexpr std::array kOthers{"include/markword/", "library/core/src/", "library/alloc/src/",
+                               "library/std/src/"};  // Ours and Rust's.
   const size_t at = file.find(kStandard);
   const std::string_view rest =
       at != std::string::npos ? std::string_view(file).substr(at + kStandard.size()) : "/";
   return rest.find_first_of("0123456789") == 0 || rest.starts_with("v1/") ||
-         file.find("include/markword/") != std::string::npos;
+         std::ranges::any_of(
+             kOthers, [&](const char* part) { return file.find(part) != std::string::npos; });
 }
 
 // Turns the frame of a machine function into frames of source functions, innermost first.
@@ -168,11 +179,24 @@ std::string module_and_offset(const std::string& module, uint64_t offset) {
 
 }  // namespace
 
+bool is_in_glibc(const Frame& frame) {
+  return frame.module.starts_with("libc.so") || frame.module.starts_with("libpthread");
+}
+
 bool is_lock_wrapper(const Frame& frame) {
-  constexpr std::array kPrefixes{"std::", "__gthread_", "markword::", "mw_"};
+  constexpr std::array kPrefixes{
+      "markword::",      "mw_",        "std::",        "void std::",     "__gthread_",
+      "__cxa_guard_",    "absl::",     "AbslInternal", "g_mutex_",       "g_rec_mutex_",
+      "g_rw_lock_",      "g_cond_",    "g_bit_",       "g_pointer_bit_", "g_futex_",
+      "QBasicMutex::",   "QMutex",     "QSemaphore::", "QtLinuxFutex::", "core::ptr::drop_in_place",
+      "core::mem::drop", "lock_api::", "parking_lot"};
+  std::string_view name = frame.function;
+  name.remove_prefix(name.starts_with('<') ? 1 : 0);  // Rust's methods.
   return frame.module.starts_with("libmarkword") || is_lock_header(frame.file) ||
-         std::any_of(kPrefixes.begin(), kPrefixes.end(),
-                     [&](const char* prefix) { return frame.function.starts_with(prefix); });
+         (name.empty() &&
+          (frame.module.starts_with("libglib-") || frame.module.starts_with("libabsl_"))) ||
+         std::ranges::any_of(kPrefixes,
+                             [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
 std::string name_of(const Frame& frame) {
@@ -185,18 +209,6 @@ std::string describe(const Frame& frame) {
   }
   const std::string place = module_and_offset(frame.module, frame.offset);
   return frame.function.empty() ? place : fmt::format("{} ({})", frame.function, place);
-}
-
-std::span<const Frame> without_lock_wrappers(std::span<const Frame> stack) {
-  // A thread that waits for one of glibc's locks is inside glibc, which the interposer has called.
-  const auto past_glibc = std::ranges::find_if_not(stack, [](const Frame& frame) {
-    return frame.module.starts_with("libc.so") || frame.module.starts_with("libpthread");
-  });
-  const bool is_passed_on =
-      past_glibc != stack.end() && past_glibc->module.starts_with("libmarkword");
-  const auto caller =
-      std::find_if_not(is_passed_on ? past_glibc : stack.begin(), stack.end(), is_lock_wrapper);
-  return caller == stack.end() ? stack : std::span(caller, stack.end());
 }
 
 struct Symbolizer::Indexes {

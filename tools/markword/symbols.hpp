@@ -3,7 +3,9 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -30,11 +32,25 @@ std::string name_of(const Frame& frame);
 // "push (queue.c:12)", else "push (libqueue.so+0x1234)", else "libqueue.so+0x1234".
 std::string describe(const Frame& frame);
 
-// Whether it only passes a lock call on, as std::mutex::lock does.
+bool is_in_glibc(const Frame& frame);
+
+// Whether it only passes a lock call on, as std::mutex::lock does, or is part of a library's lock.
 bool is_lock_wrapper(const Frame& frame);
 
-// Drops the innermost frames that do.
-std::span<const Frame> without_lock_wrappers(std::span<const Frame> stack);
+// The innermost frame that is neither, or the first if there is none. A thread that waits for one
+// of glibc's locks is inside glibc, which the interposer or a library's lock has called.
+template <class Stack, class FrameOf = std::identity>
+auto first_caller(const Stack& stack, FrameOf frame_of = {}) {
+  const auto past_glibc = std::ranges::find_if_not(stack, is_in_glibc, frame_of);
+  const bool is_passed_on = past_glibc != stack.end() && is_lock_wrapper(frame_of(*past_glibc));
+  const auto caller = std::ranges::find_if_not(is_passed_on ? past_glibc : stack.begin(),
+                                               stack.end(), is_lock_wrapper, frame_of);
+  return caller != stack.end() ? caller : stack.begin();
+}
+
+inline std::span<const Frame> without_lock_wrappers(std::span<const Frame> stack) {
+  return {first_caller(stack), stack.end()};
+}
 
 // Separate debug files are found by build id and by debug link, beside the module, in
 // `debug_dirs` and in /usr/lib/debug. Failures throw std::runtime_error.

@@ -55,6 +55,7 @@ cases = files(
   'no_hidden_descriptors_or_handlers.c',
   'no_hidden_threads.c',
   'old_symbol_versions.c',
+  'other_waits_keep_their_rules.c',
   'owner_blocks_all_signals.c',
   'owner_exits_while_holding.c',
   'owner_frozen_in_signal_handler.c',

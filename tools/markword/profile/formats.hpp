@@ -3,8 +3,9 @@
 
 #include <ostream>
 
+#include "tools/markword/profile/balance.hpp"
+#include "tools/markword/profile/classes.hpp"
 #include "tools/markword/profile/escapes.hpp"
-#include "tools/markword/profile/names.hpp"
 #include "tools/markword/report.hpp"
 
 namespace mw::profile {
@@ -12,11 +13,19 @@ namespace mw::profile {
 struct Report {
   const Profile& profile;
   const Summary& summary;
+  const Purposes& purposes;
+  const Balance& balance;
   const std::vector<Escape>& escapes;
   Names& names;
   const ReportOptions& options;
 
   [[nodiscard]] uint32_t pid_of(Ref process) const { return profile.processes.at(process).pid; }
+
+  [[nodiscard]] std::string_view kind_of(const LockEntry& lock, Role role) const {
+    return purposes.kind_of(lock, role);
+  }
+
+  [[nodiscard]] Classes classes() const { return {summary, purposes, names}; }
 
   // Nanoseconds since the recording started.
   [[nodiscard]] uint64_t elapsed(uint64_t time_ns) const {
@@ -32,6 +41,9 @@ struct Report {
   }
   [[nodiscard]] std::span<const LockSummary> top(const std::vector<LockSummary>& locks) const {
     return top(locks, options.locks, kLocksInText);
+  }
+  [[nodiscard]] std::span<const LockClass> top(const std::vector<LockClass>& classes) const {
+    return top(classes, options.locks, kLocksInText);
   }
   [[nodiscard]] std::span<const CallSite> top(const std::vector<CallSite>& sites) const {
     return top(sites, options.sites, kSitesInText);

@@ -51,6 +51,10 @@ class JsonWriter {
             [&](const LockSummary& lock) { write_lock(lock, Role::waiter); });
     objects("idle", report_.top(report_.summary.idle),
             [&](const LockSummary& lock) { write_lock(lock, Role::idle); });
+    const Classes classes = report_.classes();
+    objects("classes", report_.top(classes.locks),
+            [&](const LockClass& locks) { write_class(locks); });
+    write_balance();
     nest("unfinished_waits", "[]", [&] {
       for (const auto& row : profile.threads) {
         if (row.second.parked.lock != 0) {
@@ -64,11 +68,8 @@ class JsonWriter {
  private:
   void write_lock(const LockSummary& lock, Role role) {
     const Totals totals = lock.of(role);
-    write_identity(lock.lock, report_.names.lock(lock));
-    members({{"count", totals.count},
-             {"total_wait_ns", totals.total_ns},
-             {"max_wait_ns", totals.max_ns},
-             {"avg_wait_ns", totals.average_ns()}});
+    write_identity(lock.lock, role, report_.names.lock(lock));
+    write_waits(totals);
     write_sites("waiters", totals);
     std::map<Ref, uint64_t> threads = totals.ns_by_thread();
     const auto others = threads.extract(0);
@@ -80,7 +81,69 @@ class JsonWriter {
     if (role == Role::waiter) {
       write_sites("holders", lock.of(Role::holder));
       members({{"revocations", lock.of(Role::revoker).count}});
+      write_usage(lock.usage(), totals.count);
+    } else {
+      write_sites("wakers", lock.of(Role::holder));
     }
+  }
+
+  void write_class(const LockClass& locks) {
+    const LockEntry& worst = locks.worst().lock;
+    members({{"name", name_of(locks, Role::waiter, report_.names)},
+             {"type", report_.kind_of(worst, Role::waiter)},
+             {"size", locks.locks.size()}});
+    write_waits(locks.of(Role::waiter));
+    write_usage(locks.usage(), locks.of(Role::waiter).count);
+    nest("origin", "{}", [&] {
+      members({{"made", worst.origin_made != 0}});
+      write_stack(origin_of(locks.worst(), report_.names));
+    });
+    objects("instances", report_.top(locks.locks, report_.options.sites, 0),
+            [&](const LockSummary* lock) {
+              write_identity(lock->lock, Role::waiter, report_.names.lock(*lock));
+              write_waits(lock->of(Role::waiter));
+              write_usage(lock->usage(), lock->of(Role::waiter).count);
+            });
+  }
+
+  void write_waits(const Totals& totals) {
+    members({{"count", totals.count},
+             {"total_wait_ns", totals.total_ns},
+             {"max_wait_ns", totals.max_ns},
+             {"avg_wait_ns", totals.average_ns()}});
+  }
+
+  void write_usage(const Usage& usage, uint64_t contended) {
+    const uint64_t taken = std::max(usage.acquisitions, contended);
+    const bool known = usage.acquisitions != 0;
+    members({{"acquisitions", known ? Json(taken) : Json()},
+             {"contended_share",
+              known ? Json(static_cast<double>(contended) / static_cast<double>(taken)) : Json()},
+             {"avg_hold_ns", usage.has_holds() ? Json(usage.average_hold_ns()) : Json()},
+             {"max_hold_ns", usage.has_holds() ? Json(usage.max_hold_ns) : Json()}});
+  }
+
+  void write_balance() {
+    const Balance& balance = report_.balance;
+    if (!balance.are_known()) {
+      return members({{"blocking", Json()}});
+    }
+    const auto write_time = [&](const Schedule& time) {
+      members({{"running_ns", time.running_ns},
+               {"runnable_ns", time.runnable_ns},
+               {"blocked_ns", time.blocked_ns},
+               {"unexplained_ns", unexplained_ns(time)}});
+    };
+    nest("blocking", "{}", [&] {
+      write_time(balance.total);
+      members({{"threads_without_figures", balance.threads_without_figures}});
+      objects("threads", balance.threads, [&](const Balance::Account& account) {
+        const Thread& thread = *account.thread;
+        members(
+            {{"pid", report_.pid_of(thread.process)}, {"tid", thread.tid}, {"name", thread.name}});
+        write_time(account.time);
+      });
+    });
   }
 
   void write_unfinished_wait(const Thread& thread) {
@@ -89,13 +152,14 @@ class JsonWriter {
     members({{"tid", thread.tid},
              {"name", thread.name},
              {"since_ns", report_.elapsed(thread.parked.start_ns)}});
-    nest("lock", "{}", [&] { write_identity(lock, report_.names.lock(lock, frames)); });
+    nest("lock", "{}",
+         [&] { write_identity(lock, Role::waiter, report_.names.lock(lock, frames)); });
     write_stack(report_.top(frames, report_.options.depth, 0));
   }
 
-  void write_identity(const LockEntry& lock, const std::string& name) {
+  void write_identity(const LockEntry& lock, Role role, const std::string& name) {
     members({{"name", name},
-             {"type", name_of(lock.type)},
+             {"type", report_.kind_of(lock, role)},
              {"address", hex(lock.address)},
              {"pid", report_.pid_of(lock.process)}});
   }

@@ -27,7 +27,7 @@ bool comes_before(const Frame* left, const Frame* right) {
 
 }  // namespace
 
-Stack Names::stack(Ref stack) {
+Stack Names::whole_stack(Ref stack) {
   if (stack == 0) {
     return {};
   }
@@ -37,9 +37,13 @@ Stack Names::stack(Ref stack) {
       frames.push_back(&frame);
     }
   }
-  const auto caller =
-      std::ranges::find_if(frames, [](const Frame* frame) { return !is_lock_wrapper(*frame); });
-  return {caller != frames.end() ? caller : frames.begin(), frames.end()};
+  return frames;
+}
+
+Stack Names::stack(Ref stack) {
+  const Stack frames = whole_stack(stack);
+  return {first_caller(frames, [](const Frame* frame) -> const Frame& { return *frame; }),
+          frames.end()};
 }
 
 std::vector<CallSite> Names::call_sites(const Totals& totals, size_t depth) {
@@ -67,19 +71,34 @@ std::string Names::lock(const LockEntry& lock, const Stack& user) {
     return fmt::format("heap object {:#x}{}", lock.address,
                        user.empty() ? "" : " in " + describe(*user.front()));
   }
+  const Frame place = bare_frame(lock.place);
+  if (lock.type == LockType::critical && place.module.starts_with("libmarkword")) {
+    return "unnamed critical section";
+  }
   const std::optional<Symbolizer>& symbols = symbols_of(lock.place.module);
-  const auto name = symbols ? symbols->object_at(lock.place.offset) : std::nullopt;
-  return name.value_or(mw::name_of(bare_frame(lock.place)));
+  const std::string name =
+      (symbols ? symbols->object_at(lock.place.offset) : std::nullopt).value_or(mw::name_of(place));
+  constexpr std::string_view kNamedSection = ".gomp_critical_user_";
+  return name.starts_with(kNamedSection)
+             ? fmt::format("critical({})", name.substr(kNamedSection.size()))
+             : name;
+}
+
+bool Names::has_symbol(const LockEntry& lock) {
+  return this->lock(lock, {}) != mw::name_of(bare_frame(lock.place));
 }
 
 std::string Names::lock(const LockSummary& summary) {
-  for (size_t role = 0; role < kRoles && summary.lock.place.module == 0; ++role) {
-    const std::vector<CallSite> sites = call_sites(summary.of(static_cast<Role>(role)), 1);
+  if (summary.lock.place.module != 0) {
+    return lock(summary.lock, {});
+  }
+  for (const Role role : {Role::waiter, Role::idle, Role::holder, Role::revoker}) {
+    const std::vector<CallSite> sites = call_sites(summary.of(role), 1);
     if (!sites.empty() && !sites.front().frames.empty()) {
       return lock(summary.lock, sites.front().frames);
     }
   }
-  return lock(summary.lock, {});
+  return lock(summary.lock, stack(summary.lock.origin));
 }
 
 const std::vector<Frame>& Names::frames_at(CodeAddress place) {
@@ -153,8 +172,8 @@ Frame Names::bare_frame(CodeAddress place) const {
 
 std::string_view name_of(LockType type) {
   constexpr std::array<std::string_view, kLockTypes> kNames{
-      "mutex",     "monitor", "rwlock",    "condition",    "semaphore",   "semaphore", "barrier",
-      "spin lock", "once",    "flockfile", "omp critical", "absl::Mutex", "futex",     "futex"};
+      "mutex",     "monitor", "rwlock",    "condition", "semaphore",   "semaphore", "barrier",
+      "spin lock", "once",    "flockfile", "OpenMP",    "absl::Mutex", "futex",     "futex"};
   return kNames[static_cast<size_t>(type)];
 }
 

@@ -24,7 +24,10 @@ class Names {
   Names(const Profile& profile, std::vector<std::string> debug_dirs)
       : profile_(profile), debug_dirs_(std::move(debug_dirs)) {}
 
-  // From the program's own call outwards. Empty for no stack.
+  // Innermost first. Empty for no stack.
+  Stack whole_stack(Ref stack);
+
+  // The same, from the program's own call outwards.
   Stack stack(Ref stack);
 
   // The costliest first.
@@ -33,8 +36,10 @@ class Names {
   // A lock outside every module is named with the innermost frame of `user`.
   std::string lock(const LockEntry& lock, const Stack& user);
 
-  // The same, with the call site that waited longest.
+  // The same, with the call site that waited longest, or else with its origin.
   std::string lock(const LockSummary& summary);
+
+  bool has_symbol(const LockEntry& lock);
 
  private:
   const std::vector<Frame>& frames_at(CodeAddress place);

@@ -18,16 +18,33 @@ void share_out(double nanoseconds, const Weights& weights, Weights& shares) {
   }
 }
 
-// Of equal ones, the first comes first.
-void rank(std::vector<LockSummary>& locks, Role role) {
-  using Weighed = std::pair<std::pair<uint64_t, uint64_t>, LockSummary>;
-  std::vector<Weighed> weighed;
-  weighed.reserve(locks.size());
-  for (const LockSummary& lock : locks) {
-    weighed.push_back({{lock.of(role).total_ns, lock.of(Role::revoker).count}, lock});
+void add_entry(LockEntry& sum, const LockEntry& entry) {
+  if (entry.origin != 0 && (sum.origin == 0 || entry.origin_made > sum.origin_made)) {
+    sum.origin = entry.origin;
+    sum.origin_made = entry.origin_made;
   }
-  std::ranges::stable_sort(weighed, std::greater(), &Weighed::first);
-  std::ranges::transform(weighed, locks.begin(), &Weighed::second);
+  sum.acquisitions += entry.acquisitions;
+  sum.holds = {sum.holds.count + entry.holds.count, sum.holds.total_ns + entry.holds.total_ns,
+               std::max(sum.holds.max_ns, entry.holds.max_ns)};
+}
+
+// One for each identity, in their order.
+std::vector<LockEntry> distinct_locks(const Profile& profile) {
+  std::vector<const LockEntry*> entries;
+  for (const auto& [ref, lock] : profile.locks) {
+    entries.push_back(&lock);
+  }
+  std::ranges::stable_sort(entries, {}, [](const LockEntry* lock) { return identity_of(*lock); });
+  std::vector<LockEntry> locks;
+  locks.reserve(entries.size());
+  for (const LockEntry* entry : entries) {
+    if (locks.empty() || identity_of(locks.back()) != identity_of(*entry)) {
+      locks.push_back(*entry);
+    } else {
+      add_entry(locks.back(), *entry);
+    }
+  }
+  return locks;
 }
 
 }  // namespace
@@ -67,7 +84,7 @@ Weights Totals::ns_by_stack() const {
   return shares;
 }
 
-Totals LockSummary::of(Role role) const {
+Totals totals_of(std::span<const TallyEntry* const> tallies, Role role) {
   const auto first = std::ranges::lower_bound(tallies, role, {}, &TallyEntry::role);
   Totals totals{.tallies = {first, std::ranges::upper_bound(tallies, role, {}, &TallyEntry::role)}};
   for (const TallyEntry* tally : totals.tallies) {
@@ -76,6 +93,28 @@ Totals LockSummary::of(Role role) const {
     totals.max_ns = std::max(totals.max_ns, tally->sums.max_ns);
   }
   return totals;
+}
+
+Usage& Usage::operator+=(const Usage& other) {
+  acquisitions += other.acquisitions;
+  held_ns += other.held_ns;
+  max_hold_ns = std::max(max_hold_ns, other.max_hold_ns);
+  return *this;
+}
+
+uint64_t Usage::average_hold_ns() const {
+  const double average = held_ns / std::max(1.0, static_cast<double>(acquisitions));
+  return average < static_cast<double>(max_hold_ns) ? static_cast<uint64_t>(average) : max_hold_ns;
+}
+
+Usage LockSummary::usage() const {
+  if (lock.acquisitions == 0) {
+    return {};
+  }
+  const uint64_t acquisitions = std::max(lock.acquisitions, of(Role::waiter).count);
+  const double each_ns = static_cast<double>(lock.holds.total_ns) /
+                         std::max(1.0, static_cast<double>(lock.holds.count));
+  return {acquisitions, each_ns * static_cast<double>(acquisitions), lock.holds.max_ns};
 }
 
 Summary summarize(const Profile& profile) {
@@ -93,19 +132,23 @@ Summary summarize(const Profile& profile) {
   for (const auto& [identity, tally] : sorted) {
     summary.tallies.push_back(tally);
   }
-  for (size_t first = 0, end = 0; first < sorted.size(); first = end) {
-    while (end < sorted.size() && sorted[end].first == sorted[first].first) {
+  size_t end = 0;
+  for (const LockEntry& entry : distinct_locks(profile)) {
+    const size_t first = end;
+    while (end < sorted.size() && sorted[end].first == identity_of(entry)) {
       ++end;
     }
-    const LockSummary lock{profile.locks.at(sorted[first].second->lock),
-                           std::span(summary.tallies).subspan(first, end - first)};
+    const LockSummary lock{entry, std::span(summary.tallies).subspan(first, end - first)};
     if (lock.of(Role::idle).count > 0) {
       summary.idle.push_back(lock);
     }
     if (lock.of(Role::waiter).count > 0 || lock.of(Role::revoker).count > 0) {
       summary.contended.push_back(lock);
+    } else if (entry.acquisitions > 0) {
+      summary.uncontended.push_back(lock);
     }
   }
+  rank(summary.uncontended, Role::waiter);
   rank(summary.contended, Role::waiter);
   rank(summary.idle, Role::idle);
   return summary;

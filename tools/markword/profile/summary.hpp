@@ -26,25 +26,71 @@ struct Totals {
   [[nodiscard]] uint64_t average_ns() const { return count == 0 ? 0 : total_ns / count; }
 };
 
-// One lock can have several entries, and one address several modules in turn.
-using LockIdentity = std::tuple<Ref, uint64_t, LockType, Ref>;
+// Takes tallies in the order of their roles.
+Totals totals_of(std::span<const TallyEntry* const> tallies, Role role);
+
+// How much locks were used, as estimated from a sample of their holds. Only ours have any.
+struct Usage {
+  uint64_t acquisitions = 0;  // 0 if it is not known.
+  double held_ns = 0;
+  uint64_t max_hold_ns = 0;
+
+  Usage& operator+=(const Usage& other);
+
+  [[nodiscard]] bool has_holds() const { return max_hold_ns != 0; }
+  [[nodiscard]] uint64_t average_hold_ns() const;
+};
+
+// Two types each tell how a semaphore or a futex was used.
+constexpr LockType family_of(LockType type) {
+  return type == LockType::semaphore_lock ? LockType::semaphore
+         : type == LockType::futex_lock   ? LockType::futex
+                                          : type;
+}
+
+// One lock can have several entries. One address can be in several modules in turn, and on the heap
+// be made into several locks.
+using LockIdentity = std::tuple<Ref, uint64_t, LockType, Ref, Ref>;
 
 inline LockIdentity identity_of(const LockEntry& lock) {
-  return {lock.process, lock.address, lock.type, lock.place.module};
+  const Ref maker = lock.place.module == 0 && lock.origin_made != 0 ? lock.origin : 0;
+  return {lock.process, lock.address, family_of(lock.type), lock.place.module, maker};
 }
 
 struct LockSummary {
-  LockEntry lock{};
+  LockEntry lock{};                            // With the figures of all its entries.
   std::span<const TallyEntry* const> tallies;  // In the order of their roles.
 
-  [[nodiscard]] Totals of(Role role) const;
+  [[nodiscard]] Totals of(Role role) const { return totals_of(tallies, role); }
+  [[nodiscard]] Usage usage() const;
 };
 
-// Points into its profile and into itself, so it is moved and never copied.
+// Sorts locks or their classes: by total wait, then by time held, then by revocations. Of equal
+// ones, the first comes first.
+template <class Locks>
+void rank(std::vector<Locks>& all, Role role) {
+  std::vector<std::pair<std::tuple<uint64_t, double, uint64_t>, size_t>> order;
+  order.reserve(all.size());
+  for (const Locks& locks : all) {
+    order.push_back(
+        {{locks.of(role).total_ns, locks.usage().held_ns, locks.of(Role::revoker).count},
+         order.size()});
+  }
+  std::ranges::stable_sort(order, std::greater(), [](const auto& row) { return row.first; });
+  std::vector<Locks> ranked;
+  ranked.reserve(all.size());
+  for (const auto& [weight, index] : order) {
+    ranked.push_back(std::move(all[index]));
+  }
+  all = std::move(ranked);
+}
+
+// Points into its profile and into itself, so it is moved and never copied. Each list is ranked.
 struct Summary {
   std::vector<const TallyEntry*> tallies;
-  std::vector<LockSummary> contended;  // Or revoked. The longest total wait comes first.
-  std::vector<LockSummary> idle;       // Likewise.
+  std::vector<LockSummary> contended;    // Or revoked.
+  std::vector<LockSummary> uncontended;  // The others that were seen to be taken.
+  std::vector<LockSummary> idle;
 };
 
 Summary summarize(const Profile& profile);

@@ -6,40 +6,38 @@
 #include <utility>
 
 #include "tools/markword/profile/formats.hpp"
+#include "tools/markword/profile/units.hpp"
 #include "tools/markword/text.hpp"
 
 namespace mw::profile {
 namespace {
 
-constexpr const char* kRow = "{:>10} {:>12} {:>12} {:>12} {:>8}  {:<9}  {}\n";
+constexpr const char* kRow = "{:>10} {:>12} {:>12} {:>12} {:>8}  {:<12}  {}\n";
 constexpr const char* kDetail = "{:>18} {:>5}  {}\n";
+constexpr const char* kAccount = "{:>12} {:>12} {:>12} {:>12}  {}\n";
 
-std::string duration(uint64_t nanoseconds) {
-  for (const auto& [size, unit] : {std::pair(1e9, "s"), {1e6, "ms"}, {1e3, "us"}}) {
-    if (const double amount = static_cast<double>(nanoseconds) / size; amount >= 1) {
-      return fmt::format("{:.2f} {}", amount, unit);
-    }
-  }
-  return fmt::format("{} ns", nanoseconds);
-}
-
-std::string percent(double part, uint64_t whole) {
-  return fmt::format("{:.0f}%", 100 * part / std::max(1.0, static_cast<double>(whole)));
+// A lock is busy if it is taken every millisecond, or held for a hundredth of the time.
+bool is_busy(const Usage& usage, uint64_t duration_ns) {
+  return usage.acquisitions > duration_ns / 1'000'000 ||
+         usage.held_ns > static_cast<double>(duration_ns) / 100;
 }
 
 class TextWriter {
  public:
-  TextWriter(const Report& report, std::ostream& out) : report_(report), out_(out) {}
+  TextWriter(const Report& report, std::ostream& out)
+      : report_(report), classes_(report.classes()), out_(out) {}
 
   void write() {
     const size_t processes = report_.profile.processes.size();
-    fmt::print(out_, "{}\n{}{} recorded in {} process{}\n\n", report_.profile.command,
+    fmt::print(out_, "{}\n{}{} recorded in {} process{}\n{}\n\n", report_.profile.command,
                report_.profile.is_finished() ? "" : "at least ",
-               duration(report_.profile.duration_ns()), processes, processes == 1 ? "" : "es");
+               duration(report_.profile.duration_ns()), processes, processes == 1 ? "" : "es",
+               report_.balance.verdict());
     write_escapes();
-    write_contended();
+    write_busy(write_contended());
     write_parked();
     write_idle();
+    write_balance();
   }
 
  private:
@@ -51,38 +49,98 @@ class TextWriter {
     }
   }
 
-  void write_contended() {
-    if (report_.summary.contended.empty()) {
+  // Returns how many classes it has shown.
+  size_t write_contended() {
+    const auto waited_for = static_cast<size_t>(std::ranges::count_if(
+        classes_.locks, [](const LockClass& locks) { return locks.of(Role::waiter).count > 0; }));
+    if (waited_for == 0) {
       const Profile& profile = report_.profile;
       const bool is_whole = report_.escapes.empty() && !profile.processes.empty() &&
                             profile.header.dropped.events == 0 && profile.missing_bytes == 0;
       out_ << (is_whole
-                   ? "No thread got a lock after waiting for it.\n"
+                   ? "No thread was seen to get a lock after waiting for it.\n"
                    : "The profile has no wait for a lock, but it does not cover the whole run.\n");
-      return;
+      return 0;
     }
     fmt::print(out_, kRow, "contended", "total wait", "max wait", "avg wait", "revoked", "type",
                "lock");
-    for (const LockSummary& lock : report_.top(report_.summary.contended)) {
-      write_row(lock, Role::waiter, std::to_string(lock.of(Role::revoker).count));
-      write_sites("waiters", lock.of(Role::waiter));
-      write_sites("holders", lock.of(Role::holder));
-      write_threads(lock.of(Role::waiter));
+    const size_t shown = std::min(waited_for, report_.top(classes_.locks).size());
+    for (const LockClass& locks : std::span(classes_.locks).first(shown)) {
+      const Totals waits = locks.of(Role::waiter);
+      write_waits(locks, Role::waiter, std::to_string(locks.of(Role::revoker).count));
+      write_usage(locks.usage(), waits.count);
+      write_sites("waiters", waits);
+      write_sites("holders", locks.of(Role::holder));
+      write_threads(waits);
+      write_instances(locks, Role::waiter);
     }
-    write_rest(report_.summary.contended);
+    write_rest(waited_for - shown);
+    return shown;
+  }
+
+  void write_busy(size_t already_shown) {
+    std::vector<const LockClass*> busy;
+    for (const LockClass& locks : std::span(classes_.locks).subspan(already_shown)) {
+      if (is_busy(locks.usage(), report_.profile.duration_ns()) ||
+          (locks.of(Role::waiter).count == 0 && locks.of(Role::revoker).count > 0)) {
+        busy.push_back(&locks);
+      }
+    }
+    if (busy.empty()) {
+      return;
+    }
+    std::ranges::stable_sort(busy, std::greater(),
+                             [](const LockClass* locks) { return locks->usage().held_ns; });
+    out_ << "\nBusy or revoked locks, which were waited for less or not at all:\n\n";
+    fmt::print(out_, kRow, "taken", "total hold", "max hold", "avg hold", "revoked", "type",
+               "lock");
+    const auto shown = report_.top(busy, report_.options.locks, kLocksInText);
+    for (const LockClass* locks : shown) {
+      const Usage usage = locks->usage();
+      const auto if_known = [&](uint64_t ns) { return usage.has_holds() ? duration(ns) : "-"; };
+      fmt::print(out_, kRow, usage.acquisitions != 0 ? std::to_string(usage.acquisitions) : "-",
+                 if_known(usage.average_hold_ns() * usage.acquisitions),
+                 if_known(usage.max_hold_ns), if_known(usage.average_hold_ns()),
+                 locks->of(Role::revoker).count, report_.kind_of(locks->worst().lock, Role::waiter),
+                 label(*locks, Role::waiter));
+    }
+    write_rest(busy.size() - shown.size());
   }
 
   void write_idle() {
-    if (report_.summary.idle.empty()) {
+    if (classes_.idle.empty()) {
       return;
     }
     out_ << "\nIdle waits for a notification, which are not contention:\n\n";
     fmt::print(out_, kRow, "waits", "total wait", "max wait", "avg wait", "", "type", "object");
-    for (const LockSummary& lock : report_.top(report_.summary.idle)) {
-      write_row(lock, Role::idle, "");
-      write_sites("waiters", lock.of(Role::idle));
+    for (const LockClass& objects : report_.top(classes_.idle)) {
+      write_waits(objects, Role::idle, "");
+      write_sites("waiters", objects.of(Role::idle));
+      write_sites("wakers", objects.of(Role::holder));
+      write_instances(objects, Role::idle);
     }
-    write_rest(report_.summary.idle);
+    write_rest(classes_.idle.size() - report_.top(classes_.idle).size());
+  }
+
+  void write_balance() {
+    const Balance& balance = report_.balance;
+    if (!balance.are_known()) {
+      return;
+    }
+    const auto write_account = [&](const Schedule& time, const std::string& whose) {
+      fmt::print(out_, kAccount, duration(unexplained_ns(time)), duration(time.explained_ns),
+                 duration(time.running_ns), duration(time.runnable_ns), whose);
+    };
+    out_ << "\nUnexplained blocking is sleep, input and output, a join, or a lock that cannot be "
+            "seen:\n\n";
+    fmt::print(out_, kAccount, "unexplained", "explained", "running", "runnable", "thread");
+    const auto shown = report_.top(balance.threads, report_.options.locks, kLocksInText);
+    for (const auto& [thread, time] : shown) {
+      write_account(time, label(*thread) + process_of(thread->process));
+    }
+    if (balance.threads.size() > 1) {
+      write_account(balance.total, fmt::format("all {} threads", balance.threads.size()));
+    }
   }
 
   void write_parked() {
@@ -95,19 +153,50 @@ class TextWriter {
       const Stack frames = report_.names.stack(thread.parked.stack);
       fmt::print(out_, "{}\n  {} since {}, for {} {}{}\n", std::exchange(heading, ""),
                  label(thread), duration(report_.elapsed(thread.parked.start_ns)),
-                 name_of(lock.type), report_.names.lock(lock, frames), process_of(lock));
+                 report_.kind_of(lock, Role::waiter), report_.names.lock(lock, frames),
+                 process_of(lock.process));
       for (const Frame* frame : report_.top(frames, report_.options.depth, kDepthInText)) {
         fmt::print(out_, "      {}\n", describe(*frame));
       }
     }
   }
 
-  void write_row(const LockSummary& lock, Role role, const std::string& revoked) {
-    const Totals totals = lock.of(role);
+  void write_waits(const LockClass& locks, Role role, const std::string& revoked) {
+    const Totals totals = locks.of(role);
     out_ << '\n';
     fmt::print(out_, kRow, totals.count, duration(totals.total_ns), duration(totals.max_ns),
-               duration(totals.average_ns()), revoked, name_of(lock.lock.type),
-               report_.names.lock(lock) + process_of(lock.lock));
+               duration(totals.average_ns()), revoked, report_.kind_of(locks.worst().lock, role),
+               label(locks, role));
+  }
+
+  void write_usage(const Usage& usage, uint64_t contended) {
+    if (usage.acquisitions == 0) {
+      return;
+    }
+    const uint64_t taken = std::max(usage.acquisitions, contended);
+    std::string text = fmt::format("of about {}", counted(taken, "acquisition"));
+    if (usage.has_holds()) {
+      text += fmt::format(", held for {} on average and up to {}",
+                          duration(usage.average_hold_ns()), duration(usage.max_hold_ns));
+    }
+    fmt::print(out_, kDetail, "contended", percent(static_cast<double>(contended), taken), text);
+  }
+
+  void write_instances(const LockClass& locks, Role role) {
+    if (locks.locks.size() == 1) {
+      return;
+    }
+    std::string_view title = "worst";
+    const uint64_t whole_ns = locks.of(role).total_ns;
+    for (const LockSummary* lock : report_.top(locks.locks, report_.options.sites, kSitesInText)) {
+      if (const Totals own = lock->of(role); own.count > 0) {
+        fmt::print(out_, kDetail, std::exchange(title, ""),
+                   percent(static_cast<double>(own.total_ns), whole_ns),
+                   fmt::format("{}{}: {}, {}", report_.names.lock(lock->lock, {}),
+                               process_of(lock->lock.process), counted(own.count, "wait"),
+                               duration(own.total_ns)));
+      }
+    }
   }
 
   void write_sites(std::string_view title, const Totals& totals) {
@@ -135,8 +224,8 @@ class TextWriter {
     }
   }
 
-  void write_rest(const std::vector<LockSummary>& locks) {
-    if (const size_t rest = locks.size() - report_.top(locks).size(); rest > 0) {
+  void write_rest(size_t rest) {
+    if (rest > 0) {
       fmt::print(out_, "\n... and {} more; --locks=0 shows all.\n", rest);
     }
   }
@@ -145,8 +234,15 @@ class TextWriter {
     return fmt::format("\"{}\" (tid {})", inert(thread.name, "\""), thread.tid);
   }
 
-  [[nodiscard]] std::string process_of(const LockEntry& lock) const {
-    const Process& process = report_.profile.processes.at(lock.process);
+  [[nodiscard]] std::string label(const LockClass& locks, Role role) const {
+    const Ref process = locks.worst().lock.process;
+    const bool has_one_process = std::ranges::all_of(
+        locks.locks, [=](const LockSummary* lock) { return lock->lock.process == process; });
+    return name_of(locks, role, report_.names) + (has_one_process ? process_of(process) : "");
+  }
+
+  [[nodiscard]] std::string process_of(Ref ref) const {
+    const Process& process = report_.profile.processes.at(ref);
     return report_.profile.processes.size() == 1
                ? ""
                : fmt::format(" [{}, pid {}]",
@@ -154,6 +250,7 @@ class TextWriter {
   }
 
   const Report& report_;
+  const Classes classes_;
   std::ostream& out_;
 };
 
@@ -166,8 +263,8 @@ void write_folded(const Report& report, std::ostream& out) {
   std::map<std::string, double> ns_by_line;
   for (const LockSummary& lock :
        report.top(role == Role::idle ? report.summary.idle : report.summary.contended)) {
-    const std::string leaf =
-        fmt::format("[{} {}]", name_of(lock.lock.type), inert(report.names.lock(lock), ";"));
+    const std::string leaf = fmt::format("[{} {}]", report.kind_of(lock.lock, role),
+                                         inert(report.names.lock(lock), ";"));
     const std::vector<CallSite> sites = report.call_sites(lock.of(role));
     for (const CallSite& site : report.top(sites)) {
       std::string line;

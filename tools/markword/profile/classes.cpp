@@ -1,0 +1,109 @@
+#include "tools/markword/profile/classes.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+namespace mw::profile {
+namespace {
+
+// Every lock of a program may be made by one function of its own, such as new_mutex. Then the
+// caller tells them apart. A function with no name may be such a one too.
+bool may_make_any_lock(const Frame& frame) {
+  static const RE2 kWords(
+      "[Mm]utex|[Mm]tx|Lock|Latch|Cond|Sema|Monitor|(^|[^a-z])(rw|spin)?(lock|latch|cond|sem|"
+      "monitor)");
+  return frame.function.empty() || RE2::PartialMatch(frame.function, kWords);
+}
+
+// "table" for "table+0x28". An offset in a module stays, unless the place that made it tells more.
+std::string variable_of(const LockEntry& lock, Names& names) {
+  const std::string name = names.lock(lock, {});
+  return names.has_symbol(lock) || lock.origin_made != 0 ? name.substr(0, name.rfind("+0x")) : name;
+}
+
+std::string key_of(const LockSummary& lock, std::string_view kind, Names& names) {
+  const Stack origin = origin_of(lock, names);
+  std::string key(kind);
+  if (lock.lock.place.module != 0) {
+    const auto& [module, offset] = lock.lock.place;
+    key += origin.empty() ? fmt::format("\n{} {}", module, offset)
+                          : fmt::format("\n{} {}", module, variable_of(lock.lock, names));
+  } else if (origin.empty()) {
+    key += fmt::format("\n{} {}", lock.lock.process, lock.lock.address);
+  }
+  for (const Frame* frame : origin) {
+    key += '\n' + describe(*frame);
+  }
+  return key;
+}
+
+std::vector<LockClass> group(std::initializer_list<const std::vector<LockSummary>*> lists,
+                             Role role, const Purposes& purposes, Names& names) {
+  std::vector<LockClass> classes;
+  std::map<std::string, size_t> indexes;
+  for (const std::vector<LockSummary>* list : lists) {
+    for (const LockSummary& lock : *list) {
+      const std::string key = key_of(lock, purposes.kind_of(lock.lock, role), names);
+      const auto [entry, is_new] = indexes.try_emplace(key, classes.size());
+      LockClass& own = is_new ? classes.emplace_back() : classes[entry->second];
+      own.locks.push_back(&lock);
+      own.tallies.insert(own.tallies.end(), lock.tallies.begin(), lock.tallies.end());
+    }
+  }
+  for (LockClass& locks : classes) {
+    std::ranges::stable_sort(locks.tallies, {}, &TallyEntry::role);
+  }
+  rank(classes, role);
+  return classes;
+}
+
+}  // namespace
+
+Usage LockClass::usage() const {
+  Usage sum;
+  for (const LockSummary* lock : locks) {
+    sum += lock->usage();
+  }
+  return sum;
+}
+
+Classes::Classes(const Summary& summary, const Purposes& purposes, Names& names)
+    : locks(group({&summary.contended, &summary.uncontended}, Role::waiter, purposes, names)),
+      idle(group({&summary.idle}, Role::idle, purposes, names)) {}
+
+Stack origin_of(const LockSummary& lock, Names& names) {
+  constexpr size_t kMostFrames = 3;
+  Ref stack = lock.lock.origin;
+  for (const TallyEntry* tally : lock.tallies) {  // Version 1 has no origins.
+    stack = stack == 0 && tally->role != Role::holder ? tally->stack : stack;
+  }
+  Stack frames = names.stack(stack);
+  size_t count = 1;
+  while (count < std::min(kMostFrames, frames.size()) && may_make_any_lock(*frames[count - 1])) {
+    ++count;
+  }
+  frames.resize(std::min(count, frames.size()));
+  return frames;
+}
+
+std::string name_of(const LockClass& locks, Role role, Names& names) {
+  const LockSummary& worst = locks.worst();
+  if (locks.locks.size() == 1) {
+    return names.lock(worst);
+  }
+  const std::string many =
+      fmt::format("{} {}", locks.locks.size(), role == Role::idle ? "objects" : "locks");
+  if (worst.lock.place.module != 0) {
+    return fmt::format("{} in {}", many, variable_of(worst.lock, names));
+  }
+  const Stack origin = origin_of(worst, names);
+  if (origin.empty()) {
+    return fmt::format("{} at {:#x}", many, worst.lock.address);
+  }
+  return fmt::format("{} {} in {}", many, worst.lock.origin_made != 0 ? "made" : "first used",
+                     describe(*(origin.back()->function.empty() ? origin.front() : origin.back())));
+}
+
+}  // namespace mw::profile
