@@ -13,11 +13,6 @@ struct GlibcCall {
   const void* condition;
   const void* to_read;
   const void* to_write;
-
-  // These are never cleared, as their calls end in a jump to glibc.
-  const void* semaphore;
-  const void* barrier;
-  const void* once;
 };
 
 namespace events {

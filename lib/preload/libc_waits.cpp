@@ -210,17 +210,14 @@ void find_libc_waits() {
 }
 
 MW_INTERPOSE(sem_wait)(void* semaphore) {
-  t_call.semaphore = semaphore;
   return pass_on<wait_for_semaphore>(g_sem_wait, semaphore);
 }
 
 MW_INTERPOSE(sem_timedwait)(void* semaphore, const timespec* time) {
-  t_call.semaphore = semaphore;
   return pass_on<wait_for_semaphore_until>(g_sem_timedwait, semaphore, time);
 }
 
 MW_INTERPOSE(sem_clockwait)(void* semaphore, clockid_t clock, const timespec* time) {
-  t_call.semaphore = semaphore;
   return pass_on<wait_for_semaphore_on_clock>(g_sem_clockwait, semaphore, clock, time);
 }
 
@@ -231,7 +228,6 @@ MW_INTERPOSE(sem_trywait)(void* semaphore) {
 MW_INTERPOSE(sem_post)(void* semaphore) { return pass_on<post_semaphore>(g_sem_post, semaphore); }
 
 MW_INTERPOSE(pthread_barrier_wait)(void* barrier) {
-  t_call.barrier = barrier;
   return pass_on<arrive_at_barrier>(g_pthread_barrier_wait, barrier);
 }
 
@@ -253,12 +249,10 @@ MW_INTERPOSE(funlockfile)(void* file) {
 }
 
 MW_INTERPOSE(pthread_once)(int* control, void (*routine)()) {
-  t_call.once = control;
   return pass_on<run_once>(g_pthread_once, control, routine);
 }
 
 MW_INTERPOSE(call_once)(int* control, void (*routine)()) {
-  t_call.once = control;
   return pass_on<run_once>(g_call_once, control, routine);
 }
 

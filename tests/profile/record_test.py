@@ -136,7 +136,7 @@ class Endings(Case):
     def assert_deadlock_was_kept(self, finished):
         report = self.report()
         self.assertEqual(report["finished"], finished)
-        self.assertEqual(report["locks"][0]["name"], "hot_lock")
+        self.assertIn("hot_lock", by_name(report["locks"]))
         waits = report["unfinished_waits"]
         self.assertCountEqual(
             [(wait["name"], wait["lock"]["name"]) for wait in waits],

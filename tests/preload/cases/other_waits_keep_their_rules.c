@@ -2,6 +2,7 @@
  * points and their results are glibc's, whether waits are recorded or not. */
 #include <linux/futex.h>
 #include <semaphore.h>
+#include <sys/syscall.h>
 
 #include "blocking.h"
 
