@@ -61,7 +61,7 @@ class Completion(CommandTest):
                 "run --signal SIGUS": "run --signal SIGUSR1 SIGUSR2",
                 "run --locks ": "run --locks markword glibc",
                 "run --bias-after ": "run --bias-after",
-                "report -f ": "report -f text json folded trace",
+                "report -f ": "report -f text json folded trace pprof",
                 "report --stacks h": "report --stacks holders",
             }
         )

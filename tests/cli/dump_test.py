@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import json
 import os
 import re
 import shutil
@@ -49,8 +50,9 @@ def await_states(pid, wanted):
 
 
 class SceneTest(CommandTest):
-    def start(self, *words):
-        process = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    def start(self, *words, **options):
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(words, stdin=pipe, stdout=pipe, text=True, **options)
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         assert process.stdout is not None
@@ -124,10 +126,20 @@ class Locks(SceneTest):
             await_states(pid, {"S"})
             dump = Dump(pid)
             self.assertIn("5 threads, 3 waits that cannot be followed\n", dump.head)
-            for name, futex in ("raw", "word"), ("timed", "word"), ("semaphore", "tickets"):
-                self.assertRegex(dump.thread(name), f"waits on futex .*{futex}, for whom is not")
+            for name in "raw", "timed":
+                self.assertRegex(dump.thread(name), "waits on futex .*word, for whom is not")
+            self.assertRegex(dump.thread("semaphore"), "waits on semaphore .*tickets, for whom")
             self.assertNotIn("waits on", dump.thread("napper"))
             self.assertIn("through a futex cannot be seen", dump.paragraphs[-1])
+
+    def test_deadlock_through_a_stream_and_a_futex(self):
+        dump = Dump(self.preloaded("foreign_deadlock").pid)
+        ((locker, logger, printer),) = dump.cycles()
+        self.assertRegex(locker, 'waits for futex .*word, held by "printer"')
+        self.assertRegex(logger, 'waits for mutex red, held by "locker"')
+        self.assertRegex(printer, r'waits for flockfile 0x\w+, held by "logger"')
+        self.assertIn("; it is the stream of descriptor 3", dump.thread("printer"))
+        self.assertEqual(dump.deadlocks[0].count("(scenes.cpp:"), 3, dump.raw)
 
     def test_timed_wait_is_seen_by_every_dump(self):
         pid = self.preloaded("timed_deadlock").pid
@@ -270,7 +282,62 @@ class LocksLeftToGlibc(SceneTest):
         self.assertRegex(
             dump.deadlocks[0], r'"selfish" waits for mutex .*robust, held by "selfish"'
         )
-        self.assertIn("for whom is not known", dump.thread("outsider"))
+        self.assertIn("; it is robust\n", dump.thread("selfish"))
+        self.assertRegex(
+            dump.thread("outsider"), "on mutex .* not known; it is process-shared, and"
+        )
+
+    def test_program_that_is_only_linked(self):
+        def start(scene):
+            library = PRELOAD.with_name("libmarkword.so.2")
+            return self.start("env", f"LD_PRELOAD={library}", SCENES, scene)
+
+        dump = Dump(start("deadlock").pid)
+        self.assertIn("linked: 5 threads, 1 deadlock\n", dump.head)
+        self.expect_three_way_deadlock(dump)
+        self.assertIn("a signal on condition never", Dump(start("holders").pid).thread("idler"))
+        self.assertIn("waits on rwlock catalog", Dump(start("readers").pid).thread("editor"))
+
+
+class Json(SceneTest):
+    def dump_of(self, scene, *flags):
+        self.pid = self.preloaded(scene, *flags).pid
+        self.dump = json.loads(markword("dump", "--format", "JSON", self.pid).stdout)
+        return {thread["name"]: thread for thread in self.dump["threads"]}
+
+    def test_deadlock(self):
+        threads = self.dump_of("deadlock", "--qmode=3")
+        dump, ann = self.dump, threads["ann"]
+        self.assertEqual((dump["version"], dump["pid"], dump["name"]), (1, self.pid, "scenes"))
+        self.assertEqual((dump["verdict"], dump["unfollowed_waits"]), ("1 deadlock", 0))
+        self.assertEqual(dump["runtime"]["options"]["qmode"], "3")
+        self.assertEqual(dump["runtime"]["counters"]["inflations"], 3)
+        (deadlock,) = dump["deadlocks"]
+        links = {
+            thread["name"]: (thread["wait"]["lock"]["name"], thread["wait"]["behind"][0]["name"])
+            for thread in deadlock["threads"]
+        }
+        self.assertEqual(
+            links, {"ann": ("green", "bob"), "bob": ("blue", "cy"), "cy": ("red", "ann")}
+        )
+        (hold,) = ann["holds"]
+        self.assertEqual((hold["lock"], hold["state"]), (threads["cy"]["wait"]["lock"], "inflated"))
+        text = Dump(self.pid).raw
+        self.assertIn(f'mutex red ({hold["lock"]["address"]}), held by {ann["tid"]} "ann"', text)
+        self.assertIn("at {function} (scenes.cpp:{line})".format(**ann["stack"][0]), text)
+        self.assertIsNone(threads["scenes"]["wait"])
+
+    def test_holders_that_have_exited_or_have_no_name(self):
+        threads = self.dump_of("holders")
+        self.assertEqual(threads[None]["holds"][0]["lock"]["name"], "blue")
+        gone = {"tid": threads[None]["tid"], "name": None, "exited": True}
+        self.assertEqual(threads["orphan"]["wait"]["behind"], [gone])
+        self.assertEqual(threads["idler"]["wait"]["kind"], "signal")
+        wait = self.dump_of("overlapping", "--bias=off")["writer"]["wait"]
+        self.assertEqual((wait["unnamed_readers"], self.dump["unfollowed_waits"]), (2, 1))
+
+    def test_names_are_inert(self):
+        self.assertIn(r"q\x22 \xff{}%n", self.dump_of("hostile_names"))
 
 
 class Processes(SceneTest):
@@ -387,9 +454,13 @@ class Refusals(SceneTest):
             self.expect_refusal(self.start(LINKED_SCENES, scene), message)
 
     def test_no_permission(self):
-        process = self.start(LINKED_SCENES, "private")
+        command, libdir = self.install("prefix")
+        words = "env", f"LD_LIBRARY_PATH={libdir}", shutil.copy(LINKED_SCENES, self.work), "private"
         user = AS_NOBODY if os.getuid() == 0 else {}
-        self.expect_refusal(process, "no permission", command=self.install("prefix")[0], **user)
+        self.expect_refusal(self.start(*words, **user), "not dumpable", command=command, **user)
+        if user:
+            cause = "it runs as the user root, and this command as nobody"
+            self.expect_refusal(self.start(*words), cause, command=command, **user)
 
     def test_already_traced(self):
         process = self.preloaded("abandoned")

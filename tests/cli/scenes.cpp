@@ -145,6 +145,26 @@ void foreign_waits() {
   serve();
 }
 
+// Each holds what the next one wants: a stream, a mutex, and a futex that inherits priority.
+void foreign_deadlock() {
+  static pid_t word;
+  static std::FILE* log = std::fopen("/dev/null", "w");
+  meeting.start("logger", [] { flockfile(log), meeting.meet(), red.lock(); });
+  meeting.start("locker", [] {
+    const std::lock_guard held(red);
+    meeting.meet();
+    syscall(SYS_futex, &word, FUTEX_LOCK_PI_PRIVATE, 0, nullptr);
+  });
+  meeting.start("printer", [] {
+    word = gettid();
+    meeting.meet();
+    std::fputs("text", log);
+    word = 0;
+  });
+  meeting.open();
+  serve();
+}
+
 // Of kinds that are always glibc's. Another process holds the second.
 void special_mutexes() {
   static pthread_mutex_t robust;
@@ -362,6 +382,7 @@ int main(int /*argc*/, char** argv) {
                   {"deadlock", deadlock},
                   {"deserters", deserters},
                   {"exec_when_traced", exec_when_traced},
+                  {"foreign_deadlock", foreign_deadlock},
                   {"foreign_waits", foreign_waits},
                   {"heirs", heirs},
                   {"holders", holders},

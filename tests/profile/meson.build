@@ -41,6 +41,7 @@ foreach name : ['escapes', 'host', 'modules', 'namespaces', 'outputs']
   test('record ' + name, python, args: files(name + '_test.py'), kwargs: profile_test)
 endforeach
 test('every kind of wait', python, args: files('waits_test.py'), kwargs: profile_test + {'suite': 'programs'})
+test('pprof', python, args: files('pprof_test.py'), kwargs: profile_test + {'suite': 'programs'})
 test('profile costs', python, args: files('scale_test.py'), kwargs: profile_test + {'suite': 'scale', 'timeout': 300})
 foreach name, class : {'probe notes': 'Notes', 'probes under perf': 'Perf'}
   test(name, python,

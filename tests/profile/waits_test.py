@@ -1,5 +1,6 @@
 """Waits that markword does not serve, each with the real library that does."""
 
+import json
 import os
 import subprocess
 import tempfile
@@ -140,6 +141,45 @@ class Waits(Case):
         self.build("plugin.so", OPENMP_PLUGIN, "-fopenmp", "-shared", "-fPIC")
         for flags in ["-DHAS_OPENMP=0"], ["-DHAS_OPENMP=1", "-Wl,--no-as-needed", "-lgomp"]:
             self.record("", program=self.build("host", PLUGIN_HOST, "-ldl", *flags))
+
+
+class Dumps(Case):
+    """With nothing recorded."""
+
+    def expect_waits(self, program, scene, kind, name, is_idle=False):
+        process = self.start("run", program, scene, "stuck")
+        self.assertEqual(process.stdout.readline(), "ready\n")
+        _, *waiters = json.loads(self.markword("dump", "-fjson", str(process.pid)).stdout)[
+            "threads"
+        ]
+        process.kill()
+        self.assertEqual(len(waiters), 3)
+        for thread in waiters:
+            wait = thread["wait"]
+            self.assertEqual((wait["lock"]["type"], wait["kind"] == "signal"), (kind, is_idle))
+            self.assertRegex(wait["lock"]["name"] or "", name)
+            self.assertIn("::want", str(functions(thread)))
+        return wait
+
+    def test_locks(self):
+        named_otherwise = {"critical": "libgomp|default_lock", "named_critical": "tally"}
+        followed = "flockfile", "robust", "inheriting", "shared"
+        for scene, (kind, name) in LOCKS.items():
+            with self.subTest(scene):
+                wait = self.expect_waits(
+                    FIGHTS, scene, kind, named_otherwise.get(scene, name + "$")
+                )
+                holders = [thread["name"] for thread in wait["behind"]]
+                self.assertEqual(holders, ["fights"] if scene in followed else [])
+                if scene == "barrier":
+                    self.assertEqual(wait["remark"], "3 of 4 threads have arrived")
+
+    def test_conditions_are_idle(self):
+        self.expect_waits(FIGHTS, "gcond", "GCond", "^$", is_idle=True)
+        self.expect_waits(RUST_FIGHTS, "condvar", "Rust Condvar", "CONDVAR", is_idle=True)
+
+    def test_rust(self):
+        self.expect_waits(RUST_FIGHTS, "mutex", "Rust Mutex", "fights::MUTEX")
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@
 
 #include <sys/resource.h>
 
+#include "tools/markword/dump/findings.hpp"
 #include "tools/markword/dump/freeze.hpp"
-#include "tools/markword/dump/snapshot.hpp"
 #include "tools/markword/dump/variables.hpp"
 #include "tools/markword/text.hpp"
 
@@ -54,8 +54,10 @@ void read_settings(const Process& process, const Descriptor& runtime, Snapshot& 
 Snapshot take_snapshot(const Process& process, const Descriptor& runtime, dump::Unwinder& unwinder,
                        bool stop_all) {
   Snapshot snapshot;
+  snapshot.pid = process.pid();
   snapshot.name = dump::thread_name(process.pid());
   const std::vector<uintptr_t> variables = dump::mutex_sized_variables(unwinder.symbols());
+  dump::ForeignWaits foreign(process, unwinder.symbols());
   dump::while_frozen(process, stop_all, [&](const dump::Pauses& pauses) {
     for (const auto& [tid, pause] : pauses) {
       const bool is_stopped = pause == dump::Pause::stopped;
@@ -65,9 +67,9 @@ Snapshot take_snapshot(const Process& process, const Descriptor& runtime, dump::
           is_stopped,
           dump::sleeper(tid),
           is_stopped ? unwinder.of_stopped(tid) : unwinder.of_sleeper(tid),
-          is_stopped ? dump::thread_pointer_of(tid) : 0};
+          is_stopped ? dump::registers_of(tid) : dump::Registers{}};
     }
-    snapshot.graph = dump::read_lock_graph(process, runtime, snapshot.threads, variables);
+    snapshot.graph = dump::read_lock_graph(process, runtime, snapshot.threads, foreign, variables);
     read_settings(process, runtime, snapshot);
   });
   return snapshot;
@@ -81,8 +83,9 @@ int dump_process(const DumpOptions& options) {
   try {
     const Descriptor runtime = dump::find_descriptor(process);
     dump::Unwinder unwinder(process, options.debug_dirs);
-    print(take_snapshot(process, runtime, unwinder, options.stop_all), process.pid(),
-          unwinder.symbols());
+    dump::Findings findings(take_snapshot(process, runtime, unwinder, options.stop_all), process,
+                            unwinder.symbols());
+    options.format == DumpFormat::json ? print_json(findings) : print_text(findings);
   } catch (const std::runtime_error&) {
     if (process.has_ended()) {
       fail("process {} has exited, or started another program, during the dump", process.pid());

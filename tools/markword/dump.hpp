@@ -8,8 +8,11 @@
 
 namespace mw {
 
+enum class DumpFormat : bool { text, json };
+
 struct DumpOptions {
   pid_t pid = 0;
+  DumpFormat format = DumpFormat::text;
   bool stop_all = false;
   std::vector<std::string> debug_dirs;
 };

@@ -95,9 +95,10 @@ void add_report(CommandLine& line) {
       line.add<ReportOptions>("report", "Rank the locks of a recorded program", report);
   flags.add_option("FILE", options.input, "The profile (default: markword.profile)")
       ->option_text(" ");
-  add_choice(flags, "-f,--format", options.format,
-             {{"text", text}, {"json", json}, {"folded", folded}, {"trace", trace}},
-             "folded is for flame graphs, and trace for Perfetto");
+  add_choice(
+      flags, "-f,--format", options.format,
+      {{"text", text}, {"json", json}, {"folded", folded}, {"trace", trace}, {"pprof", pprof}},
+      "folded is for flame graphs, trace for Perfetto, and pprof for go tool pprof");
   flags.add_option("-o,--output", options.output, "Write to a file")->option_text("FILE");
   for (const auto& [name, limit, what, in_text] :
        {std::tuple("--locks", &options.locks, "Locks to show", kLocksInText),
@@ -208,6 +209,8 @@ void add_dump(CommandLine& line) {
   flags.add_option_function<std::string>("PID", store, "The process, or any of its threads")
       ->required()
       ->option_text(" ");
+  add_choice(flags, "-f,--format", options.format,
+             {{"text", DumpFormat::text}, {"json", DumpFormat::json}}, "The form of the dump");
   flags.add_flag("--stop-all", options.stop_all,
                  "Get every stack in full, though calls such as epoll_wait then fail with EINTR");
   add_debug_dirs(flags, options.debug_dirs);

@@ -41,6 +41,8 @@ void write(const profile::Report& report, std::ostream& out) {
       return write_folded(report, out);
     case ReportFormat::trace:
       return write_trace(report, out);
+    case ReportFormat::pprof:
+      return write_pprof(report, out);
   }
 }
 
@@ -110,10 +112,15 @@ void warn_of(const std::vector<profile::Escape>& escapes) {
 }
 
 int report(const ReportOptions& options) {
-  if (options.stacks != profile::Role::waiter && options.format != ReportFormat::folded) {
-    throw Failure(kOwnFailure, "--stacks needs --format folded; the other formats show them all");
+  const bool is_pprof = options.format == ReportFormat::pprof;
+  if (options.stacks != profile::Role::waiter && options.format != ReportFormat::folded &&
+      !is_pprof) {
+    throw Failure(kOwnFailure, "--stacks needs --format folded or pprof; the others show them all");
   }
   const bool to_stdout = options.output.empty() || options.output == "-";
+  if (is_pprof && to_stdout && isatty(STDOUT_FILENO) != 0) {
+    throw Failure(kOwnFailure, "--format pprof is not for a terminal; name a file with --output");
+  }
   refuse_if_profile(to_stdout ? "/dev/stdout" : options.output);
   const std::string input = options.input == "-" ? "/dev/stdin" : options.input;
   profile::await_finish(input);

@@ -16,7 +16,7 @@ inline constexpr size_t kLocksInText = 10;
 inline constexpr size_t kSitesInText = 3;
 inline constexpr size_t kDepthInText = 3;
 
-enum class ReportFormat : uint8_t { text, json, folded, trace };
+enum class ReportFormat : uint8_t { text, json, folded, trace, pprof };
 
 struct ReportOptions {
   std::string input = kDefaultProfile;
@@ -25,7 +25,8 @@ struct ReportOptions {
   std::optional<size_t> locks;
   std::optional<size_t> sites;
   std::optional<size_t> depth;
-  profile::Role stacks = profile::Role::waiter;  // Whose stacks are folded.
+  profile::Role stacks =
+      profile::Role::waiter;  // Whose stacks are folded, or shown first by pprof.
   std::vector<std::string> debug_dirs;
 };
 

@@ -3,6 +3,7 @@
 // agrees, since a signal handler may have jumped out of that wait.
 #include "tools/markword/dump/lock_graph.hpp"
 
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -13,6 +14,22 @@
 
 namespace mw::dump {
 namespace {
+
+// Of glibc's __kind. A robust mutex has kShared whether it is or not.
+constexpr int kRobust = 16, kInherits = 32, kProtects = 64, kShared = 128;
+
+// "it is robust and priority-inheriting". Empty for a plain one.
+std::string remark_on(const pthread_mutex_t& mutex) {
+  const int kind = mutex.__data.__kind;
+  std::vector<std::string_view> traits;
+  if ((kind & (kRobust | kShared)) != 0) {
+    traits.emplace_back((kind & kRobust) != 0 ? "robust" : "process-shared");
+  }
+  if ((kind & (kInherits | kProtects)) != 0) {
+    traits.emplace_back((kind & kInherits) != 0 ? "priority-inheriting" : "priority-protected");
+  }
+  return traits.empty() ? "" : fmt::format("it is {}", fmt::join(traits, " and "));
+}
 
 // For memory that may be anything.
 bool is_held_mutex(const pthread_mutex_t& mutex) {
@@ -34,10 +51,12 @@ HoldKind kind_of(const Mutex& mutex) {
 
 class GraphReader {
  public:
-  GraphReader(const Process& process, const Descriptor& runtime, const LiveThreads& live)
+  GraphReader(const Process& process, const Descriptor& runtime, const LiveThreads& live,
+              ForeignWaits& foreign)
       : process_(process),
         runtime_(runtime),
         live_(live),
+        foreign_(foreign),
         startup_(process.read(runtime.startup).value_or(Startup{})) {}
 
   LockGraph read(std::span<const uintptr_t> variables) {
@@ -69,6 +88,8 @@ class GraphReader {
         const auto blocker = blockers_.find(tid);
         graph_.threads[tid].wait = blocker != blockers_.end() ? lock_wait(tid, blocker->second)
                                                               : other_wait(thread, *thread.call);
+      } else if (const auto spin = foreign_.of_runner(thread)) {
+        graph_.threads[tid].wait = foreign_wait(*spin);
       }
     }
     return std::move(graph_);
@@ -100,7 +121,6 @@ class GraphReader {
 
   // A lock that is shared among processes can be followed only to a holder in this one.
   [[nodiscard]] bool can_follow(Blocker blocker) const {
-    constexpr int kShared = 128;  // Of glibc's __kind.
     const auto word = reinterpret_cast<uintptr_t>(blocker.object);
     if (blocker.kind == BlockKind::enter_mutex) {
       const auto mutex = read_at<pthread_mutex_t>(word);
@@ -113,12 +133,12 @@ class GraphReader {
 
   // glibc sleeps on some word of the object that it was given.
   [[nodiscard]] std::optional<Blocker> blocker_in_glibc(const LiveThread& thread) const {
-    if (startup_.glibc_call == 0 || thread.thread_pointer == 0 || !thread.call ||
+    if (startup_.glibc_call == 0 || thread.registers.thread_pointer == 0 || !thread.call ||
         !is_futex_wait(*thread.call, process_)) {
       return std::nullopt;
     }
-    const auto asked =
-        read_at<GlibcCall>(thread.thread_pointer + startup_.glibc_call).value_or(GlibcCall{});
+    const auto asked = read_at<GlibcCall>(thread.registers.thread_pointer + startup_.glibc_call)
+                           .value_or(GlibcCall{});
     for (const auto& [blocker, size] : std::to_array<std::pair<Blocker, size_t>>({
              {{asked.mutex, BlockKind::enter_mutex}, sizeof(int)},
              {{asked.condition, BlockKind::condition_wait}, sizeof(pthread_cond_t)},
@@ -251,14 +271,14 @@ class GraphReader {
         graph_.groups.back().push_back(tid);
       }
     }
-    return {kind, word, group->second};
+    return {kind, type, word, group->second};
   }
 
   Wait lock_wait(pid_t tid, Blocker blocker) {
     const auto word = reinterpret_cast<uintptr_t>(blocker.object);
     switch (blocker.kind) {
       case BlockKind::condition_wait:
-        return {WaitKind::signal, word, std::nullopt};
+        return {WaitKind::signal, LockType::condition, word};
       case BlockKind::enter_mutex:
         return mutex_wait(word);
       case BlockKind::read_lock:
@@ -274,16 +294,17 @@ class GraphReader {
 
   // A mutex names its owner only once that thread's wait is over.
   Wait mutex_wait(uintptr_t word) {
-    if (const auto mutex = read_at<pthread_mutex_t>(word)) {
-      add_mutex_hold(word, *mutex);
-    }
-    return behind_holders(WaitKind::enter, word, LockType::mutex);
+    const auto mutex = read_at<pthread_mutex_t>(word).value_or(pthread_mutex_t{});
+    add_mutex_hold(word, mutex);
+    Wait wait = behind_holders(WaitKind::enter, word, LockType::mutex);
+    wait.remark = remark_on(mutex);
+    return wait;
   }
 
   // A monitor can be handed to a thread that is still asleep.
   Wait monitor_wait(WaitKind kind, uintptr_t word, pid_t tid) {
     add_unrecorded_hold(word, 0);
-    return graph_.locks[word].holders.contains(tid) ? Wait{kind, word, std::nullopt}
+    return graph_.locks[word].holders.contains(tid) ? Wait{kind, LockType::monitor, word}
                                                     : behind_holders(kind, word, LockType::monitor);
   }
 
@@ -318,27 +339,57 @@ class GraphReader {
       return behind_holders(kind, word, LockType::rwlock);
     }
     if (state.admits_reader) {
-      return {kind, word, std::nullopt};
+      return {kind, LockType::rwlock, word};
     }
     const auto [group, is_new] = writer_groups_.try_emplace(word);
     if (is_new) {
       group->second = add_group(waiting_writers_[word]);
     }
-    return {WaitKind::read_after_writers, word, group->second};
+    return {WaitKind::read_after_writers, LockType::rwlock, word, group->second};
   }
 
   // A join sleeps for as long as the word is the other thread's id.
   Wait other_wait(const LiveThread& thread, const Sleeper& call) {
     const auto joined = live_.find(static_cast<pid_t>(call.arguments[2]));
     if (thread.was_stopped && joined != live_.end() && is_join(call, joined->second.tid)) {
-      return {WaitKind::join, call.arguments[0], add_group({joined->first})};
+      return {WaitKind::join, LockType::futex, call.arguments[0], add_group({joined->first})};
     }
-    return {WaitKind::futex, call.arguments[0], std::nullopt};
+    return foreign_wait(foreign_.of_sleeper(thread, live_));
+  }
+
+  // One that the preload has not seen the call for, or that a thread elsewhere holds.
+  Wait glibc_mutex_wait(uintptr_t word) {
+    if (can_follow({reinterpret_cast<const void*>(word), BlockKind::enter_mutex})) {
+      in_glibc_.insert(word);
+      return mutex_wait(word);
+    }
+    const auto mutex = read_at<pthread_mutex_t>(word).value_or(pthread_mutex_t{});
+    Wait wait{WaitKind::foreign, LockType::mutex, word};
+    wait.remark = fmt::format("{}, and its holder {} is in another process or has exited",
+                              remark_on(mutex), mutex.__data.__owner);
+    return wait;
+  }
+
+  Wait foreign_wait(const ForeignWait& seen) {
+    if (seen.type == LockType::mutex) {
+      return glibc_mutex_wait(seen.address);
+    }
+    Wait wait{seen.type == LockType::condition ? WaitKind::signal : WaitKind::foreign, seen.type,
+              seen.address};
+    if (seen.holder) {
+      add_hold(seen.address, seen.type, *seen.holder,
+               {seen.type == LockType::futex ? HoldKind::in_kernel : HoldKind::in_glibc});
+      wait = behind_holders(WaitKind::enter, seen.address, seen.type);
+    }
+    wait.mechanism = seen.mechanism;
+    wait.remark = seen.remark;
+    return wait;
   }
 
   const Process& process_;
   const Descriptor& runtime_;
   const LiveThreads& live_;
+  ForeignWaits& foreign_;
   const Startup startup_;
   LockGraph graph_;
   std::map<ThreadId, pid_t> tids_;
@@ -353,8 +404,9 @@ class GraphReader {
 }  // namespace
 
 LockGraph read_lock_graph(const Process& process, const Descriptor& runtime,
-                          const LiveThreads& live, std::span<const uintptr_t> variables) {
-  return GraphReader(process, runtime, live).read(variables);
+                          const LiveThreads& live, ForeignWaits& foreign,
+                          std::span<const uintptr_t> variables) {
+  return GraphReader(process, runtime, live, foreign).read(variables);
 }
 
 }  // namespace mw::dump

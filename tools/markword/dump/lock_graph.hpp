@@ -7,24 +7,12 @@
 #include <vector>
 
 #include "lib/observe/events.hpp"
+#include "tools/markword/dump/foreign.hpp"
 #include "tools/markword/dump/runtime.hpp"
-#include "tools/markword/dump/sleeper.hpp"
-#include "tools/markword/dump/unwinder.hpp"
 
 namespace mw::dump {
 
-// A thread is known by the id that it has for itself. For one that has exited, that is negated.
-struct LiveThread {
-  pid_t tid;  // As we see it.
-  std::string name;
-  bool was_stopped;
-  std::optional<Sleeper> call;
-  Stack stack;
-  uintptr_t thread_pointer;  // 0 if it is not known.
-};
-using LiveThreads = std::map<pid_t, LiveThread>;
-
-enum class HoldKind : uint8_t { biased, thin, inflated, in_glibc, reading, writing };
+enum class HoldKind : uint8_t { biased, thin, inflated, in_glibc, reading, writing, in_kernel };
 
 struct Hold {
   HoldKind kind;
@@ -47,13 +35,16 @@ enum class WaitKind : uint8_t {
   signal,
   notify,
   join,
-  futex,  // One of which the runtime knows nothing.
+  foreign,  // It is not ours to serve, and nothing says which thread would end it.
 };
 
 struct Wait {
   WaitKind kind;
-  uintptr_t word;                // Or the condition variable, or the futex.
-  std::optional<size_t> behind;  // It cannot end until the threads of this group go on.
+  LockType type;
+  uintptr_t word;                  // Or whatever else is waited on. 0 if that is not known.
+  std::optional<size_t> behind{};  // It cannot end until the threads of this group go on.
+  std::string_view mechanism{};    // These are as in a ForeignWait.
+  std::string remark{};
 };
 
 struct ThreadState {
@@ -73,6 +64,7 @@ struct LockGraph {
 // A thread that was not stopped waits behind nobody, as its wait may not agree with the holds.
 // `variables` are the addresses at which to look for held mutexes.
 LockGraph read_lock_graph(const Process& process, const Descriptor& runtime,
-                          const LiveThreads& live, std::span<const uintptr_t> variables);
+                          const LiveThreads& live, ForeignWaits& foreign,
+                          std::span<const uintptr_t> variables);
 
 }  // namespace mw::dump

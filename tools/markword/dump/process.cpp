@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 
+#include "tools/markword/dump/permission.hpp"
 #include "tools/markword/failure.hpp"
 #include "tools/markword/program.hpp"
 #include "tools/markword/text.hpp"
@@ -45,8 +47,14 @@ bool has_exited(pid_t tid) {
 
 Process::Process(pid_t id) : pid_(id) {
   const std::string group = status_field(id, "Tgid");
+  if (group.empty() && (kill(id, 0) == 0 || errno == EPERM)) {
+    fail("cannot see process {}: /proc is not mounted, or hides other users' processes", id);
+  }
   if (group.empty()) {
-    fail("there is no process {}", id);
+    fail("there is no process {}: it has exited, or that is its id in another container", id);
+  }
+  if (status_field(id, "Kthread") == "1") {
+    fail("process {} is a thread of the kernel", id);
   }
   pid_ = std::stoi(group);
   memory_ = open(fmt::format("/proc/{}/mem", live_thread()).c_str(), O_RDONLY | O_CLOEXEC);
@@ -91,11 +99,7 @@ void Process::fail_to_inspect(int error) const {
   if (error != EACCES && error != EPERM) {
     fail("cannot inspect process {}: {}", pid_, error_text(error));
   }
-  fail(
-      "no permission to inspect process {}: {}\n"
-      "This needs what a debugger needs. Run as root, or as the process's own user with\n"
-      "kernel.yama.ptrace_scope=0; in a container, add the capability SYS_PTRACE.",
-      pid_, error_text(error));
+  fail("no permission to inspect process {}: {}", pid_, explain_refusal(live_thread()));
 }
 
 }  // namespace mw::dump

@@ -55,7 +55,7 @@ class Process {
                : std::nullopt;
   }
 
-  // Throws, with the remedies for a missing permission.
+  // Throws, with the cause of a missing permission.
   [[noreturn]] void fail_to_inspect(int error) const;
 
  private:

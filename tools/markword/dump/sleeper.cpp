@@ -46,17 +46,29 @@ std::optional<Sleeper> sleeper(pid_t tid) {
       std::stol(fields[0]), {hex(1), hex(2), hex(3), hex(4)}, hex(kFields - 2), hex(kFields - 1)};
 }
 
-uintptr_t thread_pointer_of([[maybe_unused]] pid_t tid) {
+// Only on x86-64 is pthread_spin_lock in assembly, and so sure to leave its argument in place.
+Registers registers_of([[maybe_unused]] pid_t tid) {
+  Registers registers;
 #if defined(__x86_64__)
-  user_regs_struct state{};
-  return ptrace(PTRACE_GETREGS, tid, nullptr, &state) == 0 ? state.fs_base : 0;
+  if (user_regs_struct state{}; ptrace(PTRACE_GETREGS, tid, nullptr, &state) == 0) {
+    registers = {state.fs_base, state.rdi};
+  }
 #elif defined(__aarch64__)
-  uintptr_t pointer = 0;
-  iovec buffer{&pointer, sizeof pointer};
-  return ptrace(PTRACE_GETREGSET, tid, NT_ARM_TLS, &buffer) == 0 ? pointer : 0;
-#else
-  return 0;
+  iovec buffer{&registers.thread_pointer, sizeof registers.thread_pointer};
+  ptrace(PTRACE_GETREGSET, tid, NT_ARM_TLS, &buffer);
 #endif
+  return registers;
+}
+
+uintptr_t robust_list_of(pid_t tid) {
+  uintptr_t head = 0;
+  size_t size = 0;
+  return syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? head : 0;
+}
+
+bool inherits_priority(const Sleeper& asleep) {
+  const int command = static_cast<int>(asleep.arguments[1]) & FUTEX_CMD_MASK;
+  return asleep.call == SYS_futex && (command == FUTEX_LOCK_PI || command == kFutexLockPi2);
 }
 
 // After a stop, a wait with a time-out goes on as restart_syscall, and so do poll and nanosleep.
@@ -67,8 +79,7 @@ bool is_futex_wait(const Sleeper& asleep, const Process& process) {
   const bool waits = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
   switch (asleep.call) {
     case SYS_futex:
-      return waits || command == FUTEX_LOCK_PI || command == kFutexLockPi2 ||
-             command == FUTEX_WAIT_REQUEUE_PI;
+      return waits || inherits_priority(asleep) || command == FUTEX_WAIT_REQUEUE_PI;
     case SYS_restart_syscall:
       return waits && timeout != 0 &&
              ((operation & FUTEX_PRIVATE_FLAG) != 0 ||
@@ -83,10 +94,7 @@ bool is_futex_wait(const Sleeper& asleep, const Process& process) {
 // does for the robust list, whose head comes a few words later.
 bool is_join(const Sleeper& asleep, pid_t tid) {
   constexpr uintptr_t kFewWords = 64;
-  uintptr_t head = 0;
-  size_t size = 0;
-  return syscall(SYS_get_robust_list, tid, &head, &size) == 0 &&
-         head - asleep.arguments[0] <= kFewWords;
+  return robust_list_of(tid) - asleep.arguments[0] <= kFewWords;
 }
 
 }  // namespace mw::dump

@@ -6,6 +6,7 @@
 namespace mw::dump {
 
 struct Snapshot {
+  pid_t pid = 0;
   std::string name;
   LiveThreads threads;
   LockGraph graph;
@@ -15,7 +16,5 @@ struct Snapshot {
   std::string only;  // That option's list.
   std::array<uint64_t, kCounterNames.size()> counters{};
 };
-
-void print(const Snapshot& snapshot, pid_t pid, const Symbolizer& symbols);
 
 }  // namespace mw::dump

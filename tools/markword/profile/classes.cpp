@@ -23,6 +23,12 @@ std::string variable_of(const LockEntry& lock, Names& names) {
   return names.has_symbol(lock) || lock.origin_made != 0 ? name.substr(0, name.rfind("+0x")) : name;
 }
 
+// "made in make_bucket (table.c:12)"
+std::string provenance(const LockEntry& lock, const Stack& origin) {
+  return fmt::format("{} in {}", lock.origin_made != 0 ? "made" : "first used",
+                     describe(*(origin.back()->function.empty() ? origin.front() : origin.back())));
+}
+
 std::string key_of(const LockSummary& lock, std::string_view kind, Names& names) {
   const Stack origin = origin_of(lock, names);
   std::string key(kind);
@@ -102,8 +108,16 @@ std::string name_of(const LockClass& locks, Role role, Names& names) {
   if (origin.empty()) {
     return fmt::format("{} at {:#x}", many, worst.lock.address);
   }
-  return fmt::format("{} {} in {}", many, worst.lock.origin_made != 0 ? "made" : "first used",
-                     describe(*(origin.back()->function.empty() ? origin.front() : origin.back())));
+  return many + ' ' + provenance(worst.lock, origin);
+}
+
+std::string lasting_name_of(const LockClass& locks, Names& names) {
+  const LockSummary& worst = locks.worst();
+  if (worst.lock.place.module != 0) {
+    return variable_of(worst.lock, names);
+  }
+  const Stack origin = origin_of(worst, names);
+  return origin.empty() ? "heap object" : "heap object " + provenance(worst.lock, origin);
 }
 
 }  // namespace mw::profile

@@ -32,4 +32,7 @@ Stack origin_of(const LockSummary& lock, Names& names);
 // "500 locks made in make_bucket (table.c:12)", or the name of its only lock.
 std::string name_of(const LockClass& locks, Role role, Names& names);
 
+// One that holds from run to run: "table", "heap object made in make_bucket (table.c:12)".
+std::string lasting_name_of(const LockClass& locks, Names& names);
+
 }  // namespace mw::profile

@@ -1,4 +1,4 @@
-// The four ways to print a profile.
+// The ways to print a profile.
 #pragma once
 
 #include <ostream>
@@ -59,6 +59,7 @@ struct Report {
 void write_text(const Report& report, std::ostream& out);
 void write_json(const Report& report, std::ostream& out);
 void write_folded(const Report& report, std::ostream& out);
+void write_pprof(const Report& report, std::ostream& out);
 void write_trace(const Report& report, std::ostream& out);
 
 }  // namespace mw::profile

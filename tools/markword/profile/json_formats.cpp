@@ -2,32 +2,29 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <utility>
 
+#include "tools/markword/json_writer.hpp"
 #include "tools/markword/profile/formats.hpp"
 
 namespace mw::profile {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kJsonVersion = 1;
 
-// As text: many readers of JSON round numbers above 2^53.
-std::string hex(uint64_t address) { return fmt::format("{:#x}", address); }
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-// Writes the report as it is made, one value to a line: whole, it is many times the profile's size.
-class JsonWriter {
+// Whole, the report would be many times the profile's size.
+class ReportWriter : JsonWriter {
  public:
-  JsonWriter(const Report& report, std::ostream& out) : report_(report), out_(out) {}
+  ReportWriter(const Report& report, std::ostream& out) : JsonWriter(out), report_(report) {}
 
   void write() {
+    document([&] { write_members(); });
+  }
+
+ private:
+  void write_members() {
     const Profile& profile = report_.profile;
     const Dropped& dropped = profile.header.dropped;
-    out_ << '{';
     members({{"version", kJsonVersion},
              {"command", profile.command},
              {"duration_ns", profile.duration_ns()},
@@ -62,10 +59,8 @@ class JsonWriter {
         }
       }
     });
-    out_ << "\n}\n";
   }
 
- private:
   void write_lock(const LockSummary& lock, Role role) {
     const Totals totals = lock.of(role);
     write_identity(lock.lock, role, report_.names.lock(lock));
@@ -173,55 +168,10 @@ class JsonWriter {
   }
 
   void write_stack(std::span<const Frame* const> frames) {
-    objects("stack", frames, [&](const Frame* frame) {
-      members({{"function", or_null(frame->function)},
-               {"module", or_null(frame->module)},
-               {"offset", hex(frame->offset)},
-               {"file", or_null(frame->file)},
-               {"line", frame->file.empty() ? Json() : Json(frame->line)}});
-    });
-  }
-
-  // An array with one object for each of `items`.
-  template <class Items, class Fill>
-  void objects(const char* key, const Items& items, Fill fill) {
-    nest(key, "[]", [&] {
-      for (const auto& item : items) {
-        nest(nullptr, "{}", [&] { fill(item); });
-      }
-    });
-  }
-
-  template <class Fill>
-  void nest(const char* key, std::string_view brackets, Fill fill) {
-    begin_value(key);
-    out_ << brackets.front();
-    line_start_ += "  ";
-    is_first_ = true;
-    fill();
-    line_start_.resize(line_start_.size() - 2);
-    out_ << (std::exchange(is_first_, false) ? "" : line_start_) << brackets.back();
-  }
-
-  void members(std::initializer_list<std::pair<const char*, Json>> list) {
-    for (const auto& [key, value] : list) {
-      begin_value(key);
-      out_ << value;
-    }
-  }
-
-  // The key is null in an array.
-  void begin_value(const char* key) {
-    out_ << (std::exchange(is_first_, false) ? "" : ",") << line_start_;
-    if (key != nullptr) {
-      out_ << '"' << key << "\": ";
-    }
+    objects("stack", frames, [&](const Frame* frame) { members(*frame); });
   }
 
   const Report& report_;
-  std::ostream& out_;
-  std::string line_start_ = "\n  ";
-  bool is_first_ = true;
 };
 
 // Writes each event as it is made: a timeline can have millions.
@@ -324,7 +274,7 @@ class TraceWriter {
 
 }  // namespace
 
-void write_json(const Report& report, std::ostream& out) { JsonWriter(report, out).write(); }
+void write_json(const Report& report, std::ostream& out) { ReportWriter(report, out).write(); }
 
 void write_trace(const Report& report, std::ostream& out) { TraceWriter(report, out).write(); }
 

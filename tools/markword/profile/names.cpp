@@ -50,17 +50,20 @@ std::vector<CallSite> Names::call_sites(const Totals& totals, size_t depth) {
   const auto in_order = [](const Stack& left, const Stack& right) {
     return std::ranges::lexicographical_compare(left, right, comes_before);
   };
-  std::map<Stack, double, decltype(in_order)> ns_by_frames;
+  std::map<Stack, std::pair<double, double>, decltype(in_order)> sums_by_frames;
+  const std::map<Ref, double> counts = totals.count_by_stack();
   for (const auto& [ref, ns] : totals.ns_by_stack()) {
     Stack frames = stack(ref);
     frames.resize(std::min(frames.size(), depth));
-    ns_by_frames[frames] += ns;
+    auto& [total_ns, count] = sums_by_frames[frames];
+    total_ns += ns;
+    count += counts.at(ref);
   }
   std::vector<CallSite> sites;
-  sites.reserve(ns_by_frames.size());
-  while (!ns_by_frames.empty()) {
-    auto site = ns_by_frames.extract(ns_by_frames.begin());
-    sites.push_back({std::move(site.key()), site.mapped()});
+  sites.reserve(sums_by_frames.size());
+  while (!sums_by_frames.empty()) {
+    auto site = sums_by_frames.extract(sums_by_frames.begin());
+    sites.push_back({std::move(site.key()), site.mapped().first, site.mapped().second});
   }
   std::ranges::stable_sort(sites, std::greater(), &CallSite::ns);
   return sites;

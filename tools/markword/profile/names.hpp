@@ -17,6 +17,7 @@ using Stack = std::vector<const Frame*>;
 struct CallSite {
   Stack frames;  // Empty if the stack is unknown.
   double ns = 0;
+  double count = 0;
 };
 
 class Names {

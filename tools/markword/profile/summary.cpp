@@ -8,14 +8,41 @@ namespace {
 
 using Weights = std::map<Ref, double>;
 
-void share_out(double nanoseconds, const Weights& weights, Weights& shares) {
+void share_out(double amount, const Weights& weights, Weights& shares) {
   double whole = 0;
   for (const auto& [stack, weight] : weights) {
     whole += weight;
   }
   for (const auto& [stack, weight] : weights) {
-    shares[stack] += nanoseconds * weight / whole;
+    shares[stack] += amount * weight / whole;
   }
+}
+
+// The sum of each magnitude goes to the stacks that were sampled at that magnitude, or at the
+// nearest one that has any. `least` is added to each weight, so that none is 0.
+Weights by_stack(std::span<const TallyEntry* const> tallies, uint64_t Sums::*sum, double least) {
+  std::map<int, double> sums_by_magnitude;
+  std::map<int, Weights> samples_by_magnitude;
+  for (const TallyEntry* tally : tallies) {
+    const int magnitude = static_cast<int>(tally->magnitude);
+    const auto amount = static_cast<double>(tally->sums.*sum);
+    sums_by_magnitude[magnitude] += amount;
+    if (tally->stack != 0) {
+      samples_by_magnitude[magnitude][tally->stack] += amount + least;
+    }
+  }
+  if (samples_by_magnitude.empty()) {
+    samples_by_magnitude[0][0] = 1;
+  }
+  Weights shares;
+  for (const auto& entry : sums_by_magnitude) {
+    const auto distance = [&](const auto& samples) {
+      return std::abs(samples.first - entry.first);
+    };
+    const auto nearest = std::ranges::min_element(samples_by_magnitude, {}, distance);
+    share_out(entry.second, nearest->second, shares);
+  }
+  return shares;
 }
 
 void add_entry(LockEntry& sum, const LockEntry& entry) {
@@ -57,32 +84,9 @@ std::map<Ref, uint64_t> Totals::ns_by_thread() const {
   return sums;
 }
 
-// The time of each magnitude goes to the stacks that were sampled at that magnitude, or at the
-// nearest one that has any.
-Weights Totals::ns_by_stack() const {
-  std::map<int, double> ns_by_magnitude;
-  std::map<int, Weights> samples_by_magnitude;
-  for (const TallyEntry* tally : tallies) {
-    const int magnitude = static_cast<int>(tally->magnitude);
-    ns_by_magnitude[magnitude] += static_cast<double>(tally->sums.total_ns);
-    if (tally->stack != 0) {
-      samples_by_magnitude[magnitude][tally->stack] +=
-          static_cast<double>(tally->sums.total_ns) + 1;
-    }
-  }
-  if (samples_by_magnitude.empty()) {
-    samples_by_magnitude[0][0] = 1;
-  }
-  Weights shares;
-  for (const auto& entry : ns_by_magnitude) {
-    const auto distance = [&](const auto& samples) {
-      return std::abs(samples.first - entry.first);
-    };
-    const auto nearest = std::ranges::min_element(samples_by_magnitude, {}, distance);
-    share_out(entry.second, nearest->second, shares);
-  }
-  return shares;
-}
+Weights Totals::ns_by_stack() const { return by_stack(tallies, &Sums::total_ns, 1); }
+
+Weights Totals::count_by_stack() const { return by_stack(tallies, &Sums::count, 1e-6); }
 
 Totals totals_of(std::span<const TallyEntry* const> tallies, Role role) {
   const auto first = std::ranges::lower_bound(tallies, role, {}, &TallyEntry::role);

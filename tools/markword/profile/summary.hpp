@@ -22,6 +22,7 @@ struct Totals {
 
   // Estimates that add up to total_ns. 0 is an unknown stack.
   [[nodiscard]] std::map<Ref, double> ns_by_stack() const;
+  [[nodiscard]] std::map<Ref, double> count_by_stack() const;  // The same stacks.
 
   [[nodiscard]] uint64_t average_ns() const { return count == 0 ? 0 : total_ns / count; }
 };
