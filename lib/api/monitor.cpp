@@ -98,6 +98,9 @@ int mw_exit(mw_monitor_t* monitor) {
   if (events::hears_every_call() && mw_holds(monitor)) [[unlikely]] {
     events::before_release(hold_of(lock_of(monitor)));
   }
+  if (meter::is_timing() && mw_holds(monitor)) [[unlikely]] {
+    meter::before_release(depth_of(*t_self, lock_of(monitor)) == 0 ? monitor : nullptr);
+  }
   return mw_internal_fast_exit(t_self, &monitor->mw_internal_word) ? 0
                                                                    : exit_slow(lock_of(monitor));
 }

@@ -56,24 +56,22 @@ void set_option(Option which, int32_t value) {
   }
 }
 
-const char* read_options(char** environment, bool is_admitted) {
+bool read_options(char** environment, bool is_admitted) {
   std::ranges::copy(setting_in(environment, Option::only), g_startup.only.begin());
   if (!is_admitted) {
     set_option(Option::only, kSomePrograms);
     set_option(Option::locks, static_cast<int32_t>(Locks::glibc));
-    return nullptr;
+    return false;
   }
-  const char* recording = nullptr;
   for (; environment != nullptr && *environment != nullptr; ++environment) {
     const std::string_view variable = *environment;
-    const size_t length = std::string_view(profile::kVariable).size();
-    if (variable.starts_with(profile::kVariable) && (*environment)[length] == '=') {
-      recording = *environment + length + 1;
-    } else if (variable.starts_with(kVariablePrefix)) {
+    const std::string_view name(variable.begin(), std::ranges::find(variable, '='));
+    if (name.starts_with(kVariablePrefix) && name != profile::kVariable &&
+        name != profile::kSizeVariable) {
       read_variable(variable);
     }
   }
-  return recording;
+  return true;
 }
 
 }  // namespace mw

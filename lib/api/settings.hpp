@@ -8,7 +8,7 @@ namespace mw {
 void set_option(Option which, int32_t value);
 
 // Reports each bad variable in a line on stderr, and leaves its option alone. A program that `only`
-// does not admit heeds no other variable. Returns the recorder's variable, or null.
-const char* read_options(char** environment, bool is_admitted);
+// does not admit heeds no other variable, and for it this returns false.
+bool read_options(char** environment, bool is_admitted);
 
 }  // namespace mw

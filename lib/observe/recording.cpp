@@ -1,11 +1,11 @@
 #include "lib/observe/recording.hpp"
 
-#include "lib/observe/observer.hpp"
+#include "lib/observe/meter.hpp"
 
 namespace mw {
 namespace {
 
-// The recorder can stop at any time.
+// The recorder can start and stop at any time.
 class RecordingObserver final : public Observer {
   void on_revoke(Subject lock, Handshake /*how*/) override {
     if (profile::is_recording()) {
@@ -21,6 +21,7 @@ class RecordingObserver final : public Observer {
 
   void before_blocking(Blocking& blocking) override {
     if (profile::is_recording()) {
+      meter::choose_monitor_paths();
       const auto role = blocking.on.is_idle() ? profile::Role::idle : profile::Role::waiter;
       blocking.outer_wait =
           profile::begin_wait(blocking.on.object, type_of(blocking.on.kind), role);
@@ -48,11 +49,11 @@ constinit RecordingObserver g_recording_observer;
 
 }  // namespace
 
-void observe_for_recorder(const char* variable) {
-  const bool was_recording = profile::is_recording();
-  profile::start_recording(variable);
-  if (!was_recording && profile::is_recording()) {
-    add_observer(g_recording_observer, Hears::slow_paths);
+void observe_for_recorder(char* const* environment, uint64_t filters) {
+  add_observer(g_recording_observer, Hears::slow_paths);
+  profile::start_recorder(environment, filters);
+  if (t_self != nullptr) {  // It has locked before there was anything to record.
+    t_self->detour = ThreadRecord::kDetour;
   }
 }
 

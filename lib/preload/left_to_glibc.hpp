@@ -16,9 +16,9 @@ namespace mw::glibc {
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local GlibcCall t_call{};
 
 // Set at start-up, and never in a copy of the interposer that passes its calls to another.
-inline constinit bool g_reports_waits = false;
+inline constinit bool g_may_report_waits = false;
 
-inline bool reports_waits() { return shared(g_reports_waits).load(kRelaxed); }
+inline bool reports_waits() { return profile::is_recording() && load_hint(g_may_report_waits); }
 
 // The word is then 2, or has its top bit set in a robust or priority-inheriting mutex. Elsewhere in
 // those it has the holder's id, and in a priority-protected one the ceiling.

@@ -5,6 +5,7 @@
 #include "lib/preload/c11.hpp"
 #include "lib/preload/export.hpp"
 #include "lib/preload/left_to_glibc.hpp"
+#include "lib/preload/metered.hpp"
 #include "lib/preload/observed.hpp"
 #include "lib/preload/timed_calls.hpp"
 
@@ -55,16 +56,29 @@ Mutex::Caller caller_of(const pthread_mutex_t* mutex) {
   return {t_ready, &glibc::thread_id(), mutex->__data.__kind & Mutex::kType};
 }
 
-int lock_unobserved(pthread_mutex_t* mutex, const Deadline* deadline) {
+int lock_unmetered(pthread_mutex_t* mutex, const Deadline* deadline) {
   if (!is_plain(mutex) || !get_ready()) {
     return lock_in_glibc(mutex, deadline);
   }
   return as_ours(mutex).lock(caller_of(mutex), deadline);
 }
 
+bool is_held_once(const pthread_mutex_t* mutex) {
+  return (mutex->__data.__kind & Mutex::kType) != PTHREAD_MUTEX_RECURSIVE ||
+         shared(mutex->__data.__count).load(kRelaxed) <= 1;  // Only a holder needs it right.
+}
+
+int lock_unobserved(pthread_mutex_t* mutex, const Deadline* deadline) {
+  return meter_lock(
+      {mutex, LockType::mutex}, [=] { return lock_unmetered(mutex, deadline); },
+      [=] { return is_held_once(mutex); });
+}
+
 constexpr int kDestroyed = -1;  // glibc's __kind.
 
-int init_mutex(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) {
+[[gnu::always_inline]] inline int init_mutex(pthread_mutex_t* mutex,
+                                             const pthread_mutexattr_t* attributes) {
+  note_made(mutex, __builtin_return_address(0));
   if (attributes == nullptr && glibc::is_replaced()) {
     *mutex = pthread_mutex_t{};
     return 0;
@@ -78,6 +92,7 @@ int init_mutex(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) {
 
 int destroy_mutex(pthread_mutex_t* mutex) {
   observe_destroy({mutex, LockType::mutex});
+  note_destroyed(mutex);
   if (!glibc::is_replaced() || !is_plain(mutex)) {
     return glibc::pthread_mutex_destroy(mutex);
   }
@@ -101,6 +116,7 @@ int lock_by(pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
 
 [[gnu::noinline]] int unlock_observed(pthread_mutex_t* mutex) {
   observe_unlock({mutex, LockType::mutex});
+  meter_unlock(is_held_once(mutex) ? mutex : nullptr);
   return is_plain(mutex) && get_ready() ? as_ours(mutex).unlock(caller_of(mutex))
                                         : unlock_in_glibc(mutex);
 }

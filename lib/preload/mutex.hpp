@@ -24,9 +24,9 @@ inline Mutex& as_ours(pthread_mutex_t* mutex) { return *reinterpret_cast<Mutex*>
 
 // The two common types have paths of their own, in which the type is a constant.
 template <class Ours, class Any>
-[[gnu::always_inline]] inline int by_type(pthread_mutex_t* mutex, Ours ours, Any any) {
-  ThreadRecord* self = t_ready;
-  if (self != nullptr && reinterpret_cast<uintptr_t>(mutex) % alignof(Mutex) == 0) [[likely]] {
+[[gnu::always_inline]] inline int by_type(pthread_mutex_t* mutex, ThreadRecord* self, bool is_fast,
+                                          Ours ours, Any any) {
+  if (is_fast) [[likely]] {
     const int kind = mutex->__data.__kind & ~kElisionBits;
     if (kind == PTHREAD_MUTEX_NORMAL) [[likely]] {
       return ours(Mutex::Caller{self, &glibc::thread_id(), PTHREAD_MUTEX_NORMAL});
@@ -39,16 +39,18 @@ template <class Ours, class Any>
 }
 
 [[gnu::always_inline]] inline int lock_mutex(pthread_mutex_t* mutex, const Deadline* deadline) {
+  ThreadRecord* self = t_ready;
   return by_type(
-      mutex,
+      mutex, self, MW_INTERNAL_LIKELY(self != nullptr) && self->skips_metering(mutex),
       [=](Mutex::Caller caller)
           __attribute__((always_inline)) { return as_ours(mutex).lock(caller, deadline); },
       [=] { return lock_any_mutex(mutex, deadline); });
 }
 
 [[gnu::always_inline]] inline int unlock_mutex(pthread_mutex_t* mutex) {
+  ThreadRecord* self = t_ready_to_unlock;
   return by_type(
-      mutex,
+      mutex, self, self != nullptr && reinterpret_cast<uintptr_t>(mutex) % alignof(Mutex) == 0,
       [=](Mutex::Caller caller)
           __attribute__((always_inline)) { return as_ours(mutex).unlock(caller); },
       [=] { return unlock_any_mutex(mutex); });

@@ -7,6 +7,7 @@
 #include "lib/observe/counters.hpp"
 #include "lib/preload/export.hpp"
 #include "lib/preload/left_to_glibc.hpp"
+#include "lib/preload/metered.hpp"
 #include "lib/preload/observed.hpp"
 #include "lib/preload/timed_calls.hpp"
 
@@ -29,7 +30,19 @@ RwLock& core(pthread_rwlock_t* lock) { return *reinterpret_cast<RwLock*>(lock); 
 Preference preference_of(const pthread_rwlock_t* lock) { return Preference(lock->__data.__flags); }
 
 // Null if the fast paths do not apply.
-ThreadRecord* ready_for(const pthread_rwlock_t* lock) { return is_plain(lock) ? t_ready : nullptr; }
+[[gnu::always_inline]] inline ThreadRecord* ready_for(const pthread_rwlock_t* lock) {
+  ThreadRecord* self = t_ready;
+  return self != nullptr && self->skips_metering(lock) && lock->__data.__shared == 0 ? self
+                                                                                     : nullptr;
+}
+
+template <class Call>
+int observe_and_meter(const pthread_rwlock_t* lock, bool shared, const Deadline* deadline,
+                      Call call) {
+  const Subject subject{lock, LockType::rwlock};
+  return observe_lock(subject, shared, deadline,
+                      [=] { return meter_lock(subject, call, [] { return true; }); });
+}
 
 [[gnu::always_inline]] inline int wait_in_glibc(pthread_rwlock_t* lock, bool writing,
                                                 const Deadline* deadline) {
@@ -89,14 +102,14 @@ int unlock_in_glibc(pthread_rwlock_t* lock) {
 
 [[gnu::noinline]] int finish_read_lock(pthread_rwlock_t* lock, bool published,
                                        const Deadline* deadline) {
-  return observe_lock({lock, LockType::rwlock}, /*shared=*/true, deadline, [=] {
+  return observe_and_meter(lock, /*shared=*/true, deadline, [=] {
     return is_ours(lock) ? core(lock).read_lock(preference_of(lock), published, deadline)
                          : lock_in_glibc(lock, /*writing=*/false, deadline);
   });
 }
 
 [[gnu::noinline]] int finish_write_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
-  return observe_lock({lock, LockType::rwlock}, /*shared=*/false, deadline, [=] {
+  return observe_and_meter(lock, /*shared=*/false, deadline, [=] {
     return is_ours(lock) ? core(lock).write_lock(preference_of(lock), deadline)
                          : lock_in_glibc(lock, /*writing=*/true, deadline);
   });
@@ -104,6 +117,7 @@ int unlock_in_glibc(pthread_rwlock_t* lock) {
 
 [[gnu::noinline]] int finish_unlock(pthread_rwlock_t* lock) {
   observe_unlock({lock, LockType::rwlock});
+  meter_unlock(lock);
   return is_ours(lock) ? core(lock).unlock(preference_of(lock)) : unlock_in_glibc(lock);
 }
 
@@ -132,6 +146,7 @@ int lock_by(pthread_rwlock_t* lock, bool writing, clockid_t clock, const timespe
 }  // namespace
 
 MW_INTERPOSE(pthread_rwlock_init)(pthread_rwlock_t* lock, const pthread_rwlockattr_t* attributes) {
+  note_made(lock, __builtin_return_address(0));
   const int error = glibc::pthread_rwlock_init(lock, attributes);
   if (error == 0 && !is_ours(lock)) {
     count(Counter::left_to_glibc);
@@ -141,6 +156,7 @@ MW_INTERPOSE(pthread_rwlock_init)(pthread_rwlock_t* lock, const pthread_rwlockat
 
 MW_INTERPOSE(pthread_rwlock_destroy)(pthread_rwlock_t* lock) {
   observe_destroy({lock, LockType::rwlock});
+  note_destroyed(lock);
   return is_ours(lock) ? 0 : glibc::pthread_rwlock_destroy(lock);
 }
 
@@ -175,7 +191,7 @@ int straight::pthread_rwlock_clockwrlock(pthread_rwlock_t* lock, clockid_t clock
 }
 
 MW_INTERPOSE(pthread_rwlock_unlock)(pthread_rwlock_t* lock) {
-  const bool done = core(lock).fast_unlock(t_ready, [lock] { return is_plain(lock); });
+  const bool done = core(lock).fast_unlock(t_ready_to_unlock, [lock] { return is_plain(lock); });
   return done ? 0 : glibc::keeps_every_lock() ? unlock_in_glibc(lock) : finish_unlock(lock);
 }
 

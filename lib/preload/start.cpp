@@ -108,7 +108,8 @@ Keeper choose_keeper() {
     }
     const ptrdiff_t call = reinterpret_cast<intptr_t>(&t_call) -
                            reinterpret_cast<intptr_t>(__builtin_thread_pointer());
-    shared(g_reports_waits).store(start_preloaded(environment, why_not, call), kRelaxed);
+    start_preloaded(environment, why_not, call);
+    store_hint(g_may_report_waits, true);
   }
 }
 

@@ -7,6 +7,7 @@
 #include "lib/base/loaded_object.hpp"
 #include "lib/base/options.hpp"
 #include "lib/bias/bias.hpp"
+#include "lib/observe/profile/window.hpp"
 #include "lib/observe/stats.hpp"
 
 namespace mw {
@@ -20,12 +21,13 @@ void prepare_for_filter() {
     g_waiters.give_back(*waiter);  // That has mapped a chunk of them, if there was none.
   }
   check_stderr_for_stats();
+  profile::set_window_aside();
   confine();
 }
 
 }  // namespace
 
-void examine_host() {
+std::optional<uint64_t> examine_host() {
   const auto filters = count_filters();
   if (filters && *filters <= static_cast<uint64_t>(option(Option::trusted_filters))) {
     lift_confinement();
@@ -36,6 +38,7 @@ void examine_host() {
   if (counter != PR_TSC_ENABLE) {
     do_without_counter();
   }
+  return filters;
 }
 
 // libseccomp learns what the kernel offers by calls with no program, which must fail.
@@ -45,6 +48,7 @@ void examine_host() {
 void before_confining_call(long number, long a, long b, long c) {
   if (number == SYS_mlockall) {
     give_up_reserves();
+    profile::give_up_window();
     return;
   }
   const auto request = static_cast<int>(a);

@@ -5,12 +5,16 @@
 
 #include <sys/syscall.h>
 
+#include <cstdint>
+#include <optional>
+
 #include "lib/base/private_export.hpp"
 
 namespace mw {
 
-// For start-up, once the options have been read: learns what the process has inherited.
-void examine_host();
+// For start-up, once the options have been read: learns what the process has inherited. Returns
+// the number of its filters, if that is known.
+std::optional<uint64_t> examine_host();
 
 constexpr bool may_confine(long number) {
   return number == SYS_prctl || number == SYS_seccomp || number == SYS_mlockall;

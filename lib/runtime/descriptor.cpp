@@ -13,6 +13,7 @@ constinit Descriptor g_descriptor{
     .options = &g_options,
     .startup = &g_startup,
     .used_tids = &g_used_tids,
+    .window = &profile::g_window,
 };
 
 }  // namespace mw

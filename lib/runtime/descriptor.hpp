@@ -9,6 +9,7 @@
 #include "lib/base/process.hpp"
 #include "lib/monitor/mark_word.hpp"
 #include "lib/observe/counters.hpp"
+#include "lib/observe/profile/window.hpp"
 #include "lib/queue/object_monitor.hpp"
 #include "lib/rwlock/rwlock.hpp"
 
@@ -34,6 +35,7 @@ struct Descriptor {
   const decltype(g_options)* options;
   const Startup* startup;
   const UsedTids* used_tids;
+  const profile::WindowControl* window;
 };
 
 // Catches most differences between two builds that bear one version.
@@ -46,8 +48,8 @@ consteval uint32_t descriptor_layout() {
         offsetof(ThreadRecord, unrecorded_holds), offsetof(ThreadRecord, blocker),
         offsetof(ThreadRecord, origin), offsetof(ObjectWaiter, thread),
         offsetof(ObjectWaiter, object), sizeof(ObjectMonitor), offsetof(ObjectMonitor, word),
-        sizeof(RwLock), sizeof(Startup), sizeof(g_counters), kCounterNames.size(),
-        kOptions.size()}) {
+        sizeof(RwLock), sizeof(Startup), sizeof(g_counters), kCounterNames.size(), kOptions.size(),
+        offsetof(ThreadRecord, detour), sizeof(profile::WindowControl)}) {
     hash = hash * 65599 + static_cast<uint32_t>(fact);
   }
   return hash;

@@ -42,16 +42,14 @@ void start(char** environment) {
   }
   Port::start();
   observe_for_race_detector();
-  const char* recording =
-      getauxval(AT_SECURE) == 0 ? read_options(environment, is_admitted(environment)) : nullptr;
-  examine_host();
+  const bool is_heeded =
+      getauxval(AT_SECURE) == 0 && read_options(environment, is_admitted(environment));
+  const std::optional<uint64_t> filters = examine_host();
   watch_forks(after_fork_in_child);
   if (option(Option::stats) != 0) {
     keep_stderr_for_stats();
   }
-  if (recording != nullptr) {
-    observe_for_recorder(recording);
-  }
+  observe_for_recorder(is_heeded ? environment : nullptr, filters.value_or(UINT64_MAX));
   if (!is_beside_interposer()) {
     reserve_address_space();
   }
@@ -80,12 +78,11 @@ void start(char** environment) {
 
 }  // namespace
 
-bool start_preloaded(char** environment, const char* obstacle, ptrdiff_t glibc_call) {
+void start_preloaded(char** environment, const char* obstacle, ptrdiff_t glibc_call) {
   g_startup.glibc_call = glibc_call;
   g_startup.obstacle = obstacle;
   shared(g_startup.preloaded).store(true);
   start(environment);
-  return profile::is_recording();
 }
 
 }  // namespace mw

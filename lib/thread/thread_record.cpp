@@ -32,6 +32,8 @@ constinit ThreadRecord g_stand_in = [] {
   ThreadRecord record{};
   record.token = Token(0, kFinalEpoch).bits();
   record.until_sample = ThreadRecord::kNeverSamples;
+  record.until_metered = 1;
+  record.detour = ThreadRecord::kNoDetour;
   record.bias_after = 1 << 20;
   return record;
 }();
@@ -156,6 +158,8 @@ ThreadRecord& attach(ThreadRecord& record) {
   shared(record.patience).store(0);
   shared(record.window).store(0);
   record.until_sample = 0;
+  record.until_metered = 0;  // So its first acquisition finds out whether a profile is recorded.
+  record.detour = ThreadRecord::kDetour;
   record.last_inflated = nullptr;
   record.failed_wait_spins = 0;
   record.blocker = {};

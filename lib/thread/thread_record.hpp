@@ -53,8 +53,13 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
 
   static constexpr int32_t kNeverSamples = INT32_MIN;
 
-  uintptr_t window;      // The biased mutex that it is entering or leaving right now, or 0.
-  int32_t until_sample;  // Releases of mutexes until the next one that counts towards a bias.
+  static constexpr uintptr_t kNoDetour = 7;  // Only a misaligned lock leaves the fast paths.
+  static constexpr uintptr_t kDetour = UINTPTR_MAX;
+
+  uintptr_t window;       // The biased mutex that it is entering or leaving right now, or 0.
+  int32_t until_sample;   // Releases of mutexes until the next one that counts towards a bias.
+  int32_t until_metered;  // Acquisitions until the next one that a recording takes as a sample.
+  uintptr_t detour;       // One of those two. A command outside the process sets it too.
 
   const void* counted_read;  // A hint: the read-write lock on which it last counted itself.
   uint64_t sieve_bits;       // Of its id.
@@ -95,6 +100,14 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   [[nodiscard]] bool owes_sample() const {
     return until_sample <= 0 && until_sample != kNeverSamples;
   }
+
+  // Whether an acquisition may take the fast paths: see lib/observe/meter.hpp.
+  [[gnu::always_inline]] bool skips_metering(const void* lock) {
+    const auto address = reinterpret_cast<uintptr_t>(lock);
+    return MW_INTERNAL_LIKELY((address & detour) == 0) ||
+           ((address & kNoDetour) == 0 && --until_metered > 0);
+  }
+  [[nodiscard]] bool owes_metering() const { return until_metered <= 0; }
 
   LockRecord& home(const uint64_t* word) { return records[mw_internal_home_slot(word)]; }
   [[nodiscard]] const LockRecord& home(const uint64_t* word) const {

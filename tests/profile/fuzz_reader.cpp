@@ -21,8 +21,12 @@ void walk(const Profile& profile) {
     visit_stack(tally.stack);
   }
   for (const auto& [ref, thread] : profile.threads) {
+    (void)profile.processes.at(thread.process);
     (void)(thread.parked.lock == 0 || profile.locks.at(thread.parked.lock).address == 0);
     visit_stack(thread.parked.stack);
+  }
+  for (const auto& [ref, lock] : profile.locks) {
+    visit_stack(lock.origin);
   }
   for (const SpanEntry& span : profile.spans) {
     (void)profile.tallies.at(span.tally);
@@ -38,7 +42,9 @@ void walk(const Profile& profile) {
 
 void try_to_read(std::string_view file) {
   try {
-    walk(parse_profile(file));
+    walk(parse_profile(read_packed([&](uint64_t offset, size_t size, std::string& to) {
+      to += file.substr(std::min(offset, file.size()), size);
+    })));
   } catch (const Refusal&) {
     return;
   }

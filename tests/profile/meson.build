@@ -19,17 +19,25 @@ hosts = executable('hosts', 'hosts.c',
   dependencies: [dependency('threads'), meson.get_compiler('c').find_library('dl')],
   export_dynamic: true,
 )
+service = executable('service', 'service.c',
+  c_args: ['-D_GNU_SOURCE', '-O0', '-g'],
+  link_args: '-Wl,--build-id',
+  include_directories: '../preload/support',
+  dependencies: dependency('threads'),
+)
 
 sqlite = is_variable('sqlite_workload') ? [sqlite_workload] : []
 profile_test = {
   'suite': 'profile',
   'timeout': 120,
-  'depends': [markword_exe, preload_lib, follow_lib, hosts, planted, planted_linked, sqlite],
+  'depends': [markword_exe, preload_lib, follow_lib, hosts, planted, planted_linked, service, sqlite],
   'env': {
     'HOSTS': hosts.full_path(),
     'MARKWORD': markword_exe.full_path(),
     'PLANTED': planted.full_path(),
     'PLANTED_LINKED': planted_linked.full_path(),
+    'PRELOAD': preload_lib.full_path(),
+    'SERVICE': service.full_path(),
     'SQLITE_WORKLOAD': sqlite.length() > 0 ? sqlite[0].full_path() : '',
     'PYTHONDONTWRITEBYTECODE': '1',
   },
@@ -37,7 +45,7 @@ profile_test = {
 python = find_program('python3')
 test('record', python, args: files('record_test.py'), kwargs: profile_test)
 test('report', python, args: files('report_test.py'), kwargs: profile_test)
-foreach name : ['escapes', 'host', 'modules', 'namespaces', 'outputs']
+foreach name : ['escapes', 'host', 'modules', 'namespaces', 'outputs', 'service', 'window']
   test('record ' + name, python, args: files(name + '_test.py'), kwargs: profile_test)
 endforeach
 test('every kind of wait', python, args: files('waits_test.py'), kwargs: profile_test + {'suite': 'programs'})

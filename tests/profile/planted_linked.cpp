@@ -3,7 +3,9 @@
 #include <markword/markword.h>
 
 #include <chrono>
+#include <iostream>
 #include <mutex>
+#include <string>
 #include <thread>
 
 namespace shop {
@@ -23,9 +25,24 @@ void knock() {
   mw_enter_until(&door, CLOCK_MONOTONIC, &deadline);
 }
 
+// As service.c does.
+void serve_orders() {
+  for (std::string order; std::cin >> order; std::cout << "done" << std::endl) {
+    mw_enter(&door);
+    if (order == "knock") {
+      std::thread(knock).join();
+    }
+    mw_exit(&door);
+  }
+}
+
 }  // namespace shop
 
-int main() {
+int main(int argc, char** argv) {
+  if (argc > 1 && std::string(argv[1]) == "serve") {
+    shop::serve_orders();
+    return 0;
+  }
   const std::scoped_lock held(shop::till.mutex);
   mw_enter(&shop::door);
   const std::jthread customer([] { shop::till.serve(); });

@@ -205,10 +205,11 @@ class Command(Case):
 
     def test_runtime_writes_only_into_an_open_recording(self):
         self.record("once")
+        start = int.from_bytes(self.profile.read_bytes()[24:32], "little")
         Path("notes").write_text("x" * 4096)
         for file, cause in (self.profile, "has ended"), (Path("notes"), "was not made by"):
             before = file.read_bytes()
-            environment = os.environ | {"MARKWORD_PROFILE": str(file)}
+            environment = os.environ | {"MARKWORD_PROFILE": f"{start}:{file}"}
             self.assertIn(cause, self.markword("run", PLANTED, "once", env=environment).stderr)
             self.assertEqual(file.read_bytes(), before)
 

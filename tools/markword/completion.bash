@@ -20,6 +20,7 @@ _markword_offer() {
 _markword_value() {
   case $1 in
     FILE) _filedir ;;
+    PID) _pids ;;
     DIRECTORY) _filedir -d ;;
     'PROGRAM[,...]') mapfile -t COMPREPLY < <(compgen -c -P "${cur%"${cur##*,}"}" -- "${cur##*,}") ;;
     *'|'*) _markword_offer "$(tr '|[]' '\n' <<<"$1" | grep -vx N)" ;;

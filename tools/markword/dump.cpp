@@ -1,7 +1,5 @@
 #include "tools/markword/dump.hpp"
 
-#include <sys/resource.h>
-
 #include "tools/markword/dump/findings.hpp"
 #include "tools/markword/dump/freeze.hpp"
 #include "tools/markword/dump/variables.hpp"
@@ -12,14 +10,6 @@ namespace {
 
 using dump::Process;
 using dump::Snapshot;
-
-// libdw keeps every module's file open.
-void allow_many_files() {
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
-}
 
 std::string read_text(const Process& process, const char* remote) {
   constexpr size_t kLongest = 200;
@@ -78,7 +68,6 @@ Snapshot take_snapshot(const Process& process, const Descriptor& runtime, dump::
 }  // namespace
 
 int dump_process(const DumpOptions& options) {
-  allow_many_files();
   const Process process(options.pid);
   try {
     const Descriptor runtime = dump::find_descriptor(process);

@@ -47,6 +47,15 @@ void add_run(CommandLine& line) {
   line.add_launch(flags, launch);
 }
 
+CLI::Option* add_timeout(CLI::App& flags, const std::string& name, double& seconds,
+                         const std::string& help) {
+  const std::map<std::string, double> units{{"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}};
+  return flags.add_option(name, seconds, fmt::format("{} (default: {})", help, seconds))
+      ->transform(CLI::AsNumberWithUnit(units))
+      ->check(CLI::Range(0.001, 86400.0))
+      ->option_text("SECONDS");
+}
+
 void add_record(CommandLine& line) {
   auto [flags, options] =
       line.add<RecordOptions>("record", "Record a program's lock contention", record);
@@ -59,9 +68,18 @@ void add_record(CommandLine& line) {
                   "The profile's limit, from 4K to 1G (default: 64M)")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false))
       ->transform(in_decimal())
-      ->check(CLI::Range(kSmallestProfile, uint64_t{profile::kMaxBytes}))
+      ->check(CLI::Range(uint64_t{profile::kMinBytes}, uint64_t{profile::kMaxBytes}))
       ->option_text("SIZE");
+  CLI::Option* pid =
+      flags.add_option("-p,--pid", options.pid, "Record a running process, in place of PROGRAM")
+          ->transform(in_decimal())
+          ->check(CLI::Range(1, INT_MAX))
+          ->option_text("PID");
+  add_timeout(flags, "--duration", options.seconds, "")
+      ->description("For how long (default: until it ends, or Ctrl-C)")
+      ->needs(pid);
   line.add_launch(flags, options.launch);
+  flags.get_option(kProgram)->required(false);
 }
 
 // Only by name: CLI11's own transformers also accept, and print, the numbers behind an enum.
@@ -128,15 +146,6 @@ CLI::Option* add_text(CLI::App& flags, const std::string& name, const std::strin
     return true;
   };
   return flags.add_option(name, store_each, help)->option_text(value_name);
-}
-
-CLI::Option* add_timeout(CLI::App& flags, const std::string& name, double& seconds,
-                         const std::string& help) {
-  const std::map<std::string, double> units{{"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}};
-  return flags.add_option(name, seconds, fmt::format("{} (default: {})", help, seconds))
-      ->transform(CLI::AsNumberWithUnit(units))
-      ->check(CLI::Range(0.001, 86400.0))
-      ->option_text("SECONDS");
 }
 
 void add_server_flags(CLI::App& flags, compare::Options& options) {

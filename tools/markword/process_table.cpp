@@ -40,12 +40,16 @@ std::optional<uint64_t> start_of_process(pid_t pid) {
   return row ? std::optional(row->start) : std::nullopt;
 }
 
-void await_end_of(pid_t pid, uint64_t start) {
+void await_end_of(pid_t pid, uint64_t start,
+                  const std::function<std::chrono::milliseconds()>& meanwhile) {
   constexpr int kPeriodWithoutPidfdMs = 20;  // Linux has them from 5.3 on.
   const OwnedDescriptor pidfd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
   pollfd ended{pidfd.get(), POLLIN, 0};
-  while (start_of_process(pid) == start &&
-         poll(&ended, 1, pidfd ? -1 : kPeriodWithoutPidfdMs) <= 0) {
+  while (start_of_process(pid) == start) {
+    const int pause_ms = meanwhile ? static_cast<int>(meanwhile().count()) : -1;
+    if (poll(&ended, 1, pidfd ? pause_ms : kPeriodWithoutPidfdMs) > 0) {
+      return;
+    }
   }
 }
 

@@ -3,7 +3,9 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -13,8 +15,10 @@ namespace mw {
 // ended, even if nobody has waited for it.
 std::optional<uint64_t> start_of_process(pid_t pid);
 
-// Returns once no process with this id and start is running.
-void await_end_of(pid_t pid, uint64_t start);
+// Returns once no process with this id and start is running. It calls the function, if there
+// is one, and again after the time that it returns.
+void await_end_of(pid_t pid, uint64_t start,
+                  const std::function<std::chrono::milliseconds()>& meanwhile = {});
 
 // The process and all that descend from it, parents first.
 std::vector<pid_t> family_of(pid_t pid);

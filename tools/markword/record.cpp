@@ -11,6 +11,7 @@
 #include "tools/markword/failure.hpp"
 #include "tools/markword/profile/recording.hpp"
 #include "tools/markword/run.hpp"
+#include "tools/markword/window/window.hpp"
 
 namespace mw {
 namespace {
@@ -58,6 +59,7 @@ void sum_up(const profile::Profile& profile, const std::string& name) {
       close(STDERR_FILENO);
       recording.announce_end();
       if (!finished) {
+        recording.await_writers();
         recording.finish(/*may_wait=*/true);
       }
     }
@@ -95,13 +97,35 @@ void start_finisher(profile::Recording& recording, const std::string& name) {
   }
 }
 
+// The file gets its name last, so a command that is killed leaves nothing behind.
+int record_running(const RecordOptions& options) {
+  constexpr uint64_t kLargestWindow = profile::kMaxBytes / 2;  // The command adds to it.
+  if (!options.launch.command.empty() || !options.launch.flags.empty()) {
+    fail("--pid takes no program and no runtime option: the process is running already");
+  }
+  profile::Recording recording(options.output, profile::kMinBytes, {},
+                               profile::Recording::Scope::waits);
+  recording.refuse_if_in_use();
+  recording.seal(window::record_window(options.pid, options.seconds,
+                                       std::min(options.max_size, kLargestWindow)));
+  recording.publish();
+  sum_up(recording.read(), inert(options.output));
+  return 0;
+}
+
 }  // namespace
 
 int record(const RecordOptions& options) {
   if (options.output == "-") {
     fail("cannot record to the standard output: --output needs a file");
   }
+  if (options.pid != 0) {
+    return record_running(options);
+  }
   const Words& command = options.launch.command;
+  if (command.empty()) {
+    fail("PROGRAM or --pid is required\nTry 'markword record --help'.");
+  }
   Variables variables = launch_variables(options.launch, Following::on);
   if (!find_program(command.front())) {
     exec_program(command, variables);  // Says why not, before anything is moved.

@@ -6,15 +6,15 @@
 
 namespace mw {
 
-inline constexpr uint64_t kSmallestProfile = 4 << 10;
-
 struct RecordOptions {
   Launch launch;
   std::string output = kDefaultProfile;
-  uint64_t max_size = 64 << 20;
+  uint64_t max_size = profile::kUsualBytes;
+  pid_t pid = 0;       // Of a process that is running already, in place of the launch.
+  double seconds = 0;  // For how long to record that, or 0 for no limit.
 };
 
-// Returns only by throwing.
+// With a launch, it returns only by throwing.
 int record(const RecordOptions& options);
 
 }  // namespace mw

@@ -10,6 +10,7 @@
 #include "tools/markword/new_file.hpp"
 #include "tools/markword/profile/formats.hpp"
 #include "tools/markword/profile/recording.hpp"
+#include "tools/markword/profile/watch.hpp"
 #include "tools/markword/text.hpp"
 
 namespace mw {
@@ -100,7 +101,7 @@ void warn_of(const profile::Dropped& dropped) {
         dropped.events, static_cast<double>(dropped.wait_ns) / 1e9, dropped.stacks);
   }
   if (dropped.spans > 0) {
-    warn("the timeline filled up: its last {} events are counted only in the totals",
+    warn("the timeline keeps the newest events: {} others are counted only in the totals",
          dropped.spans);
   }
 }
@@ -124,7 +125,7 @@ int report(const ReportOptions& options) {
   refuse_if_profile(to_stdout ? "/dev/stdout" : options.output);
   const std::string input = options.input == "-" ? "/dev/stdin" : options.input;
   profile::await_finish(input);
-  profile::Profile profile = profile::read_profile(input);
+  profile::Profile profile = profile::read_current_profile(input);
   // In a truncated profile, a program's start may be left and its arrival lost.
   const auto escapes =
       profile.missing_bytes == 0 ? find_escapes(profile) : std::vector<profile::Escape>();

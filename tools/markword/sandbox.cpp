@@ -32,6 +32,7 @@ void make_optional_calls() {
   int answer = 0;
   system_call(SYS_prctl, PR_GET_TSC, &answer);
   system_call(SYS_getcpu, &answer);
+  system_call(SYS_getdents64, -1, nullptr, 0);
   system_call(SYS_geteuid);
   system_call(SYS_gettid);
   system_call(SYS_madvise, map_memory(1), 1, MADV_WIPEONFORK);

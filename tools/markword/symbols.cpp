@@ -98,6 +98,13 @@ CodeAddress code_address_of(Dwfl* dwfl, uint64_t address) {
   return {nearest.module, inert(file_name(nearest.name)), address - bias};
 }
 
+std::string build_id_of(Dwfl_Module* module) {
+  const unsigned char* bytes = nullptr;
+  GElf_Addr where = 0;
+  const int size = dwfl_module_build_id(module, &bytes, &where);
+  return size > 0 ? std::string(bytes, bytes + size) : std::string();
+}
+
 Dwarf_Word number_in(Dwarf_Die& die, unsigned name) {
   Dwarf_Attribute attribute;
   Dwarf_Word number = 0;
@@ -300,6 +307,16 @@ std::optional<std::string> Symbolizer::object_at(uint64_t address) const {
   return address == symbol->start ? name : fmt::format("{}+{:#x}", name, address - symbol->start);
 }
 
+std::optional<Symbolizer::Place> Symbolizer::place_of(uint64_t address) const {
+  const CodeAddress place = code_address_of(dwfl_.get(), address);
+  if (place.module == nullptr) {
+    return std::nullopt;
+  }
+  return Place{
+      dwfl_module_info(place.module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr),
+      build_id_of(place.module), place.offset};
+}
+
 std::string Symbolizer::build_id() const {
   Dwfl_Module* first = nullptr;
   const auto visit = [](Dwfl_Module* module, void**, const char*, Dwarf_Addr, void* out) -> int {
@@ -307,10 +324,7 @@ std::string Symbolizer::build_id() const {
     return DWARF_CB_ABORT;
   };
   dwfl_getmodules(dwfl(), visit, &first, 0);
-  const unsigned char* bytes = nullptr;
-  GElf_Addr where = 0;
-  const int size = dwfl_module_build_id(first, &bytes, &where);
-  return size > 0 ? std::string(bytes, bytes + size) : std::string();
+  return build_id_of(first);
 }
 
 }  // namespace mw

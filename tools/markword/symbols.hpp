@@ -73,6 +73,13 @@ class Symbolizer {
   // "table+0x28", else "libqueue.so+0x4028"; nothing for the heap and for stacks.
   [[nodiscard]] std::optional<std::string> object_at(uint64_t address) const;
 
+  struct Place {
+    std::string path;  // Raw, as is the build id.
+    std::string build_id;
+    uint64_t offset;
+  };
+  [[nodiscard]] std::optional<Place> place_of(uint64_t address) const;
+
   // The raw build id of the first module; empty if it has none.
   [[nodiscard]] std::string build_id() const;
 

@@ -1,11 +1,10 @@
-// The profile as a recorded process sees it: a mapping, shared with every other recorded process,
-// to which entries are appended. Nothing here blocks, so a signal handler may use it too.
+// The profile as a recorded process sees it: the space, and an index of what the process has put
+// there. Nothing here blocks either.
 #pragma once
 
-#include <algorithm>
+#include <span>
 
-#include "arch/port.hpp"
-#include "lib/observe/profile/format.hpp"
+#include "lib/observe/profile/space.hpp"
 
 namespace mw::profile {
 
@@ -32,37 +31,25 @@ constexpr Key key_of_text(std::string_view text) {
   return key_of(key);
 }
 
-class Arena {
+// Zeroed memory that is not touched until it is needed. Null if there is none.
+char* map_private(size_t bytes);
+
+class Arena : public Space {
  public:
-  // Takes the value of kVariable or a bare path, and leaves the path. Null, or else why not.
-  const char* open(std::string_view& variable);
-
-  [[nodiscard]] bool is_open() const { return base_ != nullptr; }
-
-  template <class Entry>
-  Entry& at(Ref ref) const {
-    return *reinterpret_cast<Entry*>(base_ + ref);
+  // What a process needs of its own for a profile of this size.
+  static constexpr size_t index_bytes(size_t capacity) {
+    return in_whole_blocks(capacity / kBlock * sizeof *links_) + 2 * bucket_bytes(capacity);
   }
 
-  // Has `fill` write a zeroed entry that is followed by `extra` bytes. 0 if there is no room.
-  template <class Entry, class Fill>
-  Ref append(size_t extra, Fill fill) {
-    const Ref ref = allocate(in_whole_blocks(sizeof(Entry) + extra), quarters_for(Entry::kTag));
-    if (ref != 0) {
-      fill(at<Entry>(ref));
-      shared(at<Head>(ref).tag).store(Entry::kTag, kRelease);  // For whoever reads the file.
-    }
-    return ref;
-  }
+  // The index must be zeroed.
+  void open(char* base, size_t capacity, char* index, bool for_good);
 
-  // The same for an entry that is followed by a text, which is given in two parts.
-  template <class Entry, class Fill>
-  Ref append(std::string_view first, std::string_view second, Fill fill) {
-    return append<Entry>(first.size() + second.size() + 1, [&](Entry& entry) {
-      fill(entry);
-      std::ranges::copy(second, std::ranges::copy(first, reinterpret_cast<char*>(&entry + 1)).out);
-    });
-  }
+  // Whether it is open for good, as a file is. A window comes and goes: see window.hpp.
+  [[nodiscard]] bool is_open() const { return for_good_; }
+
+  // Remembers the stack that has made a lock, or with 0 forgets it. Old ones get pushed out.
+  void set_maker(const void* lock, Ref stack);
+  [[nodiscard]] Ref maker_of(const void* lock) const;
 
   // The entry that `make` returned for this key before. Threads that race for a new key make one
   // each, which costs the room and nothing else.
@@ -76,17 +63,22 @@ class Arena {
   static constexpr int kBlockBits = std::bit_width(kMaxBytes / kBlock - 1);
   static constexpr int kBlocksPerChain = 4;
 
-  // How full the file may be for an entry to go in. The timeline grows with time, and the detail
-  // with every thread and stack. They leave room for the locks, which alone keep the totals exact.
-  static constexpr size_t quarters_for(Tag tag) {
-    if (tag == Tag::thread || tag == Tag::stack || tag == Tag::tally) {
-      return 3;
-    }
-    return tag == Tag::span ? 2 : 4;
+  static constexpr size_t kBucket = kBlock / sizeof(uint64_t);
+
+  static constexpr size_t bucket_bytes(size_t capacity) {
+    return in_whole_blocks(capacity / kBlock / kBlocksPerChain * sizeof(uint64_t));
   }
 
-  const char* map_file(const char* path, uint64_t start_unix_ns);
-  Ref allocate(size_t bytes, size_t quarters);
+  // A word of either table has the low bits of a key above the number of a block.
+  static bool bears(uint64_t word, Key key) {
+    return (word ^ key << kBlockBits) >> kBlockBits == 0;
+  }
+  static uint32_t block_in(uint64_t word) { return word % (1 << kBlockBits); }
+
+  [[nodiscard]] std::span<uint64_t> bucket_of(Key key) const {
+    return {&makers_[((key >> 32) * (chain_count_ / kBucket) >> 32) * kBucket], kBucket};
+  }
+
   Ref remember(Key key, Ref ref);
 
   [[nodiscard]] uint32_t& chain_of(Key key) const {
@@ -95,26 +87,23 @@ class Arena {
 
   [[nodiscard]] Ref find(Key key) const {
     uint32_t block = shared(chain_of(key)).load(kAcquire);  // Pairs with remember().
-    while (block != 0 && (links_[block] ^ (key << kBlockBits)) >> kBlockBits != 0) {
-      block = links_[block] % (1 << kBlockBits);
+    while (block != 0 && !bears(links_[block], key)) {
+      block = block_in(links_[block]);
     }
     return block * kBlock;
   }
 
-  char* base_ = nullptr;
-  size_t capacity_ = 0;
+  bool for_good_ = false;
 
   // A hash table of the entries, by the numbers of their first blocks. It has a link for every
   // block, so it never forgets. It is private to the process; a forked child goes on with a copy.
-  uint64_t* links_ =
-      nullptr;  // The low bits of the entry's key, above the next block of its chain.
+  uint64_t* links_ = nullptr;  // With the entry's key, and the next block of its chain.
   uint32_t* chains_ = nullptr;
   size_t chain_count_ = 0;
+
+  uint64_t* makers_ = nullptr;  // As many, in buckets. With the key of a lock, and a stack.
 };
 
 [[gnu::visibility("hidden")]] extern Arena g_arena;
-
-// Zeroed memory that is not touched until it is needed. Null if there is none.
-void* map_private(size_t bytes);
 
 }  // namespace mw::profile

@@ -2,7 +2,7 @@
 // waited since the previous holder was blamed.
 #pragma once
 
-#include "arch/port.hpp"
+#include "lib/observe/profile/arena.hpp"
 
 namespace mw::profile {
 
@@ -28,7 +28,7 @@ class Blame {
     return growth > 0 ? (growth >> kCountBits) * kMicrosecond : 0;  // Readings of the clock race.
   }
 
-  // For a forked child. Writes only where it must, so as to copy no page for nothing.
+  // For a new session. Writes only where it must, so as to copy no page for nothing.
   void forget() {
     if ((shared(word_).load() | shared(blamed_).load()) != 0) {
       shared(word_).store(0);
@@ -45,5 +45,27 @@ class Blame {
   uint64_t word_;
   uint64_t blamed_;
 };
+
+inline constexpr int kBlameBits = 14;  // Two locks that share a slot can be blamed for each other.
+
+// Never unmapped, so that a hint may be read from it without a WindowPass.
+inline constinit Blame* g_blames = nullptr;
+
+inline bool are_blames_mapped() { return load_hint(g_blames) != nullptr; }
+
+inline bool map_blames() {
+  if (!are_blames_mapped()) {
+    store_hint(g_blames, reinterpret_cast<Blame*>(map_private(sizeof(Blame) << kBlameBits)));
+  }
+  return are_blames_mapped();
+}
+
+inline Blame& blame_of(const void* object) {
+  return load_hint(g_blames)[key_of(reinterpret_cast<uintptr_t>(object)) >> (64 - kBlameBits)];
+}
+
+inline void forget_blames() {
+  std::ranges::for_each(std::span(g_blames, 1 << kBlameBits), &Blame::forget);
+}
 
 }  // namespace mw::profile

@@ -31,6 +31,28 @@ Instant read_instant(Read read) {
   return best;
 }
 
+// What to add to our monotonic clock to get the profile's. A time namespace or a reboot moves that
+// clock, and leaves the time of day alone.
+inline Nanos clock_offset(const Header& header, Instant now) {
+  const Nanos offset = (now.since_1970 - header.start_unix_ns) - (now.monotonic - header.start_ns);
+  return offset + kMillisecond < 2 * kMillisecond ? 0 : offset;  // So little is noise.
+}
+
+// For a profile that starts now.
+template <class Read>
+Header new_header(Source source, size_t capacity, Read read) {
+  const Instant now = read_instant(read);
+  Header header{};
+  header.magic = kMagic;
+  header.version = kVersion;
+  header.start_unix_ns = now.since_1970;
+  header.start_ns = now.monotonic;
+  header.used = sizeof header;
+  header.source = source;
+  header.timeline = timeline_in(capacity);
+  return header;
+}
+
 class Clock {
  public:
   // For each new process, which may be in another time namespace than the recording.

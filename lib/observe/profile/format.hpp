@@ -2,6 +2,8 @@
 // file in place, through a shared mapping; the markword command creates, finishes and reads it.
 #pragma once
 
+#include <fcntl.h>
+
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -13,8 +15,10 @@ namespace mw::profile {
 static_assert(std::endian::native == std::endian::little);
 
 // In every recorded process, "START:PATH": the header's start_unix_ns, which tells one recording
-// from the next, and the profile's absolute path.
+// from the next, and the profile's absolute path. Given a bare path, a process makes the file
+// itself, of the size that the second variable gives.
 inline constexpr const char* kVariable = "MARKWORD_PROFILE";
+inline constexpr const char* kSizeVariable = "MARKWORD_PROFILE_SIZE";
 
 // Added to the name of a profile when a later recording takes its place.
 inline constexpr std::string_view kOldSuffix = ".old";
@@ -22,6 +26,8 @@ inline constexpr std::string_view kOldSuffix = ".old";
 inline constexpr std::array<char, 16> kMagic{'m', 'a', 'r', 'k', 'w', 'o', 'r', 'd',
                                              ' ', 'p', 'r', 'o', 'f', 'i', 'l', 'e'};
 inline constexpr uint32_t kVersion = 2;
+inline constexpr uint32_t kMinBytes = 4U << 10;
+inline constexpr uint32_t kUsualBytes = 64U << 20;
 inline constexpr uint32_t kMaxBytes = 1U << 30;
 inline constexpr uint32_t kMaxFrames = 48;
 inline constexpr uint32_t kBlock = 64;  // Entries share no cache line.
@@ -35,8 +41,20 @@ enum class Claim : uint8_t {
   replacing,  // Held by a later recording while it moves the file away.
 };
 
+inline struct flock request_for(Claim claim, int type) {
+  struct flock request {};
+  request.l_type = static_cast<short>(type);
+  request.l_start = static_cast<off_t>(claim);
+  request.l_len = 1;
+  return request;
+}
+
 // The offset of an entry in the file, or 0 for none.
 using Ref = uint32_t;
+
+// While a profile is written, its last quarter is a ring of spans, with a block for each.
+constexpr Ref timeline_in(size_t capacity) { return capacity / kBlock / 4 * 3 * kBlock; }
+constexpr uint32_t ring_slots(Ref timeline) { return timeline / 3 / kBlock; }
 
 // What there was no room for.
 struct Dropped {
@@ -68,7 +86,8 @@ struct Header {
   uint64_t pid_started;    // In the clock ticks of /proc/PID/stat.
   uint64_t pid_namespace;  // Its inode number.
   Source source;
-  std::array<uint32_t, 3> reserved;
+  Ref timeline;    // Where the ring starts. 0 once its spans have been packed behind the rest.
+  uint64_t spans;  // How many have been put into it.
 };
 
 enum class Tag : uint32_t {
@@ -159,10 +178,10 @@ struct ThreadEntry {
   Ref process;
   uint32_t tid;
   std::array<char, 16> name;
-  Wait parked;         // The wait that the thread is parked in now, if any.
-  uint64_t asleep_ns;  // In the waits that have ended, from when each first parked.
-  uint32_t is_idle;    // If not 0, `parked` is an idle wait.
-  uint32_t reserved;
+  Wait parked;             // The wait that the thread is parked in now, if any.
+  uint64_t asleep_ns;      // In the waits that have ended, from when each first parked.
+  uint64_t first_ns : 63;  // When it first came to the recorder.
+  uint64_t is_idle : 1;    // Whether `parked` is an idle wait.
 };
 
 // What the kernel has counted for a thread since it began. It was blocked for the rest of the time.

@@ -14,19 +14,6 @@ namespace {
 constinit Key g_variable_key = 0;  // A program may overwrite its environment.
 constinit long g_first_user = 0;
 
-// Of several with one name, the loader takes the last.
-std::string_view value_in(char* const* environment, std::string_view name) {
-  std::string_view value;
-  for (; environment != nullptr && *environment != nullptr; ++environment) {
-    std::string_view entry = *environment;
-    if (entry.starts_with(name) && entry.data()[name.size()] == '=') {
-      entry.remove_prefix(name.size() + 1);
-      value = entry;
-    }
-  }
-  return value;
-}
-
 Loss loss_in(char* const* environment, const char* program) {
   // To match a path takes system calls.
   if (const Permit permit(Confinement::inherited);
@@ -54,7 +41,19 @@ Ref append_launch(std::string_view directory, std::string_view program, uint32_t
 
 }  // namespace
 
-void start_launches(const char* variable) {
+std::string_view value_in(char* const* environment, std::string_view name) {
+  std::string_view value;
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    std::string_view entry = *environment;
+    if (entry.starts_with(name) && entry.data()[name.size()] == '=') {
+      entry.remove_prefix(name.size() + 1);
+      value = entry;
+    }
+  }
+  return value;
+}
+
+void start_launches(std::string_view variable) {
   g_variable_key = key_of_text(variable);
   g_first_user = static_cast<long>(getauxval(AT_EUID));
 }

@@ -7,8 +7,11 @@
 
 namespace mw::profile {
 
+// Of several variables with one name this takes the last, as the loader does.
+std::string_view value_in(char* const* environment, std::string_view name);
+
 // Takes the value of kVariable.
-void start_launches(const char* variable);
+void start_launches(std::string_view variable);
 
 enum class Launcher : uint8_t {
   exec,   // The program takes the caller's place.

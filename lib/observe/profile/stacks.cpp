@@ -7,7 +7,6 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
-#include <climits>
 #include <cstring>
 #include <span>
 
@@ -20,21 +19,12 @@ namespace {
 
 using Segments = std::span<const Elf64_Phdr>;
 
-// When a module was asked for, and the directory to which the loader's name for it is relative.
-struct Load {
-  Key name;
-  Nanos unix_ns;
-  Directory directory;
+void note(Load& load) {
+  load.unix_ns = Clock::since_1970();
+  load.directory = working_directory();
+}
 
-  void note() {
-    unix_ns = Clock::since_1970();
-    directory = working_directory();
-  }
-};
-
-char g_executable[PATH_MAX];
 Segments g_executable_segments;
-Load g_startup_load;
 std::array<Load, 64> g_relative_loads;  // A ring of the latest.
 uint32_t g_relative_load_count = 0;
 
@@ -47,7 +37,7 @@ const Load& load_of(std::string_view name) {
       return load;
     }
   }
-  return g_startup_load;
+  return g_program.load;
 }
 
 bool is_executable(const link_map& module) { return module.l_name[0] == '\0'; }
@@ -91,7 +81,7 @@ std::string_view build_id_of(const dl_find_object& object) {
 }
 
 Ref append_module(const link_map& module, std::string_view build_id) {
-  const std::string_view name = is_executable(module) ? g_executable : module.l_name;
+  const std::string_view name = is_executable(module) ? executable_path() : module.l_name;
   const Load& load = load_of(name);
   const std::string_view directory = name.starts_with('/') ? "" : load.directory.data();
   return g_arena.append<ModuleEntry>(directory, name, [&](ModuleEntry& entry) {
@@ -121,6 +111,7 @@ bool is_in_runtime(uintptr_t address) {
 }
 
 struct Walk {
+  uint32_t most_frames;
   uint32_t frames = 0;
   Key key = key_of(Tag::stack);
   std::array<CodeAddress, kMaxFrames> places{};
@@ -133,26 +124,30 @@ bool visit_frame(uintptr_t pc, void* argument) {
     walk.places[walk.frames++] = place;
     walk.key = mixed(walk.key, std::bit_cast<uint64_t>(place));
   }
-  return walk.frames < kMaxFrames;
+  return walk.frames < walk.most_frames;
 }
 
 }  // namespace
 
 constinit uint32_t g_unloads = 0;
 
+constinit Program g_program{};
+
 void start_stacks() {
-  g_startup_load.note();
   g_executable_segments = {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)),
                            getauxval(AT_PHNUM)};
-  // After "ld.so PROGRAM" the kernel knows only of the loader, and there may be no /proc.
-  if (getauxval(AT_BASE) == 0 || system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe",
-                                             g_executable, sizeof g_executable - 1) < 0) {
-    const std::string_view name = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
-    std::copy_n(name.data(), std::min(name.size(), sizeof g_executable - 1), g_executable);
-  }
 }
 
-std::string_view executable_path() { return g_executable; }
+void examine_program() {
+  auto& path = g_program.path;
+  note(g_program.load);
+  // After "ld.so PROGRAM" the kernel knows only of the loader, and there may be no /proc.
+  if (getauxval(AT_BASE) == 0 ||
+      system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path.data(), path.size() - 1) < 0) {
+    const std::string_view name = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+    std::copy_n(name.data(), std::min(name.size(), path.size() - 1), path.data());
+  }
+}
 
 Directory working_directory() {
   Directory directory{};
@@ -170,7 +165,7 @@ void note_load(const char* name) {
   if (name != nullptr && g_arena.is_open() && is_relative_path(name)) {
     Load& load = g_relative_loads[shared(g_relative_load_count)++ % g_relative_loads.size()];
     shared(load.name).store(0);
-    load.note();
+    note(load);
     shared(load.name).store(key_of_text(name));
   }
 }
@@ -188,18 +183,21 @@ CodeAddress code_address_of(uintptr_t address) {
                                              : CodeAddress{};
 }
 
-Ref append_stack(std::span<const CodeAddress> places) {
-  return g_arena.append<StackEntry>(places.size_bytes(), [&](StackEntry& entry) {
+Ref append_stack(std::span<const CodeAddress> places, Room room) {
+  const auto fill = [&](StackEntry& entry) {
     entry.frames = places.size();
     std::ranges::copy(places, reinterpret_cast<CodeAddress*>(&entry + 1));
-  });
+  };
+  return g_arena.append<StackEntry>(places.size_bytes(), fill, room);
 }
 
-Ref record_stack() {
-  Walk walk;
+Ref record_stack(uint32_t most_frames, Room room) {
+  Walk walk{most_frames};
   unwind(visit_frame, &walk);
   walk.frames = std::max(walk.frames, 1U);  // At worst, one frame in no module.
-  return g_arena.find_or(walk.key, [&] { return append_stack({walk.places.data(), walk.frames}); });
+  return g_arena.find_or(walk.key, [&] {
+    return append_stack({walk.places.data(), walk.frames}, room);
+  });
 }
 
 }  // namespace mw::profile

@@ -44,9 +44,13 @@ void become_main_thread() {
 
 }  // namespace
 
-void start_threads() {
+void start_thread_ids() {
   g_pthread_self = reinterpret_cast<decltype(g_pthread_self)>(find_in_glibc("pthread_self"));
-  g_named_threads = static_cast<NamedThread*>(map_private(kNamedThreads * sizeof(NamedThread)));
+}
+
+void start_thread_names() {
+  g_named_threads =
+      reinterpret_cast<NamedThread*>(map_private(kNamedThreads * sizeof(NamedThread)));
   const std::string_view program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   g_main_thread.set(system_call(SYS_getpid), program.data() + (program.rfind('/') + 1));
   g_main_generation = fork_generation();

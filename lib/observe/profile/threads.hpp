@@ -11,7 +11,9 @@ namespace mw::profile {
 
 using ThreadName = decltype(ThreadEntry::name);
 
-void start_threads();
+// The second is left out in a window, where the command supplies the pid and the names.
+void start_thread_ids();
+void start_thread_names();
 
 uint32_t own_tid();
 uint32_t own_pid();

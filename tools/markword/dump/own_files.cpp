@@ -3,6 +3,7 @@
 #include <elfutils/libdwfl.h>
 #include <fmt/format.h>
 #include <link.h>
+#include <sys/resource.h>
 
 #include <filesystem>
 #include <fstream>
@@ -71,9 +72,18 @@ std::map<uintptr_t, std::string> mappings_of(pid_t tid) {
   return names;
 }
 
+// libdw keeps every module's file open.
+void allow_many_files() {
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
+
 }  // namespace
 
 Symbolizer symbols_from_own_files(const Process& process, std::span<const std::string> debug_dirs) {
+  allow_many_files();
   const pid_t tid = process.live_thread();
   const std::string proc = fmt::format("/proc/{}/", tid);
   std::vector<std::string> directories(debug_dirs.begin(), debug_dirs.end());

@@ -12,9 +12,10 @@ namespace mw::dump {
 // Throws unless the process has a runtime that this command can read.
 Descriptor find_descriptor(const Process& process);
 
-// Calls visit(handle, copy) for each item of one of the runtime's tables that can be read.
+// Calls visit(handle, copy, address) for each item of one of the runtime's tables that can be read.
 template <class T, Handle Capacity, class Visit>
-void for_each_item(const Process& process, const ChunkTable<T, Capacity>* remote, Visit visit) {
+void for_each_remote_item(const Process& process, const ChunkTable<T, Capacity>* remote,
+                          Visit visit) {
   using Table = ChunkTable<T, Capacity>;
   const auto table = std::make_unique<Table>();
   if (!process.read(reinterpret_cast<uintptr_t>(remote), table.get(), sizeof(Table))) {
@@ -31,10 +32,17 @@ void for_each_item(const Process& process, const ChunkTable<T, Capacity>* remote
     if (process.read(reinterpret_cast<uintptr_t>(address), chunk.data(),
                      chunk.size() * sizeof(T))) {
       for (Handle i = 0; i < Table::kPerChunk; ++i) {
-        visit(first + i, chunk[i]);
+        visit(first + i, chunk[i], address + i);
       }
     }
   }
+}
+
+// The same without the address.
+template <class T, Handle Capacity, class Visit>
+void for_each_item(const Process& process, const ChunkTable<T, Capacity>* remote, Visit visit) {
+  for_each_remote_item(process, remote,
+                       [&](Handle handle, const T& copy, const T*) { visit(handle, copy); });
 }
 
 }  // namespace mw::dump

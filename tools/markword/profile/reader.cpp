@@ -55,7 +55,9 @@ Header parse_header(std::string_view file) {
   if (static_cast<size_t>(header.source) >= kSources) {
     throw Refusal("is corrupt: its header gives an unknown source");
   }
-  if (header.used < sizeof(Header) || header.used % kBlock != 0) {
+  if (header.used < sizeof(Header) || header.used % kBlock != 0 ||
+      (header.timeline != 0 &&
+       (header.timeline < header.used || header.timeline > kMaxBytes || header.end_ns != 0))) {
     throw Refusal("is corrupt: its header gives an impossible size");
   }
   return header;
@@ -70,11 +72,12 @@ struct Books {
   ScheduleEntry latest{};
   uint64_t asleep_ns = 0;
   uint64_t parked_since = 0;
+  uint64_t first_ns = 0;
 
   [[nodiscard]] Schedule balance() const {
     Schedule sum{};
-    sum.watched_ns =
-        excess(latest.read_ns, baseline.read_ns != 0 ? baseline.read_ns : latest.born_ns);
+    const uint64_t born_ns = first_ns != 0 ? std::min(first_ns, latest.born_ns) : latest.born_ns;
+    sum.watched_ns = excess(latest.read_ns, baseline.read_ns != 0 ? baseline.read_ns : born_ns);
     sum.running_ns = excess(latest.running_ns, baseline.running_ns);
     sum.runnable_ns = excess(latest.runnable_ns, baseline.runnable_ns);
     sum.blocked_ns = excess(sum.watched_ns, sum.running_ns + sum.runnable_ns);
@@ -146,6 +149,7 @@ class Parser {
     Books& books = books_[{thread.process, thread.tid}];
     books.thread = at_;
     books.asleep_ns = thread.asleep_ns;
+    books.first_ns = thread.first_ns;
     books.parked_since = thread.parked.lock != 0 ? thread.parked.start_ns : 0;
   }
 
@@ -156,6 +160,7 @@ class Parser {
       books.baseline = reading;
     } else if (reading.read_ns > books.latest.read_ns) {
       books.latest = reading;
+      profile_.last_reading_ns = std::max(profile_.last_reading_ns, reading.read_ns);
       books.thread = books.thread != 0 ? books.thread : at_;
     }
   }
@@ -277,15 +282,43 @@ void forget_unknown_refs(Profile& profile) {
   }
 }
 
+// A span may be newer than the entries, or be written just now.
+void add_spans(std::string& file, std::string_view ring, Header header) {
+  const uint64_t slots = ring_slots(header.timeline);
+  const uint64_t overwritten = excess(header.spans, slots);
+  for (uint64_t age = 0; age < ring.size() / kBlock; ++age) {
+    const std::string_view slot =
+        ring.substr((overwritten + age) % (ring.size() / kBlock) * kBlock, kBlock);
+    const auto span = decode<SpanEntry>(slot);
+    if (span.head.tag == Tag::span && span.tally < header.used &&
+        decode<Head>(std::string_view(file).substr(span.tally)).tag == Tag::tally) {
+      file += slot;
+    }
+  }
+  header.used = file.size();
+  header.timeline = 0;
+  header.dropped.spans += overwritten;
+  std::memcpy(file.data(), &header, sizeof header);
+}
+
 // Grows with what arrives, not with what the header claims.
-void read_up_to(size_t size, std::FILE* stream, std::string& file) {
+void read_more(std::FILE* stream, size_t size, std::string& to) {
   constexpr size_t kChunk = 1 << 20;
-  while (file.size() < size && std::feof(stream) == 0) {
-    const size_t had = file.size();
-    file.resize(std::min(size, had + kChunk));
-    file.resize(had + std::fread(&file[had], 1, file.size() - had, stream));
+  for (const size_t end = to.size() + size; to.size() < end && std::feof(stream) == 0;) {
+    const size_t had = to.size();
+    to.resize(std::min(end, had + kChunk));
+    to.resize(had + std::fread(&to[had], 1, to.size() - had, stream));
     if (std::ferror(stream) != 0) {
       throw Refusal("cannot be read: " + error_text());
+    }
+  }
+}
+
+void skip(std::FILE* stream, size_t size) {
+  constexpr size_t kChunk = 1 << 16;
+  if (size != 0 && std::fseek(stream, static_cast<long>(size), SEEK_CUR) != 0) {
+    for (std::string unwanted; size > 0; size -= std::min(size, kChunk), unwanted.clear()) {
+      read_more(stream, std::min(size, kChunk), unwanted);
     }
   }
 }
@@ -293,7 +326,7 @@ void read_up_to(size_t size, std::FILE* stream, std::string& file) {
 }  // namespace
 
 uint64_t Profile::duration_ns() const {
-  uint64_t end = std::max(header.start_ns, header.end_ns);
+  uint64_t end = std::max({header.start_ns, header.end_ns, is_finished() ? 0 : last_reading_ns});
   for (const SpanEntry& span : spans) {
     end = is_finished() ? end : std::max(end, span.start_ns + span.duration_ns);
   }
@@ -325,22 +358,38 @@ Profile parse_profile(std::string_view file) {
   return profile;
 }
 
-Profile read_profile(const std::string& path) try {
+// The header comes first: if processes are still recording, whatever the entries below `used` refer
+// to was then written before it is read. One byte more shows whether a finished file goes on.
+std::string read_packed(const Fetch& fetch) {
+  std::string file;
+  fetch(0, sizeof(Header), file);
+  const Header header = parse_header(file);
+  fetch(file.size(), header.used - file.size() + (header.end_ns != 0 ? 1 : 0), file);
+  if (header.timeline != 0 && file.size() == header.used) {
+    std::string ring;
+    fetch(header.timeline, std::min<uint64_t>(header.spans, ring_slots(header.timeline)) * kBlock,
+          ring);
+    add_spans(file, ring, header);
+  }
+  return file;
+}
+
+Profile read_profile(const std::string& path,
+                     const std::function<Profile(std::string)>& parse) try {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path.c_str(), "rbe"),
                                                                std::fclose);
   struct stat status {};
   if (!stream || fstat(fileno(stream.get()), &status) != 0) {
     throw Refusal("cannot be opened: " + error_text());
   }
-  // The header comes first: if processes are still recording, whatever the entries below `used`
-  // refer to was then written before it is read.
   (void)std::setvbuf(stream.get(), nullptr, _IONBF, 0);
-  std::string file;
-  read_up_to(sizeof(Header), stream.get(), file);
-  const Header header = parse_header(file);
-  refuse_if_oversized(status.st_size);
-  read_up_to(header.used + 1, stream.get(), file);
-  return parse_profile(file);
+  uint64_t position = 0;
+  return parse(read_packed([&](uint64_t offset, size_t size, std::string& to) {
+    refuse_if_oversized(offset != 0 ? status.st_size : 0);  // Unless it is no profile at all.
+    skip(stream.get(), offset - position);
+    read_more(stream.get(), size, to);
+    position = offset + size;
+  }));
 } catch (const Refusal& refusal) {
   fail("'{}' {}", inert(path), refusal.what());
 }

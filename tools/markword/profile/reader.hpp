@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <stdexcept>
@@ -78,6 +79,7 @@ struct Profile {
   Header header{};
   std::string command;  // Inert.
   size_t missing_bytes = 0;
+  uint64_t last_reading_ns = 0;  // Of the kernel's figures.
   std::map<Ref, Process> processes;
   std::map<Ref, Thread> threads;
   std::map<Ref, Module> modules;
@@ -101,10 +103,17 @@ class Refusal : public std::runtime_error {
 
 uint32_t checksum_of(std::string_view file);
 
-// Reads a truncated profile as far as it goes. Throws a Refusal for any other damage.
+// Appends to a string as many of these bytes of a profile as there are. The offsets only rise.
+using Fetch = std::function<void(uint64_t offset, size_t size, std::string& to)>;
+
+// A profile is packed if nothing follows its entries: the spans of its ring have joined them.
+std::string read_packed(const Fetch& fetch);
+
+// Reads a packed profile, and a truncated one as far as it goes. Throws a Refusal for any other
+// damage.
 Profile parse_profile(std::string_view file);
 
-// The same for a file or a pipe. Errors name the path.
-Profile read_profile(const std::string& path);
+// Packs a file or a pipe, and has it parsed. Errors name the path.
+Profile read_profile(const std::string& path, const std::function<Profile(std::string)>& parse);
 
 }  // namespace mw::profile

@@ -9,7 +9,7 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstring>
+#include <thread>
 
 #include "lib/base/rollout.hpp"
 #include "lib/observe/profile/clock.hpp"
@@ -24,21 +24,14 @@ namespace fs = std::filesystem;
 
 constexpr size_t kLongestText = 900;  // Two fit into half of the smallest profile.
 
-struct flock request_for(Claim claim, int type) {
-  struct flock request {};
-  request.l_type = static_cast<short>(type);
-  request.l_start = static_cast<off_t>(claim);
-  request.l_len = 1;
-  return request;
-}
-
 bool set_claim(int descriptor, Claim claim, int type, bool may_wait = true) {
   const struct flock request = request_for(claim, type);
   return fcntl(descriptor, may_wait ? F_OFD_SETLKW : F_OFD_SETLK, &request) == 0;
 }
 
+// Those that only wait for a claim to go share it for a moment, and do not count.
 bool is_claimed(int descriptor, Claim claim) {
-  struct flock request = request_for(claim, F_RDLCK);
+  struct flock request = request_for(claim, claim == Claim::writing ? F_WRLCK : F_RDLCK);
   return fcntl(descriptor, F_OFD_GETLK, &request) == 0 && request.l_type != F_UNLCK;
 }
 
@@ -60,6 +53,9 @@ bool is_program_running(int descriptor) {
   if (header.magic != kMagic || header.version != kVersion || header.end_ns != 0) {
     return false;
   }
+  if (header.source == Source::environment) {
+    return is_claimed(descriptor, Claim::writing);
+  }
   return header.pid_namespace == own_pid_namespace()
              ? start_of_process(static_cast<pid_t>(header.pid)) == header.pid_started
              : is_claimed(descriptor, Claim::running);
@@ -77,27 +73,6 @@ const fs::path& checked_output(const fs::path& path) {
     fail("cannot record to '{}': it is not a regular file", inert(path.native()));
   }
   return path;
-}
-
-Nanos read_clock(clockid_t clock) {
-  timespec time{};
-  system_call(SYS_clock_gettime, clock, &time);
-  return time.tv_sec * 1000 * kMillisecond + time.tv_nsec;
-}
-
-template <class T>
-std::string_view bytes_of(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-
-template <class Entry>
-std::string entry_with_text(Entry entry, std::string_view text) {
-  text = text.substr(0, kLongestText);
-  entry.head = {static_cast<uint32_t>(in_whole_blocks(sizeof entry + text.size() + 1)),
-                Entry::kTag};
-  std::string bytes = std::string(bytes_of(entry)).append(text);
-  bytes.resize(entry.head.size);
-  return bytes;
 }
 
 // A program that is between exec and its start-up holds no claim, and one that has escaped may
@@ -127,25 +102,27 @@ Recording::Recording(const fs::path& path, uint64_t bytes, const Words& command,
   if (!set_claim(descriptor(), Claim::running, F_WRLCK)) {
     fail("cannot lock '{}': {}", inert(path.native()), error_text());
   }
-  const std::string entry =
-      entry_with_text(CommandEntry{}, fmt::format("{}", fmt::join(command, " ")));
-  const Instant now = read_instant(read_clock);
-  header_.magic = kMagic;
-  header_.version = kVersion;
-  header_.start_unix_ns = now.since_1970;
-  header_.start_ns = now.monotonic;
-  header_.used = sizeof header_ + entry.size();
-  header_.pid = getpid();
-  header_.processes_only = scope == Scope::processes_only;
-  header_.pid_started = start_of_process(getpid()).value_or(0);
-  header_.pid_namespace = own_pid_namespace();
-  write_at(0, std::string(bytes_of(header_)) + entry);
+  Header header = new_header(Source::launch, bytes, clock_time);
+  header.pid = getpid();
+  header.processes_only = scope == Scope::processes_only;
+  header.pid_started = start_of_process(getpid()).value_or(0);
+  header.pid_namespace = own_pid_namespace();
+  start_ = Draft(header);
+  start_.add(CommandEntry{}, fmt::format("{}", fmt::join(command, " ")).substr(0, kLongestText));
+  write_at(0, start_.bytes());
 }
 
 // Never overwrites in place: processes of an earlier recording may still have the file mapped.
 void Recording::publish() {
   while (!file_.place_if_free()) {
     move_earlier_file_away();
+  }
+}
+
+void Recording::refuse_if_in_use() const {
+  if (is_program_running(open_regular(file_.path(), O_RDONLY).get())) {
+    fail("another run is being recorded in '{}'; choose another file with --output",
+         inert(file_.path().native()));
   }
 }
 
@@ -157,10 +134,7 @@ void Recording::move_earlier_file_away() {
           : errno == ENOENT) {
     return;  // Another run has just moved it.
   }
-  if (is_program_running(earlier.get())) {
-    fail("another run is being recorded in '{}'; choose another file with --output",
-         inert(path.native()));
-  }
+  refuse_if_in_use();
   OwnedDescriptor oldest = open_regular(old_name(path), O_RDONLY);
   if (rename(path.c_str(), old_name(path).c_str()) == 0) {
     moved_earlier_file_ = true;
@@ -196,11 +170,11 @@ void Recording::withdraw() {
 bool Recording::was_withdrawn() const { return lseek(descriptor(), 0, SEEK_END) == 0; }
 
 std::string Recording::variable() const {
-  return fmt::format("{}:{}", header_.start_unix_ns, file_.path().native());
+  return fmt::format("{}:{}", start_.header().start_unix_ns, file_.path().native());
 }
 
 std::string Recording::publish_briefly() {
-  return fmt::format("{}:{}", header_.start_unix_ns, file_.temporary_name().native());
+  return fmt::format("{}:{}", start_.header().start_unix_ns, file_.temporary_name().native());
 }
 
 void Recording::note_start(const Launch& start) {
@@ -209,29 +183,47 @@ void Recording::note_start(const Launch& start) {
   LaunchEntry launch{};
   launch.pid = getpid();
   launch.loss = admits(only_setting(start.flags), path.c_str()) ? Loss::none : Loss::unnamed;
-  const std::string entry = entry_with_text(launch, path.native());
-  write_at(header_.used, entry);
-  header_.used += entry.size();
-  write_at(0, bytes_of(header_));
+  start_.add(launch, path.native().substr(0, kLongestText));
+  write_at(0, start_.bytes());
 }
 
-void Recording::await_program() const {
-  await_end_of(static_cast<pid_t>(header_.pid), header_.pid_started);
+void Recording::await_program() {
+  const Header& header = start_.header();
+  await_end_of(static_cast<pid_t>(header.pid), header.pid_started, [&] { return watch_.look(); });
+}
+
+void Recording::await_writers() {
+  while (is_claimed(descriptor(), Claim::writing)) {
+    std::this_thread::sleep_for(
+        std::min<std::chrono::milliseconds>(watch_.look(), std::chrono::seconds(1)));
+  }
+}
+
+// It can be read after each step, wherever we are killed.
+void Recording::seal(std::string packed) {
+  Draft draft(std::move(packed));
+  const Nanos end_ns = std::exchange(draft.header().end_ns, 0);
+  const uint64_t unmoved = end_ns != 0 ? sizeof(Header) : header_in(descriptor()).used;
+  write_at(unmoved, std::string_view(draft.bytes()).substr(unmoved));
+  write_at(0, bytes_of(draft.header()));
+  if (ftruncate(descriptor(), std::ssize(draft.bytes())) != 0) {
+    fail("cannot trim the profile: {}", error_text());
+  }
+  draft.header().end_ns = end_ns != 0 ? end_ns : clock_time(CLOCK_MONOTONIC);
+  draft.header().checksum = checksum_of(draft.bytes());
+  write_at(0, bytes_of(draft.header()));
 }
 
 bool Recording::finish(bool may_wait) {
   while (set_claim(descriptor(), Claim::writing, F_WRLCK, may_wait)) {
     std::string file = content();
-    const auto late = late_processes(parse_profile(file));
+    const Profile profile = parse_profile(file);
+    if (profile.missing_bytes != 0) {
+      throw Refusal("is shorter than its header says");
+    }
+    const auto late = late_processes(profile);
     if (late.empty()) {
-      Header header = header_in(descriptor());
-      header.end_ns = read_clock(CLOCK_MONOTONIC);
-      std::memcpy(file.data(), &header, sizeof header);
-      header.checksum = checksum_of(file);
-      if (ftruncate(descriptor(), static_cast<off_t>(header.used)) != 0) {
-        fail("cannot trim the profile: {}", error_text());
-      }
-      write_at(0, bytes_of(header));
+      seal(std::move(file));
     }
     set_claim(descriptor(), Claim::writing, F_UNLCK);
     if (late.empty() || !may_wait) {
@@ -249,13 +241,11 @@ void Recording::announce_end() { set_claim(descriptor(), Claim::running, F_UNLCK
 Profile Recording::read() const { return parse_profile(content()); }
 
 std::string Recording::content() const {
-  const Header before = header_in(descriptor());
-  std::string file(std::min<uint64_t>(before.used, kMaxBytes), '\0');
-  if (pread(descriptor(), file.data(), file.size(), 0) != std::ssize(file)) {
-    throw Refusal("is shorter than its header says");
-  }
-  bytes_of(before).copy(file.data(), file.size());  // Processes may have added to it meanwhile.
-  return file;
+  return read_packed([&](uint64_t offset, size_t size, std::string& to) {
+    const size_t had = to.size();
+    to.resize(had + size);
+    to.resize(had + std::max(pread(descriptor(), &to[had], size, static_cast<off_t>(offset)), 0L));
+  });
 }
 
 void Recording::write_at(uint64_t offset, std::string_view bytes) {

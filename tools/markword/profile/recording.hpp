@@ -7,7 +7,8 @@
 
 #include "tools/markword/new_file.hpp"
 #include "tools/markword/preload.hpp"
-#include "tools/markword/profile/reader.hpp"
+#include "tools/markword/profile/draft.hpp"
+#include "tools/markword/profile/watch.hpp"
 #include "tools/markword/program.hpp"
 
 namespace mw::profile {
@@ -24,6 +25,8 @@ class Recording {
   // recorded there.
   void publish();
 
+  void refuse_if_in_use() const;
+
   // For a program that could not be started: puts back what publish() has moved.
   void withdraw();
   [[nodiscard]] bool was_withdrawn() const;
@@ -37,11 +40,16 @@ class Recording {
   // The caller is about to become the program.
   void note_start(const Launch& start);
 
-  void await_program() const;
+  // These keep the kernel's figures in the file up to date meanwhile.
+  void await_program();
+  void await_writers();
 
   // Trims the file and adds its checksum, once no process can write to it any more. If it may not
   // wait for that, it returns false with nothing done.
   bool finish(bool may_wait);
+
+  // Makes the file this profile, finished. One that has no end yet must be the file's own.
+  void seal(std::string packed);
 
   // Lets go of the readers and the later recordings that are waiting for the program's end.
   void announce_end();
@@ -55,7 +63,8 @@ class Recording {
   [[nodiscard]] std::string content() const;
 
   NewFile file_;
-  Header header_{};  // As it was at the start.
+  Watch watch_{file_.descriptor()};
+  Draft start_{Header{}};  // What the file began with.
   bool moved_earlier_file_ = false;
   OwnedDescriptor oldest_file_;  // What was at PATH.old.
 };

@@ -1,0 +1,160 @@
+#include "tools/markword/profile/watch.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "futex/clock.hpp"
+#include "lib/observe/profile/clock.hpp"
+#include "lib/observe/profile/schedule.hpp"
+#include "lib/observe/profile/space.hpp"
+#include "tools/markword/dump/process.hpp"
+#include "tools/markword/elf_file.hpp"
+#include "tools/markword/process_table.hpp"
+#include "tools/markword/profile/draft.hpp"
+
+namespace mw::profile {
+namespace {
+
+// A pid in a profile may be of another namespace, or have gone to another process.
+bool has_mapped(pid_t pid, const struct stat& file) {
+  return dump::proc_file(pid, "maps").find(fmt::format(" {} ", file.st_ino)) != std::string::npos;
+}
+
+std::string with_current_readings(const Profile& profile, std::string bytes,
+                                  const std::string& path) {
+  std::map<pid_t, Ref> latest;
+  for (const auto& [ref, process] : profile.processes) {
+    latest[static_cast<pid_t>(process.pid)] = ref;
+  }
+  const Nanos ahead = clock_offset(profile.header, read_instant(clock_time));
+  Draft draft(std::move(bytes));
+  struct stat file {};
+  for (const auto& [pid, process] : latest) {
+    if (stat(path.c_str(), &file) == 0 && has_mapped(pid, file)) {
+      for (ScheduleEntry reading : read_schedules(pid, ahead)) {
+        reading.process = process;
+        draft.add(reading);
+      }
+    }
+  }
+  return draft.bytes();
+}
+
+void find_files_of_window(Profile& profile) {
+  const auto is_at = [](const Module& module, const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(path, ignored) &&
+           ElfFile(path).build_id() == module.build_id;
+  };
+  for (auto& [ref, module] : profile.modules) {
+    const std::string inside = fmt::format("/proc/{}/root{}", profile.header.pid, module.path);
+    if (!module.build_id.empty() && !is_at(module, module.path) && is_at(module, inside)) {
+      module.path = inside;
+    }
+  }
+}
+
+}  // namespace
+
+Nanos clock_time(clockid_t clock) {
+  timespec time{};
+  system_call(SYS_clock_gettime, clock, &time);  // Not libc's, which a preload may fake.
+  return to_nanos(time);
+}
+
+std::vector<ScheduleEntry> read_schedules(pid_t pid, Nanos ahead) {
+  std::vector<ScheduleEntry> readings;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", pid), gone), end;
+       task != end; task.increment(gone)) {
+    if (auto reading = read_schedule(task->path().native() + '/', clock_time(CLOCK_BOOTTIME),
+                                     clock_time(CLOCK_MONOTONIC) + ahead)) {
+      reading->tid = std::stoi(task->path().filename());
+      readings.push_back(*reading);
+    }
+  }
+  return readings;
+}
+
+std::chrono::milliseconds Watch::look() {
+  pace_.if_due([&] {
+    if (Header header{}; pread(descriptor_, &header, sizeof header, 0) == sizeof header) {
+      find_processes(header);
+      update(header);
+    }
+  });
+  return pace_.time_left();
+}
+
+// An entry that is not complete gets until the next look.
+void Watch::find_processes(const Header& header) {
+  std::string entries(header.used - std::min(header.used, searched_), '\0');
+  struct stat file {};
+  if (header.used > kMaxBytes || fstat(descriptor_, &file) != 0 ||
+      pread(descriptor_, entries.data(), entries.size(), static_cast<off_t>(searched_)) < 0) {
+    return;
+  }
+  for (const uint64_t first = searched_; searched_ + kBlock <= header.used;) {
+    ProcessEntry entry{};
+    std::memcpy(&entry, &entries[searched_ - first], sizeof entry);
+    if (entry.head.tag == Tag::unwritten && std::exchange(stuck_at_, searched_) != searched_) {
+      return;
+    }
+    const auto pid = static_cast<pid_t>(entry.pid);
+    if (entry.head.tag == Tag::process) {
+      const std::optional<uint64_t> started = start_of_process(pid);
+      if (started && has_mapped(pid, file)) {
+        watched_[pid] = {static_cast<Ref>(searched_), *started, {}};
+      }
+    }
+    searched_ += std::max<uint64_t>(entry.head.size, kBlock);
+  }
+}
+
+// Only to take room does it need the file mapped.
+void Watch::update(const Header& header) {
+  std::erase_if(watched_,
+                [](const auto& row) { return start_of_process(row.first) != row.second.started; });
+  const auto size = static_cast<size_t>(lseek(descriptor_, 0, SEEK_END));
+  if (watched_.empty() || header.timeline != timeline_in(size)) {
+    return;
+  }
+  void* const base = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
+  if (base == MAP_FAILED) {
+    return;
+  }
+  madvise(base, size, MADV_RANDOM);
+  Space space(static_cast<char*>(base), size);
+  for (auto& [pid, watched] : watched_) {
+    auto earlier = std::exchange(watched.readings, {});
+    for (ScheduleEntry reading : read_schedules(pid)) {
+      reading.process = watched.process;
+      reading.head = {kBlock, Tag::schedule};
+      const Ref known = earlier[reading.tid];
+      if (known != 0) {
+        space.at<ScheduleEntry>(known) = reading;
+      }
+      watched.readings[reading.tid] = known != 0 ? known : space.append(reading, Room::thread);
+    }
+  }
+  munmap(base, size);
+}
+
+Profile read_current_profile(const std::string& path) {
+  return read_profile(path, [&](std::string bytes) {
+    Profile profile = parse_profile(bytes);
+    if (!profile.is_finished() && profile.missing_bytes == 0) {
+      profile = parse_profile(with_current_readings(profile, std::move(bytes), path));
+    }
+    if (profile.header.source == Source::window) {
+      find_files_of_window(profile);
+    }
+    return profile;
+  });
+}
+
+}  // namespace mw::profile
