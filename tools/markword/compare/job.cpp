@@ -93,8 +93,10 @@ void kill_descendants() {
   }
 }
 
-// The keeper's life. It starts with every signal blocked.
-void keep(const Task& task, pid_t parent, int news, int output, const sigset_t& mask) {
+// The keeper's life. It starts with every signal blocked, and closes `starting` once it has a
+// child.
+void keep(const Task& task, pid_t parent, int news, int output, OwnedDescriptor starting,
+          const sigset_t& mask) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   prctl(PR_SET_PDEATHSIG, kKillAll);
   if (getppid() != parent) {
@@ -112,6 +114,7 @@ void keep(const Task& task, pid_t parent, int news, int output, const sigset_t& 
     warn("cannot run '{}': {}", task.command.front(), error_text());
     return;
   }
+  starting = OwnedDescriptor();
   sigset_t awaited{};
   sigemptyset(&awaited);
   sigaddset(&awaited, SIGCHLD);
@@ -153,6 +156,7 @@ Job::Job(const Task& task, const sigset_t& mask)
   input_start();
   Pipe news = open_pipe();
   Pipe output = open_pipe();
+  Pipe starting = open_pipe();
   const pid_t parent = getpid();
   sigset_t all{};
   sigset_t before{};
@@ -163,7 +167,9 @@ Job::Job(const Task& task, const sigset_t& mask)
     // With no reader left, a write fails and does not block. No exception may reach our callers.
     close(news.out.release());
     close(output.out.release());
-    [&]() noexcept { keep(task, parent, news.in.get(), output.in.get(), mask); }();
+    [&]() noexcept {
+      keep(task, parent, news.in.get(), output.in.get(), std::move(starting.in), mask);
+    }();
     _exit(0);
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
@@ -172,6 +178,10 @@ Job::Job(const Task& task, const sigset_t& mask)
   }
   news_ = std::move(news.out);
   pipe_ = std::move(output.out);
+  // Until then there is no process to send a signal to.
+  starting.in = OwnedDescriptor();
+  for (pollfd closed{starting.out.get(), POLLIN, 0}; poll(&closed, 1, -1) < 0 && errno == EINTR;) {
+  }
 }
 
 std::array<pollfd, 2> Job::descriptors() const {

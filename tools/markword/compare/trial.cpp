@@ -14,6 +14,9 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Seconds kReadinessPeriod{0.02};
 
+// The sockets of a server that uses io_uring are closed a little after it has exited.
+constexpr Seconds kLateClosing{0.3};
+
 // A readiness command that takes longer, with no server there, is taken to be waiting for one.
 constexpr Seconds kEarlyAnswer{2};
 
@@ -125,9 +128,13 @@ class Runner {
   // The load would otherwise measure a server that is not ours, on both sides.
   void check_that_none_is_running() {
     const Readiness& ready = options_.ready;
-    if (ready.port && is_port_open(*ready.port)) {
-      throw TrialFailure(
-          fmt::format("port {} is taken already, before the server is started", *ready.port));
+    const auto deadline = Clock::now() + kLateClosing;
+    while (ready.port && is_port_open(*ready.port)) {
+      if (Clock::now() > deadline) {
+        throw TrialFailure(
+            fmt::format("port {} is taken already, before the server is started", *ready.port));
+      }
+      jobs_.await([] { return false; }, kReadinessPeriod);
     }
     if (ready.command && ask([] { return false; }, kEarlyAnswer).exit()->is_success()) {
       throw TrialFailure(
