@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <ranges>
 
 #include "tools/markword/failure.hpp"
 #include "tools/markword/program.hpp"
@@ -158,8 +159,8 @@ Figure Pattern::figure_in(std::string_view output) const {
   Words lines = lines_of(output);
   std::vector<Piece> pieces(1 + expression_->NumberOfCapturingGroups());
   bool has_matched = false;
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-    if (!expression_->Match(*line, 0, line->size(), RE2::UNANCHORED, pieces.data(),
+  for (std::string& line : std::views::reverse(lines)) {
+    if (!expression_->Match(line, 0, line.size(), RE2::UNANCHORED, pieces.data(),
                             static_cast<int>(pieces.size())) ||
         pieces[0].empty()) {
       continue;
@@ -170,13 +171,13 @@ Figure Pattern::figure_in(std::string_view output) const {
         continue;
       }
       if (text_.find(',') != std::string::npos) {
-        part_at_commas(*line, pieces[0], pieces[i]);
+        part_at_commas(line, pieces[0], pieces[i]);
       }
-      if (const auto numeral = numeral_in(pieces[i], numerals_in(*line))) {
+      if (const auto numeral = numeral_in(pieces[i], numerals_in(line))) {
         return figure_of(*numeral);
       }
     }
-    if (const auto numeral = numeral_beside(pieces[0], numerals_in(*line))) {
+    if (const auto numeral = numeral_beside(pieces[0], numerals_in(line))) {
       return figure_of(*numeral);
     }
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "tools/markword/failure.hpp"
 
@@ -80,14 +81,14 @@ void Supervisor::heed_signals() {
   const bool is_key = sent.ssi_code == SI_KERNEL && number != SIGHUP;
   if (interruption_ == 0) {
     interruption_ = number;
-    for (auto job = jobs_.rbegin(); job != jobs_.rend(); ++job) {
-      if (!job->is_server()) {
+    for (Job& job : std::views::reverse(jobs_)) {
+      if (!job.is_server()) {
         if (!is_key) {  // Or they have had it.
-          job->send(number);
+          job.send(number);
         }
-        await([&] { return job->exit().has_value(); }, patience_);
+        await([&] { return job.exit().has_value(); }, patience_);
       }
-      stop(*job);
+      stop(job);
     }
   } else if (!is_key) {
     return;
