@@ -113,6 +113,17 @@ class Measures(ServerTest):
             server = f'exec {sys.executable} -S -c "{code}"'
             self.expect(self.compare(server, "rm up", "--ready-port", address[1]), 0)
 
+    def test_helper_that_is_just_starting_has_not_escaped(self):
+        os.mkfifo(
+            self.work / "slow.so"
+        )  # The helper's loader waits here, until the load has ended.
+        helper = 'LD_PRELOAD="./slow.so $LD_PRELOAD" /bin/true'
+        server = (
+            f"echo listening; {helper} & exec 3>slow.so; touch loading; sleep 0.2; exec 3>&-; wait"
+        )
+        load = "until rm loading; do :; done"
+        self.expect(self.compare(f"{server}; {SERVE}", load), 0)
+
     def test_no_verdict_on_a_server_that_escapes(self):
         done = self.compare(f"exec env -i /bin/sh -c '{SERVE}'", ":", "-fjson")
         self.expect(done, 125, "not seen on markword: '/bin/sh'")

@@ -56,8 +56,8 @@ class Pprof(Case):
             addresses.add(heap["address"])
         self.assertEqual(len(addresses), 2, "this test needs ASLR")
         rows = self.top("-diff_base=before", "-addresses", "-tagleaf=lock", "after")
-        for wanted in "want_heap", "heap object":
-            values = [row[1] for name, row in rows.items() if wanted in name.split("(")[0]]
+        for wanted in r"\w* ?want_heap", r"\w* ?heap object":
+            values = [row[1] for name, row in rows.items() if re.match(wanted, name)]
             self.assertEqual(values, [waits[1] - waits[0]], rows)
 
     def test_counts_go_by_the_counts_that_were_sampled(self):

@@ -7,11 +7,13 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <thread>
 
 #include "tools/markword/compare/results.hpp"
 #include "tools/markword/compare/supervisor.hpp"
 #include "tools/markword/failure.hpp"
 #include "tools/markword/obstacle.hpp"
+#include "tools/markword/process_table.hpp"
 #include "tools/markword/profile/escapes.hpp"
 #include "tools/markword/profile/recording.hpp"
 #include "tools/markword/text.hpp"
@@ -52,6 +54,31 @@ void check_options(const Options& options) {
   }
 }
 
+// A program that is just starting has not escaped. Those that have been started by now get time to
+// arrive, and later ones are left out, as we are about to kill them.
+profile::Profile read_once_settled(const profile::Recording& recording) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 2s;
+  const std::vector<profile::Start> earlier = recording.read().starts;
+  const auto read = [&] {
+    profile::Profile seen = recording.read();
+    std::erase_if(seen.starts, [&](const profile::Start& start) {
+      return earlier.empty() || start.at > earlier.back().at;
+    });
+    return seen;
+  };
+  const auto may_arrive = [](const profile::Start* start) {
+    return start->loss == profile::Loss::none &&
+           (start->pid == 0 || start_of_process(static_cast<pid_t>(start->pid)));
+  };
+  for (profile::Profile seen = read(); std::ranges::any_of(unanswered_starts(seen), may_arrive) &&
+                                       std::chrono::steady_clock::now() < deadline;
+       seen = read()) {
+    std::this_thread::sleep_for(5ms);
+  }
+  return read();  // One may have arrived and ended since the last look.
+}
+
 // Records which programs are started and which of them arrive on markword, but not their waits.
 Trial run_and_find_escapes(const Options& options, const RuntimeFlags& flags, Words& escapes) {
   constexpr uint64_t kRoomForProcesses = 16 << 20;
@@ -61,8 +88,10 @@ Trial run_and_find_escapes(const Options& options, const RuntimeFlags& flags, Wo
                                profile::Recording::Scope::processes_only);
   Variables variables = preload_variables(flags, Following::on);
   variables[profile::kVariable] = recording.publish_briefly();
-  Trial trial = run_trial(options, variables, [&] { recording.note_start(launch); });
-  const profile::Profile seen = recording.read();
+  profile::Profile seen;
+  Trial trial = run_trial(options, variables,
+                          {.in_program = [&] { recording.note_start(launch); },
+                           .before_stop = [&] { seen = read_once_settled(recording); }});
   Words found = describe(find_escapes(seen));
   if (const std::string only = only_setting(flags);
       found.empty() && seen.processes.empty() && !only.empty()) {
@@ -98,7 +127,7 @@ void run_once(int round, const Side& side, Results& results) {
   try {
     const Trial trial = side.flags && round == 1 - options.warmup
                             ? run_and_find_escapes(options, *side.flags, results.escapes)
-                            : run_trial(options, side.variables, [] {});
+                            : run_trial(options, side.variables);
     check_units(results, trial);
     fmt::print(stderr, "{:<16}{:<9}{}\n", label, side.name, describe(trial));
     if (round > 0) {

@@ -50,12 +50,17 @@ bool has_died(const Job& server) {
 
 class Runner {
  public:
-  Runner(const Options& options, Task program)
-      : options_(options), program_(std::move(program)), jobs_(Seconds(options.stop_timeout)) {}
+  Runner(const Options& options, const Variables& variables, const Hooks& hooks)
+      : options_(options),
+        hooks_(hooks),
+        program_{
+            .command = options.launch.command, .variables = variables, .prepare = hooks.in_program},
+        jobs_(Seconds(options.stop_timeout)) {}
 
   Trial run_program() {
     Job& program = jobs_.start(as_worker(program_));
     const double memory = peak_memory_until(program, [&] { return program.exit().has_value(); });
+    hooks_.before_stop();
     jobs_.stop(program);
     const Exit exit = *program.exit();
     return {exit.wall, exit.cpu, std::max(memory, exit.memory), figures_of(program, "program")};
@@ -198,6 +203,7 @@ class Runner {
     if (has_died(server)) {
       blame(server, fmt::format("the server {} during the load", server.exit()->describe()));
     }
+    hooks_.before_stop();
     stop_server(server);
     if (server.exit()->is_crash()) {
       blame(server, "the server " + server.exit()->describe());
@@ -213,17 +219,16 @@ class Runner {
   }
 
   const Options& options_;
+  const Hooks& hooks_;
   Task program_;
   Supervisor jobs_;
 };
 
 }  // namespace
 
-Trial run_trial(const Options& options, const Variables& variables,
-                const std::function<void()>& prepare) {
+Trial run_trial(const Options& options, const Variables& variables, const Hooks& hooks) {
   constexpr double kShortestTime = 1e-6;
-  Runner runner(options,
-                {.command = options.launch.command, .variables = variables, .prepare = prepare});
+  Runner runner(options, variables, hooks);
   Trial trial = options.load ? runner.run_server() : runner.run_program();
   trial.cpu = std::max(trial.cpu, kShortestTime);
   trial.memory = std::max(trial.memory, 1.0);

@@ -21,9 +21,12 @@ class TrialFailure : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-// The program's process gets `variables`, and calls `prepare` just before it becomes the program.
-// No process is left when this returns or throws.
-Trial run_trial(const Options& options, const Variables& variables,
-                const std::function<void()>& prepare);
+struct Hooks {
+  std::function<void()> in_program = [] {};   // Called by its process, just before the exec.
+  std::function<void()> before_stop = [] {};  // After the measuring, while the server still runs.
+};
+
+// The program gets `variables`. No process is left when this returns or throws.
+Trial run_trial(const Options& options, const Variables& variables, const Hooks& hooks = {});
 
 }  // namespace mw::compare
