@@ -179,6 +179,7 @@ install_headers('include/markword/uring.h', 'include/markword/uring.hpp', subdir
 install_headers(
   'include/markword/internal/class_monitor.hpp',
   'include/markword/internal/deadline.hpp',
+  'include/markword/internal/errors.hpp',
   'include/markword/internal/fast_path.h',
   subdir: 'markword/internal',
 )

@@ -5,60 +5,19 @@
 #include <markword/markword.h>
 #include <markword/internal/class_monitor.hpp>
 #include <markword/internal/deadline.hpp>
+#include <markword/internal/errors.hpp>
 
 #include <cerrno>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
-#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <system_error>
 #include <type_traits>
 #include <utility>
 
 namespace markword {
-
-// The thread does not hold a monitor that it tried to unlock, yield, wait on or notify.
-class MW_INTERNAL_API IllegalMonitorState : public std::system_error {
- public:
-  IllegalMonitorState()
-      : system_error(EPERM, std::generic_category(), "this thread does not hold the monitor") {}
-};
-
-// A wait ended by interrupt. The monitor is held again, and the interrupt flag is clear.
-class MW_INTERNAL_API Interrupted : public std::system_error {
- public:
-  Interrupted() : system_error(EINTR, std::generic_category(), "the wait was interrupted") {}
-};
-
-namespace detail {
-
-[[noreturn, gnu::cold]] inline void fail([[maybe_unused]] int error) {
-#ifdef __cpp_exceptions
-  switch (error) {
-    case EPERM:
-      throw IllegalMonitorState();
-    case EINTR:
-      throw Interrupted();
-    case EAGAIN:
-      throw std::system_error(error, std::generic_category(), "the monitor is nested too deeply");
-    default:
-      throw std::system_error(error, std::generic_category(), "markword");
-  }
-#else
-  std::abort();
-#endif
-}
-
-inline void check(int error) {
-  if (error != 0) {
-    fail(error);
-  }
-}
-
-}  // namespace detail
 
 using ThreadId = mw_thread_t;
 

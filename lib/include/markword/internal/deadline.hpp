@@ -37,21 +37,20 @@ inline timespec to_timespec(WideNanos since_epoch) {
   return {seconds.count(), static_cast<long>((exact - seconds).count())};
 }
 
-using TimedCall = int (*)(mw_monitor_t*, clockid_t, const timespec*);
-
+// Returns call(object, clock, deadline).
+//
 // Only two clocks are the kernel's. A wait on another is made of waits on the steady clock.
-template <class Clock, class Duration>
-int call_until(TimedCall call, mw_monitor_t* monitor,
-               const std::chrono::time_point<Clock, Duration>& time) {
+template <class Call, class Object, class Clock, class Duration>
+int call_until(Call call, Object* object, const std::chrono::time_point<Clock, Duration>& time) {
   constexpr bool kIsSystem = std::is_same_v<Clock, std::chrono::system_clock>;
   const WideTime<Clock> wide = time;
   if constexpr (kIsSystem || std::is_same_v<Clock, std::chrono::steady_clock>) {
     const timespec deadline = to_timespec(wide.time_since_epoch());
-    return call(monitor, kIsSystem ? CLOCK_REALTIME : CLOCK_MONOTONIC, &deadline);
+    return call(object, kIsSystem ? CLOCK_REALTIME : CLOCK_MONOTONIC, &deadline);
   } else {
     int error = 0;
     do {
-      error = call_until(call, monitor, from_now(wide - Clock::now()));
+      error = call_until(call, object, from_now(wide - Clock::now()));
     } while (error == ETIMEDOUT && Clock::now() < wide);
     return error;
   }
