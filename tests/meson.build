@@ -19,6 +19,7 @@ subdir('torture')
 if get_option('tools') and not meson.is_cross_build()
   subdir('applications')
   subdir('cli')
+  subdir('manual')
 endif
 subdir('explorer')
 subdir('counting')

@@ -56,12 +56,3 @@ test('examples', find_program('check-examples'),
   depends: examples,
   suite: 'api',
 )
-
-foreach check : ['lint', 'entries', 'examples']
-  test('manual ' + check, find_program('check-manual'),
-    args: [check, markword_lib],
-    env: user_env,
-    suite: 'api',
-    timeout: 120,
-  )
-endforeach
