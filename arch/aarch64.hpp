@@ -14,6 +14,7 @@ struct Port {
   // Most cores ignore YIELD, whereas ISB stalls for about as long as x86's PAUSE.
   static void pause() { __asm__ volatile("isb"); }
 
+  static void prefetch_for_write(const void* line) { __builtin_prefetch(line, 1); }
   static const char* cas_name() { return has_lse() ? "LSE casal" : "LL/SC ldaxr, stlxr"; }
 
   static Nanos now() {

@@ -14,6 +14,7 @@ struct Port {
 
   static void start() {}
   static void pause() { std::atomic_signal_fence(std::memory_order_seq_cst); }
+  static void prefetch_for_write(const void* line) { __builtin_prefetch(line, 1); }
   static const char* cas_name() { return "compiler builtin"; }
 
   static Nanos now() {

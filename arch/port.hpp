@@ -26,6 +26,7 @@ template <class P>
 concept CpuPort = requires(long n) {
   P::start();  // Learns what this CPU offers. Everything also works before that.
   P::pause();  // A hint that the thread is spinning.
+  P::prefetch_for_write(&n);
   { P::cas_name() } -> std::same_as<const char*>;
   // A cheap clock for policy, never for deadlines: its rate is approximate.
   { P::now() } -> std::same_as<Nanos>;

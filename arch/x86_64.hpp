@@ -9,6 +9,9 @@ struct Port {
 
   static void start() {}
   static void pause() { __asm__ volatile("pause"); }
+  static void prefetch_for_write(const void* line) {
+    __asm__ volatile("prefetchw (%0)" ::"r"(line));
+  }
   static const char* cas_name() { return "lock cmpxchg"; }
 
   // Takes the time-stamp counter to run at 2.67 GHz. Real ones are within a factor of two, and

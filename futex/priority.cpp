@@ -32,8 +32,10 @@ constexpr Nanos kPolicyMemory = kMillisecond;
 
 }  // namespace
 
+bool has_real_time_waiters() { return load_hint(g_has_real_time_waiters); }
+
 bool priorities_matter(const void* object) {
-  return load_hint(g_has_real_time_waiters) && load_hint(flag_of(object));
+  return has_real_time_waiters() && load_hint(flag_of(object));
 }
 
 uint8_t read_priority(const void* object) {
@@ -47,7 +49,7 @@ uint8_t read_priority(const void* object) {
 
 bool has_real_time_policy() {
   const Nanos now = rough_now();
-  if (now - t_ordinary_at < kPolicyMemory && !load_hint(g_has_real_time_waiters)) {
+  if (now - t_ordinary_at < kPolicyMemory && !has_real_time_waiters()) {
     return false;
   }
   const long policy = optional_call(SYS_sched_getscheduler, 0) & ~SCHED_RESET_ON_FORK;

@@ -13,6 +13,9 @@ uint8_t read_priority(const void* object);
 // its queues are not searched by priority.
 bool priorities_matter(const void* object);
 
+// The same for any object.
+bool has_real_time_waiters();
+
 // True under SCHED_DEADLINE too, which has no priority.
 bool has_real_time_policy();
 

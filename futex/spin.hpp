@@ -15,6 +15,11 @@ class Spinner {
 
   // Waits, twice as long as last time. False, at once, if the budget is spent.
   bool pause() {
+    return pause_unless([] { return false; });
+  }
+
+  // The same, cut short by something that costs nobody anything to ask.
+  bool pause_unless(auto is_time) {
     if (elapsed_ >= budget_) {
       return false;
     }
@@ -22,7 +27,7 @@ class Spinner {
     do {
       Port::pause();
       elapsed_ = rough_now() - start_;  // A clock that steps back wraps, and ends the spin.
-    } while (elapsed_ - begin < delay_);
+    } while (elapsed_ - begin < delay_ && !is_time());
     delay_ = std::min(2 * delay_, longest_delay_);
     return true;
   }

@@ -10,6 +10,7 @@ sources_but_policy = arch_sources + futex_sources + files(
   'api/uring.cpp',
   'base/loaded_object.cpp',
   'bias/bias.cpp',
+  'bias/plain_release.cpp',
   'bias/shared_memory.cpp',
   'condition/condition.cpp',
   'monitor/depth.cpp',

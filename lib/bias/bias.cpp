@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "lib/base/address.hpp"
+#include "lib/bias/plain_release.hpp"
 #include "lib/policy/bias.hpp"
 
 namespace mw {
@@ -35,6 +36,7 @@ bool may_bias(Token token, const void* lock, bool first_use) {
 void end_all_biases() {
   if (!all_biases_have_ended()) {
     make_tokens_final();
+    ReleasePeriod::forbid_all();
     fence_all_threads_somehow();
     shared(g_all_ended).store(true);
   }
@@ -42,14 +44,18 @@ void end_all_biases() {
 
 bool all_biases_have_ended() { return shared(g_all_ended).load(); }
 
+void fence_everyone() {
+  if (!all_biases_have_ended() && !fence_all_threads()) {
+    end_all_biases();
+  }
+}
+
 void fence_readers(const void* lock) {
   if (all_biases_have_ended()) {
     return;
   }
   const Nanos start = rough_now();
-  if (!fence_all_threads()) {
-    end_all_biases();
-  }
+  fence_everyone();
   events::revoke({lock, LockType::rwlock}, Handshake::by_fence);
   policy::note_handshake(start);
 }

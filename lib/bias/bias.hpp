@@ -11,7 +11,10 @@ namespace mw {
 // has a say, but not the last.
 bool may_bias(Token token, const void* lock, bool first_use);
 
-// Runs the handshake with every thread, for a lock whose bias belongs to no one of them.
+// Runs the handshake with every thread. If the kernel refuses, every bias ends instead.
+void fence_everyone();
+
+// The same, for a lock whose bias belongs to no one of them.
 void fence_readers(const void* lock);
 
 // The thread that a token names. Null if there is none, as when a lock's bytes came from elsewhere.

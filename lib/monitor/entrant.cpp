@@ -305,10 +305,12 @@ bool Entrant::spin(bool patient) {
   // If the lock is inflated, others have waited for longer, and one of them is watching already.
   // But among many CPUs, a lock that is taken again at once need not be in any one thread's run.
   const auto watches_run = [this] {
-    return waiter_ != nullptr || !lock_.load().is_inflated() || policy::has_many_cpus();
+    return waiter_ != nullptr || !lock_.load().is_inflated() || policy::has_many_cpus() ||
+           !policy::sits_out(load_hint(self_.patience));
   };
-  const SpinResult result = spin_to_enter(self_, lock_, lock_.load().spin_debt(), patient,
-                                          watches_run, [this] { return try_enter_politely(); });
+  const SpinResult result =
+      spin_to_enter(self_, lock_, lock_.load().spin_debt(), patient, watches_run,
+                    [this](bool) { return try_enter_politely(); });
   const MarkWord mark = lock_.load();
   const int debt = policy::next_spin_debt(mark.spin_debt(), result == SpinResult::taken);
   if (result != SpinResult::left_to_run && debt != mark.spin_debt()) {
@@ -332,6 +334,9 @@ bool Entrant::wait(Deadline deadline) {
       return true;
     }
     seating_.note_turned_away();
+  } else if (waiter_->load_state() == WaiterState::woken &&
+             try_after_waking(/*patient=*/!waiter_->is_real_time())) {
+    return true;  // A notified waiter, which an exit has woken already.
   }
   for (Nap nap;;) {
     const Step step = enter_or_queue();
@@ -369,7 +374,7 @@ bool Entrant::enter(Deadline deadline) {
   blocked_ = &blocked;
   minds_nodes_ = policy::nodes_take_turns();
   if (minds_nodes_) {
-    store_hint(self_.node, current_node());
+    self_.note_node();
   }
   const bool entered = with_cleanup(clean_up, this, [&] { return wait(deadline); });
   blocked_ = nullptr;

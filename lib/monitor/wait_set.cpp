@@ -86,7 +86,9 @@ uint32_t release_fully(ThreadRecord& self, Lock lock, MarkWord mark, ObjectWaite
   const uint32_t depth = depth_of(self, lock);
   set_depth(self, lock, 0);
   if (waiter != nullptr) {
-    MonitorGuard(lock, mark)->wait_set.push_back(*waiter);  // Attached, as the caller is the owner.
+    const MonitorGuard monitor(lock, mark);  // Attached, as the caller is the owner.
+    monitor->wait_set.push_back(*waiter);
+    store_hint(monitor->may_have_waiters, true);
   }
   release_inflated(self, lock, mark, /*yielding=*/waiter == nullptr);
   return depth;
@@ -120,11 +122,14 @@ int wait(ThreadRecord& self, Lock lock, Deadline deadline) {
 // A thread with an interrupt pending is passed over: it is about to leave by itself.
 void notify(Lock lock, bool all) {
   const MarkWord mark = lock.load();
-  if (!mark.is_inflated()) {
+  if (!mark.is_inflated() || !load_hint(g_monitors.items()[mark.monitor()].may_have_waiters)) {
     return;
   }
   const MonitorGuard monitor(lock, mark);
-  for (ObjectWaiter* waiter = monitor ? monitor->wait_set.front() : nullptr; waiter != nullptr;) {
+  if (!monitor) {
+    return;
+  }
+  for (ObjectWaiter* waiter = monitor->wait_set.front(); waiter != nullptr;) {
     ObjectWaiter* next = monitor->wait_set.after(*waiter);
     const bool leaving = waiter->request == 0 && is_interrupted(g_threads[waiter->thread]);
     if (!leaving && monitor->notify(*waiter, all)) {
@@ -133,6 +138,7 @@ void notify(Lock lock, bool all) {
     }
     waiter = next;
   }
+  store_hint(monitor->may_have_waiters, !monitor->wait_set.empty());
 }
 
 void yield(ThreadRecord& self, Lock lock) {

@@ -12,8 +12,13 @@ namespace {
 // What `bias` holds while it is no token.
 struct Streak {
   uint64_t is_token : 1;
-  uint64_t thread : 31;
+  uint64_t is_knock : 1;
+  uint64_t thread : 30;
   uint64_t entries : 32;
+
+  static Streak of(const ThreadRecord& thread, uint32_t entries) {
+    return {.is_token = 0, .is_knock = 0, .thread = thread.id, .entries = entries};
+  }
 };
 
 }  // namespace
@@ -22,7 +27,7 @@ struct Streak {
 bool Mutex::completes_streak(ThreadRecord& self, Token token) {
   self.until_sample = policy::sampling_period();
   const uint64_t bias = shared(bias_).load();
-  if (is_token(bias) || shared(shared_with_glibc_).load(kRelaxed)) {
+  if (is_token(bias) || bias == kKnock || shared(shared_with_glibc_).load(kRelaxed)) {
     return false;
   }
   const auto streak = std::bit_cast<Streak>(bias);
@@ -30,7 +35,7 @@ bool Mutex::completes_streak(ThreadRecord& self, Token token) {
   const uint32_t needed = policy::streak_for_bias(load_hint(penalty_), first_use);
   const uint32_t entries = streak.thread == self.id ? streak.entries + self.until_sample : 0;
   const bool complete = entries >= needed;
-  const Streak next{.is_token = 0, .thread = self.id, .entries = complete ? 0 : entries};
+  const Streak next = Streak::of(self, complete ? 0 : entries);
   return cas(bias_, bias, std::bit_cast<uint64_t>(next)) && complete &&
          may_bias(token, this, first_use);
 }
@@ -76,8 +81,7 @@ bool Mutex::end_bias(const ThreadRecord& self, BiasVeto& veto) {
       }
     }
     // Even if its handshake came free: mutexes that keep changing state defeat branch prediction.
-    if (cas(bias_, bias,
-            std::bit_cast<uint64_t>(Streak{.is_token = 0, .thread = self.id, .entries = 0})) &&
+    if (cas(bias_, bias, std::bit_cast<uint64_t>(Streak::of(self, 0))) &&
         token.thread() != self.id) {
       store_hint(penalty_, policy::raised_penalty(load_hint(penalty_)));
     }
@@ -87,6 +91,7 @@ bool Mutex::end_bias(const ThreadRecord& self, BiasVeto& veto) {
 
 void Mutex::share_with_glibc() {
   shared(shared_with_glibc_).store(true, kRelaxed);  // The next owner sees it.
+  ReleasePeriod(this).forbid();
   BiasVeto veto(this);
   for (Nap nap; !end_bias(current_or_stand_in(), veto);) {
     nap.take();

@@ -11,9 +11,11 @@
 
 namespace mw {
 
+// Looks can fall into step with a run, and always find the same word. Its streak changes even so.
 Glimpse glimpse(const Mutex& mutex) {
   const MutexWord word = mutex.load();
-  return {word.bits(), word.lock == MutexWord::kFree, thread_with_tid(mutex.owner())};
+  return {word.bits() + mutex.streak(), word.lock == MutexWord::kFree,
+          thread_with_tid(mutex.owner())};
 }
 
 class Contender {
@@ -34,6 +36,9 @@ class Contender {
   bool try_lock() { return attempt() == Attempt::taken; }
   [[nodiscard]] bool defers(MutexWord free) const;
   bool stands_back(MutexWord free);
+  bool knock();
+  bool clear_knock();
+  void answer_knock();
   SpinResult spin_in_seat(bool patient);
   void await_turn();
   bool spin(bool patient);
@@ -64,6 +69,7 @@ class Contender {
   ObjectWaiter* waiter_ = nullptr;  // Null unless it is in the monitor's queues.
   const ThreadRecord* last_owner_ = nullptr;
   bool is_polite_ = false;  // Whether it may leave a free mutex to others.
+  bool has_knocked_ = false;
   bool answers_for_sleepers_ = false;
   bool passes_on_ = true;  // Whether it has to wake another thread if it gives up.
 };
@@ -103,7 +109,39 @@ bool Contender::stands_back(MutexWord free) {
   const uint8_t verdict = waiter_ != nullptr         ? monitor_->turn.verdict()
                           : may_be_inflated(&mutex_) ? load_hint(mutex_.verdict_)
                                                      : NodeTurn::verdict_for(last_owner_);
-  return is_in_use_elsewhere(mutex_, free.bits(), verdict, load_hint(self_.node));
+  return is_in_use_elsewhere(mutex_, free.bits() + mutex_.streak(), verdict, load_hint(self_.node));
+}
+
+// Once in a spin, and not under a token. True if it has taken the mutex. Among many CPUs a knock
+// would hold a crowd back, so it is kept for a mutex that cannot be had without.
+bool Contender::knock() {
+  if (has_knocked_ || (policy::has_many_cpus() && !ReleasePeriod(&mutex_).is_on())) {
+    return false;
+  }
+  const uint64_t streak = mutex_.streak();
+  if (Mutex::is_token(streak) || !cas(mutex_.bias_, streak, Mutex::kKnock)) {
+    return false;
+  }
+  has_knocked_ = true;
+  store_hint(self_.is_runner, false);
+  for (Spinner spinner = policy::spinner(policy::Spin::after_knock); spinner.pause();) {
+    if (try_lock()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Contender::clear_knock() {
+  return mutex_.streak() == Mutex::kKnock && cas(mutex_.bias_, Mutex::kKnock, Mutex::kNoStreak);
+}
+
+// Only one thread does, and once: the one that knocked may have stopped.
+void Contender::answer_knock() {
+  if (mutex_.load().lock == MutexWord::kFree && clear_knock()) {
+    store_hint(self_.is_runner, true);
+    Spinner(1, policy::pause_for_knock(), 0).pause();
+  }
 }
 
 // If it leaves the mutex to a run, it has joined the queue behind others.
@@ -122,8 +160,8 @@ SpinResult Contender::spin_in_seat(bool patient) {
     return waiter_ != nullptr || policy::has_many_cpus() ||
            !policy::sits_out(load_hint(self_.patience)) || !join_queue();
   };
-  const auto look = [this] {
-    const bool taken = try_lock();
+  const auto look = [this](bool knocks) {
+    const bool taken = try_lock() || (knocks && knock());
     if (const ThreadRecord* owner = taken ? nullptr : thread_with_tid(mutex_.owner())) {
       last_owner_ = owner;
     }
@@ -131,6 +169,9 @@ SpinResult Contender::spin_in_seat(bool patient) {
   };
   const SpinResult result =
       spin_to_enter(self_, mutex_, load_hint(mutex_.spin_debt_), patient, watches_run, look);
+  if (std::exchange(has_knocked_, false)) {
+    clear_knock();
+  }
   if (result != SpinResult::left_to_run) {
     note_spin(mutex_.spin_debt_, result == SpinResult::taken);
   }
@@ -164,10 +205,17 @@ bool Contender::try_after_waking(bool patient) {
 // that fails or the token is seen here.
 bool Contender::ask_to_be_woken() {
   answers_for_sleepers_ = true;
-  const MutexWord word = mutex_.load();
-  const MutexWord contended{MutexWord::kContended, word.count};
-  return word.lock != MutexWord::kFree && (word == contended || mutex_.change(word, contended)) &&
-         !mutex_.has_token();
+  do {
+    const MutexWord word = mutex_.load();
+    const MutexWord contended{MutexWord::kContended, word.count};
+    if (word.lock == MutexWord::kFree || (word != contended && !mutex_.change(word, contended))) {
+      return false;
+    }
+    if (mutex_.has_token()) {
+      return false;
+    }
+  } while (!ReleasePeriod(&mutex_).end());
+  return true;
 }
 
 bool Contender::sleep(Deadline deadline) {
@@ -355,7 +403,7 @@ bool Contender::block(Deadline deadline) {
   blocked_ = &blocked;
   is_polite_ = true;
   if (policy::nodes_take_turns()) {
-    store_hint(self_.node, current_node());
+    self_.note_node();
   }
   const bool taken = with_cleanup(clean_up, this, [&] { return wait(deadline); });
   finish(taken);
@@ -370,6 +418,7 @@ int Contender::lock(const Deadline* deadline) {
     return try_lock() ? 0 : EBUSY;
   }
   seating_.arrive();
+  answer_knock();
   if (!mutex_.load().is_reserved() && !gives_way() && try_lock()) {
     return 0;
   }

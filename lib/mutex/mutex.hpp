@@ -16,12 +16,13 @@
 //   held       contended   a CAS by a thread that is about to sleep, or by an owner that has left
 //                          others in the queue
 //   contended  held        a CAS by a thread that gives up, and finds a token
-//   held       free        a CAS; or, to the idle mark, a plain store by the token's thread
+//   held       free        a CAS; or, to the idle mark, a plain store by the token's thread; or a
+//                          plain store by its owner, as bias/plain_release.hpp allows
 //   contended  free        an exchange, and then a wake-up
 //
 // glibc ignores or overwrites the count of a free mutex. A mark there makes the thin CAS fail, and
-// so sends its caller to a path that looks at the token first. Three rules keep the plain stores
-// safe:
+// so sends its caller to a path that looks at the token first. Three rules keep the plain stores of
+// a bias safe:
 //
 //   1. They happen in a window that their thread announces, and only if its token is still good.
 //      It releases only its own hold in that way.
@@ -41,6 +42,7 @@
 #include "lib/base/address.hpp"
 #include "lib/base/private_export.hpp"
 #include "lib/bias/bias.hpp"
+#include "lib/bias/plain_release.hpp"
 
 namespace mw {
 
@@ -106,15 +108,21 @@ class [[gnu::may_alias]] Mutex {
   [[nodiscard]] MutexWord load() const { return std::bit_cast<MutexWord>(shared(word_).load()); }
   [[nodiscard]] pid_t owner() const { return shared(owner_).load(kRelaxed); }
   [[nodiscard]] bool has_token() const { return is_token(shared(bias_).load()); }
+  [[nodiscard]] uint64_t streak() const { return load_hint(bias_); }  // Or a token.
 
  private:
   friend class Contender;
 
   static constexpr bool is_token(uint64_t bias) { return (bias & 1) != 0; }
 
-  // Only chooses the path to try. Neither must be laid out as if it were rare.
+  // Two streaks of no thread: while a contender knocks, and afterwards. See queue/runs.hpp.
+  static constexpr uint64_t kKnock = 2;
+  static constexpr uint64_t kNoStreak = 4;
+
+  // Only chooses the path to try. Neither must be laid out as if it were rare. A knock takes the
+  // biased one, which then fails.
   [[nodiscard]] bool seems_biased() const {
-    return __builtin_expect_with_probability(is_token(load_hint(bias_)), true, 0.45);
+    return __builtin_expect_with_probability((load_hint(bias_) & (1 | kKnock)) != 0, true, 0.45);
   }
 
   // The word of a mutex that is held once, with nobody asleep.
@@ -149,10 +157,12 @@ class [[gnu::may_alias]] Mutex {
 
   template <class Move>
   [[gnu::always_inline]] inline bool in_window(ThreadRecord* self, Move move);
+  [[gnu::always_inline]] inline int release_thin(MutexWord held);
 
   // In contender.cpp and release.cpp.
   int acquire(const Deadline* deadline, const pid_t* tid) MW_PRIVATE_EXPORT("mutex_acquire");
   int release() MW_PRIVATE_EXPORT("mutex_release");
+  int wake_any() const MW_PRIVATE_EXPORT("mutex_wake_any");
   void release_to_sleepers();
   [[nodiscard]] WakeAdvice advice();
   void wake(WakeAdvice advice) const;
@@ -207,6 +217,18 @@ bool Mutex::in_window(ThreadRecord* self, Move move) {
   return moved;
 }
 
+int Mutex::release_thin(MutexWord held) {
+  const ReleasePeriod period(this);
+  if (!period.is_on()) {
+    return change(held, {}) ? 0 : release();
+  }
+  if (shared(word_).load() != held.bits()) [[unlikely]] {
+    return release();
+  }
+  shared(word_).store(MutexWord{}.bits(), kRelease);  // Pairs with the next owner's CAS.
+  return MW_INTERNAL_LIKELY(!period.has_changed()) ? 0 : wake_any();
+}
+
 int Mutex::lock(Caller caller, const Deadline* deadline) {
   if (caller.type == PTHREAD_MUTEX_RECURSIVE && owner() == *caller.tid) {
     const uint32_t deeper = depth().load(kRelaxed) + 1;
@@ -250,12 +272,12 @@ int Mutex::unlock(Caller caller) {
     return true;
   };
   ThreadRecord* self = caller.self;
-  if (seems_biased() ? in_window(self, make_idle)
-                     : self != nullptr && MW_INTERNAL_LIKELY(self->skips_sample()) &&
-                           change(held(caller.type), {})) [[likely]] {
-    return 0;
+  if (seems_biased()) {
+    return MW_INTERNAL_LIKELY(in_window(self, make_idle)) ? 0 : release();
   }
-  return release();
+  return MW_INTERNAL_LIKELY(self != nullptr && self->skips_sample())
+             ? release_thin(held(caller.type))
+             : release();
 }
 
 }  // namespace mw

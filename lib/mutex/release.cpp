@@ -9,8 +9,11 @@ namespace mw {
 int Mutex::release() {
   ThreadRecord& self = current_or_stand_in();
   self.safepoint.poll();
-  if (self.owes_sample() && release_with_bias(self)) {
-    return 0;
+  if (self.owes_sample()) {
+    if (release_with_bias(self)) {
+      return 0;
+    }
+    ReleasePeriod(this).begin();
   }
   for (MutexWord word{}; (word = load()).lock != MutexWord::kFree;) {
     if (word.lock != MutexWord::kHeld) {
@@ -65,6 +68,11 @@ void Mutex::wake(WakeAdvice advice) const {
     policy::note_running_cpu();
     events::unpark(this);
   }
+}
+
+int Mutex::wake_any() const {
+  wake({});
+  return 0;
 }
 
 void Mutex::retire() const {

@@ -1,9 +1,11 @@
 #include "lib/policy/bias.hpp"
 
 #include "futex/deadline.hpp"
+#include "futex/priority.hpp"
 #include "lib/base/options.hpp"
 #include "lib/base/process.hpp"
 #include "lib/base/time_budget.hpp"
+#include "lib/policy/spinning.hpp"
 
 namespace mw::policy {
 namespace {
@@ -12,6 +14,12 @@ namespace {
 constinit TimeBudget g_handshakes({.ratio = 100,
                                    .savings = 200 * kMillisecond,
                                    .longest = 200 * kMicrosecond});
+
+// Those that end plain releases get half as much, apart: threads that often sleep must not leave
+// other locks without a bias.
+constinit TimeBudget g_sleepers_handshakes({.ratio = 200,
+                                            .savings = 100 * kMillisecond,
+                                            .longest = 200 * kMicrosecond});
 
 // Spares the system call once the delay is over. Relaxed: a stale value only costs another.
 Nanos g_known_age = 0;
@@ -53,5 +61,17 @@ int revocation_signal() {
 }
 
 void note_handshake(Nanos start) { g_handshakes.charge(start, rough_now()); }
+
+// A handshake costs more with every CPU, and would delay a real-time thread. There, each period
+// that has begun is the last.
+bool begins_plain_releases() {
+  return !has_many_cpus() && !has_real_time_waiters() &&
+         g_sleepers_handshakes.allows(rough_now()) && grants_bias(/*first_use=*/true);
+}
+
+// One on a hundred CPUs. The kernel adds its slack.
+Nanos time_for_handshake() { return 50 * kMicrosecond; }
+
+void note_end_of_plain_releases(Nanos start) { g_sleepers_handshakes.charge(start, rough_now()); }
 
 }  // namespace mw::policy

@@ -28,4 +28,9 @@ int revocation_signal();
 // A handshake that began at `start` has just ended.
 void note_handshake(Nanos start);
 
+// About periods of plain releases: see bias/plain_release.hpp.
+bool begins_plain_releases();
+Nanos time_for_handshake();
+void note_end_of_plain_releases(Nanos start);
+
 }  // namespace mw::policy

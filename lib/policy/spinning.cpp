@@ -79,10 +79,10 @@ Spinner spinner(Spin purpose, int debt) {
       return {64 * kMicrosecond >> debt, 100, 8 * kMicrosecond};
     case Spin::to_break_in:  // A lock in a run is free only for moments, so looks have to be many.
       return {64 * kMicrosecond >> debt, 0, 0};
-    case Spin::for_request:  // Less than the two system calls of a trip through the ring.
+    case Spin::after_knock:
+      return {kMicrosecond, 50, 50};
+    default:  // Less than the two system calls of a trip through the ring.
       return {2 * kMicrosecond, 100, 500};
-    default:  // Long enough for a partner that is asleep to wake up and answer.
-      return {20 * kMicrosecond, 0, 0};
   }
 }
 
@@ -104,6 +104,9 @@ int next_spin_debt(int debt, bool succeeded) {
   return std::clamp(debt + (succeeded ? -1 : 1), 0, kMaxSpinDebt);
 }
 
+// A real-time thread may have taken the owner's CPU, and gains nothing from another's run.
+bool has_spun_enough(Nanos spun) { return spun >= kMicrosecond && has_real_time_policy(); }
+
 // A look takes the lock's cache line from the runner, which needs about this long to get it back.
 Nanos gap_in_run() { return 200; }
 
@@ -115,6 +118,17 @@ Spinner patient_spinner(Nanos patience) {
 
 // From one look to the longest turn in three steps.
 Nanos patience_after(Nanos run) { return std::min(8 * run, kLongestRun); }
+
+// Less than what makes it sit out, which it has to earn.
+Nanos patience(Nanos earned, bool is_runner) {
+  return std::max(earned, is_runner ? kLongestRun / 2 : 0);
+}
+
+// A short hold is over before that, and a knock would only take its cache line.
+bool knocks(Nanos spun, Nanos patience) { return spun >= std::max(patience, Nanos{300}); }
+
+// A look and a CAS, each of which misses the cache.
+Nanos pause_for_knock() { return 300; }
 
 // A thread that has had no run to speak of needs the lock only once. On many CPUs, several may.
 Spin spin_after_run(Nanos patience) {
@@ -163,11 +177,15 @@ bool spins_for_rwlock(bool has_sleepers, uint32_t writers_ahead) {
   return !has_many_cpus() || (!has_sleepers && writers_ahead < kMostSpinners);
 }
 
-// After each failure in a row the next try comes twice as many waits later, up to a limit.
-bool spins_for_signal(uint32_t failures) {
+// After each failure in a row the next try comes twice as many waits later, up to a limit. A try
+// should outlast the waking of a partner, or both would sleep for good. On a virtual machine that
+// can take long, so the rare tries are longer.
+Spinner signal_spinner(uint32_t failures) {
   constexpr uint32_t kRarest = 256;
-  return option(Option::spin) != 0 &&
-         (failures % kRarest == 0 || (failures < kRarest && std::has_single_bit(failures)));
+  const bool tries =
+      option(Option::spin) != 0 &&
+      (failures % kRarest == 0 || (failures < kRarest && std::has_single_bit(failures)));
+  return {!tries ? 0 : failures < 32 ? 20 * kMicrosecond : 80 * kMicrosecond, 0, 0};
 }
 
 // A partner that is running on another CPU answers sooner than a yield returns.

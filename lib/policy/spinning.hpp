@@ -11,12 +11,15 @@ bool may_spin();
 // Tells may_spin() of the caller's CPU, for a thread that wakes others and may never wait itself.
 void note_running_cpu();
 
-enum class Spin : uint8_t { to_enter, to_break_in, for_request, for_signal };
+enum class Spin : uint8_t { to_enter, to_break_in, after_knock, for_request };
 
 // A lock's debt is its history of spins that failed, in three bits.
 inline constexpr int kMaxSpinDebt = 7;
 Spinner spinner(Spin purpose, int debt = 0);
 int next_spin_debt(int debt, bool succeeded);
+
+// Whether the caller should stop spinning for a lock, whatever its budget.
+bool has_spun_enough(Nanos spun);
 
 // For a read-write lock, and the end of that spin.
 Spinner rwlock_spinner(int debt);
@@ -26,7 +29,10 @@ void note_rwlock_spin();
 Nanos gap_in_run();
 Spinner patient_spinner(Nanos patience);
 Nanos patience_after(Nanos run);
+Nanos patience(Nanos earned, bool is_runner);
 Spin spin_after_run(Nanos patience);
+bool knocks(Nanos spun, Nanos patience);
+Nanos pause_for_knock();
 
 // Whether a contender with this patience should park, if others wait for a lock in a run.
 bool sits_out(Nanos patience);
@@ -57,7 +63,7 @@ Spinner idleness_spinner();
 bool spins_for_rwlock(bool has_sleepers, uint32_t writers_ahead);
 
 // For a wait on a signal or a notify, by a thread whose last spins have failed this often in a row.
-bool spins_for_signal(uint32_t failures);
+Spinner signal_spinner(uint32_t failures);
 
 // Within such a spin: whether to go on without yielding.
 bool keeps_cpu(Nanos spun);

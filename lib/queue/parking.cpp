@@ -18,6 +18,19 @@ bool try_to_yield() {
   return yielded;
 }
 
+bool permit_comes_during(Spinner spinner, const ObjectWaiter& waiter, bool answer_is_near) {
+  while (spinner.pause()) {
+    const bool keeps_cpu = answer_is_near && policy::keeps_cpu(spinner.elapsed());
+    if (!keeps_cpu && !try_to_yield() && !answer_is_near) {
+      return false;
+    }
+    if (waiter.parker.has_permit()) {
+      return true;
+    }
+  }
+  return false;
+}
+
 template <class Sleep>
 bool while_parked(ThreadRecord& self, const void* object, Sleep sleep) {
   events::park(object);
@@ -83,17 +96,11 @@ bool unpark(ObjectWaiter& waiter) {
 void spin_for_permit(ThreadRecord& self, const ObjectWaiter& waiter, bool first_in_line) {
   const bool answer_is_near = policy::may_spin() && first_in_line;
   const uint32_t failures = load_hint(self.failed_wait_spins);
-  store_hint(self.failed_wait_spins, failures + 1);
-  if (!policy::spins_for_signal(failures)) {
-    return;
-  }
-  for (Spinner spinner = policy::spinner(policy::Spin::for_signal); !waiter.parker.has_permit();) {
-    const bool keeps_cpu = answer_is_near && policy::keeps_cpu(spinner.elapsed());
-    if (!spinner.pause() || !(keeps_cpu || try_to_yield() || answer_is_near)) {
-      return;
-    }
-  }
-  store_hint(self.failed_wait_spins, 0);
+  store_hint(self.awaits_signal, true);
+  const bool came = waiter.parker.has_permit() ||
+                    permit_comes_during(policy::signal_spinner(failures), waiter, answer_is_near);
+  store_hint(self.awaits_signal, false);
+  store_hint(self.failed_wait_spins, came ? 0 : failures + 1);
 }
 
 }  // namespace mw

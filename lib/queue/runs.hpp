@@ -6,6 +6,10 @@
 // But a thread that needs the lock just once must not wait for one that polls. So patience is only
 // ever returned: a contender lets a run go on for a time that grows with the last run that it was
 // allowed itself.
+//
+// A mutex that is released by a plain store is hardly ever seen free during a run. So a contender
+// whose patience is over *knocks*, and the next thread that comes to the free mutex stands back for
+// a moment. That thread learns from it that it is a *runner*, until it has to knock itself.
 #pragma once
 
 #include "lib/policy/spinning.hpp"
@@ -54,13 +58,26 @@ bool is_in_a_run(const Watchable auto& lock) {
   return seen.free && changes_within(policy::gap_in_run(), lock, seen.trace);
 }
 
-// Spins until the run ends, or the caller's patience does. Patience is a hint, so relaxed: a stale
-// one makes one turn too long or too short.
+// Looks at a lock have to be rare, but its runner's record is not written until the run is over.
+inline bool pause_for(const ThreadRecord* runner, Spinner& spinner) {
+  runner = policy::has_many_cpus() ? nullptr : runner;
+  return !policy::has_spun_enough(spinner.elapsed()) && spinner.pause_unless([=] {
+    return runner != nullptr && load_hint(runner->awaits_signal);
+  });
+}
+
+// Patience is a hint, so relaxed: a stale one makes one turn too long or too short.
+inline Nanos patience_of(const ThreadRecord& self) {
+  return policy::patience(load_hint(self.patience), load_hint(self.is_runner));
+}
+
+// Spins until the run ends, or the caller's patience does.
 void let_run_go_on(ThreadRecord& self, const Watchable auto& lock) {
   Nanos lasted = 0;
   ThreadRecord* runner = nullptr;
-  for (Spinner spinner = policy::patient_spinner(shared(self.patience).exchange(0, kRelaxed));
-       spinner.pause();) {
+  Spinner spinner = policy::patient_spinner(patience_of(self));
+  store_hint(self.patience, 0);
+  while (pause_for(runner, spinner)) {
     const Glimpse seen = glimpse(lock);
     if ((seen.free && !changes_within(policy::gap_in_run(), lock, seen.trace)) ||
         seen.owner_is_parked()) {
@@ -77,25 +94,29 @@ void let_run_go_on(ThreadRecord& self, const Watchable auto& lock) {
 enum class SpinResult : uint8_t { taken, failed, left_to_run };
 
 // A contender's spin, for which it has a seat. If it is patient and meets a run, it asks
-// `watches_run` whether to stay.
+// `watches_run` whether to stay. `try_enter` is told whether its patience is over.
 SpinResult spin_to_enter(ThreadRecord& self, const Watchable auto& lock, int debt, bool patient,
                          auto watches_run, auto try_enter) {
-  for (Spinner spinner = policy::spinner(policy::Spin::to_enter, debt); spinner.pause();) {
+  const ThreadRecord* owner = nullptr;
+  for (Spinner spinner = policy::spinner(policy::Spin::to_enter, debt);
+       pause_for(owner, spinner);) {
     if (patient && is_in_a_run(lock)) {
       if (!watches_run()) {
         return SpinResult::left_to_run;
       }
       patient = false;
-      const policy::Spin next = policy::spin_after_run(load_hint(self.patience));
+      const policy::Spin next = policy::spin_after_run(patience_of(self));
       let_run_go_on(self, lock);
       spinner = policy::spinner(next, debt);
     }
-    if (try_enter()) {
+    if (try_enter(policy::knocks(spinner.elapsed(), patient ? patience_of(self) : 0))) {
       return SpinResult::taken;
     }
-    if (glimpse(lock).owner_is_parked()) {
+    const Glimpse seen = glimpse(lock);
+    if (seen.owner_is_parked()) {
       break;
     }
+    owner = seen.owner;
   }
   return SpinResult::failed;
 }

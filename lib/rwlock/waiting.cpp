@@ -44,7 +44,8 @@ bool RwLock::Call::spin(uint32_t writers_ahead, Try attempt) {
   }
   const int debt = load_hint(lock_.spin_debt_);
   bool done = false;
-  for (Spinner spinner = policy::rwlock_spinner(debt); !done && spinner.pause();) {
+  for (Spinner spinner = policy::rwlock_spinner(debt);
+       !done && !policy::has_spun_enough(spinner.elapsed()) && spinner.pause();) {
     done = attempt();
   }
   note_spin(lock_.spin_debt_, done);

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "futex/numa.hpp"
 #include "futex/object_waiter.hpp"
 #include "futex/safepoint.hpp"
 #include "lib/base/private_export.hpp"
@@ -70,6 +71,7 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   Safepoint safepoint;
 
   alignas(kCacheLine) bool parked;  // A hint to spinners.
+  bool awaits_signal;               // Another: it is in a wait, so its run is over.
   Node node;                        // Another: where it last had to wait for a lock.
   Nanos patience;                   // Another, set by others: see runs.hpp.
 
@@ -84,6 +86,7 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   Handle interruptible;  // Its waiter in mw_wait. A stale one gets a harmless permit.
   uint32_t hashes_made;
   uint32_t failed_wait_spins;
+  bool is_runner;  // A hint: see runs.hpp.
   ObjectWaiter* spare_waiter;
   Blocker blocker;
   Origin origin;
@@ -112,6 +115,13 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   LockRecord& home(const uint64_t* word) { return records[mw_internal_home_slot(word)]; }
   [[nodiscard]] const LockRecord& home(const uint64_t* word) const {
     return records[mw_internal_home_slot(word)];
+  }
+
+  // Spinners read the same cache line, so a store that changes nothing would cost two transfers.
+  void note_node() {
+    if (const Node here = current_node(); here != load_hint(node)) {
+      store_hint(node, here);
+    }
   }
 
   // Returns the old one. Nobody reads a stand-in's.

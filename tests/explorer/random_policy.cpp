@@ -24,6 +24,9 @@ int32_t sampling_period() { return static_cast<int32_t>(choose(3)) + 1; }
 bool grants_bias(bool /*first_use*/) { return choose(4) != 0; }
 int revocation_signal() { return toss() ? SIGURG : 0; }
 void note_handshake(Nanos /*start*/) {}
+bool begins_plain_releases() { return choose(4) != 0; }
+Nanos time_for_handshake() { return any_time(); }
+void note_end_of_plain_releases(Nanos /*start*/) {}
 
 bool may_spin() { return toss(); }
 void note_running_cpu() {}
@@ -33,9 +36,13 @@ void note_rwlock_spin() {}
 int next_spin_debt(int /*debt*/, bool /*succeeded*/) {
   return static_cast<int>(choose(kMaxSpinDebt + 1));
 }
+bool has_spun_enough(Nanos /*spun*/) { return choose(8) == 0; }
 Nanos gap_in_run() { return any_time(); }
 Spinner patient_spinner(Nanos /*patience*/) { return any_spinner(); }
 Nanos patience_after(Nanos /*run*/) { return any_time(); }
+Nanos patience(Nanos /*earned*/, bool /*is_runner*/) { return any_time(); }
+bool knocks(Nanos /*spun*/, Nanos /*patience*/) { return toss(); }
+Nanos pause_for_knock() { return any_time(); }
 Spin spin_after_run(Nanos /*patience*/) { return Spin::to_enter; }
 bool sits_out(Nanos /*patience*/) { return toss(); }
 bool has_many_cpus() { return toss(); }
@@ -45,7 +52,7 @@ Pace pace_after(Nanos /*absence*/) { return static_cast<Pace>(choose(3)); }
 Nanos rest_of_turn(Nanos /*since_turned_away*/) { return any_time(); }
 Spinner idleness_spinner() { return any_spinner(); }
 bool spins_for_rwlock(bool /*has_sleepers*/, uint32_t /*writers_ahead*/) { return toss(); }
-bool spins_for_signal(uint32_t /*failures*/) { return toss(); }
+Spinner signal_spinner(uint32_t /*failures*/) { return toss() ? any_spinner() : Spinner(0, 0, 0); }
 bool keeps_cpu(Nanos /*spun*/) { return toss(); }
 bool may_yield() { return toss(); }
 void note_yield(Nanos /*start*/) {}

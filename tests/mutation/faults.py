@@ -152,6 +152,7 @@ FAULTS = [
             shared(self->window).store(0, kRelease);
             return moved;""",
         ),
+        plain_release_does_not_look_back=("period.has_changed()", "false"),
         mutex_token_releases_anothers_hold=(
             "owner() != *caller.tid",
             "checks && owner() != *caller.tid",
@@ -173,6 +174,7 @@ FAULTS = [
             "({ shared(idle_mark_).store(idle().count + 2, kRelaxed);"
             "if (change(held(), idle())) { cas(bias_, streak, token); return true; } true; })",
         ),
+        plain_releases_go_on_after_sharing=("ReleasePeriod(this).forbid();", ""),
         mutex_biased_after_sharing=("shared(shared_with_glibc_).load(kRelaxed)", "false"),
         mutex_shared_with_its_bias=("!end_bias(current_or_stand_in(), veto)", "false"),
     ),
@@ -188,7 +190,8 @@ FAULTS = [
             "answers_for_sleepers_ ? MutexWord::kContended : MutexWord::kHeld",
             "MutexWord::kHeld",
         ),
-        mutex_sleeper_ignores_token=("!mutex_.has_token()", "true"),
+        mutex_sleeper_ignores_token=("    if (mutex_.has_token()) {\n      return false;\n    }", ""),
+        mutex_sleeper_ignores_plain_releases=("ReleasePeriod(&mutex_).end()", "true"),
         mutex_bias_ended_before_loading_word=(
             "mutex_.change(word, {lock, mutex_.held().count})",
             "({ const MutexWord now = mutex_.load();"
@@ -200,6 +203,17 @@ FAULTS = [
             "policy::honours_reservation(free.reserved_for(rough_now()), /*for_request=*/false)",
             "true",
         ),
+    ),
+    *faults_in(
+        "lib/bias/plain_release.cpp",
+        "mutex",
+        plain_releases_end_without_barrier=("fence_everyone();", ""),
+        sleeper_trusts_unfenced_period=("(seen_ & kUnfenced) == 0", "!is_on()"),
+    ),
+    *faults_in(
+        "lib/bias/bias.cpp",
+        "",
+        plain_releases_outlast_all_biases=("ReleasePeriod::forbid_all();", ""),
     ),
     *faults_in(
         "lib/mutex/release.cpp",

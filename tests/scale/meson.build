@@ -9,6 +9,7 @@ foreach name : [
   'broadcast_after_real_time_waiter',
   'lone_writer_starves_no_reader',
   'reads_leave_a_waiting_writer_asleep',
+  'real_time_waiter_does_not_spin',
   'starved_waiter_holds_nobody_up',
   'time_outs_wake_no_herd',
 ]
