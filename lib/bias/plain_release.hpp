@@ -28,6 +28,8 @@ namespace mw {
 
 class ReleasePeriod {
  public:
+  static constexpr int kSlotBits = 6;
+
   explicit ReleasePeriod(const void* mutex) : slot_(slots_[hash_of_address(mutex, kSlotBits)]) {}
 
   [[nodiscard]] bool is_on() const { return (seen_ & kOn) != 0; }
@@ -56,7 +58,6 @@ class ReleasePeriod {
   static constexpr uint32_t kForbidden = 4;
   static constexpr uint32_t kOnePeriod = 8;
 
-  static constexpr int kSlotBits = 6;
   alignas(kCacheLine) static uint32_t slots_[1 << kSlotBits] MW_PRIVATE_EXPORT("release_periods");
 
   explicit ReleasePeriod(uint32_t& slot) : slot_(slot) {}
