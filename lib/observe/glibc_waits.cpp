@@ -58,6 +58,12 @@ int release_in_glibc(Subject lock, int (*call)(const void*), const void* argumen
   return call(argument);
 }
 
+void released_to_others(Subject lock) {
+  if (profile::is_recording()) {
+    profile::after_release(lock.object, lock.type, profile::kUnknownBlame);
+  }
+}
+
 long call_futex(const FutexCall& call) {
   constexpr int kLockPi2 = 13;  // Older headers lack it.
   const auto make = [](const void* argument) {
@@ -79,9 +85,16 @@ long call_futex(const FutexCall& call) {
     case FUTEX_TRYLOCK_PI:
       return make(&call);
     default:
-      return is_awaited(word) ? release_in_glibc({word, LockType::futex}, make, &call)
-                              : make(&call);
+      break;
   }
+  if (is_awaited(word)) {
+    return release_in_glibc({word, LockType::futex}, make, &call);
+  }
+  const int woken = make(&call);
+  if (woken > 0 && (call.operation & FUTEX_PRIVATE_FLAG) == 0) {
+    released_to_others({word, LockType::futex});
+  }
+  return woken;
 }
 
 }  // namespace mw::events

@@ -33,6 +33,9 @@ bool is_awaited(const void* object) MW_PRIVATE_EXPORT("is_awaited");
 int release_in_glibc(Subject lock, int (*call)(const void*), const void* argument)
     MW_PRIVATE_EXPORT("release_in_glibc");
 
+// After the release of a process-shared lock, whose sleepers were in other processes.
+void released_to_others(Subject lock) MW_PRIVATE_EXPORT("released_to_others");
+
 // A futex call that the program makes through libc's `syscall`, which `function` stands for.
 struct FutexCall {
   long (*function)(long, long, long, long, long, long, long);

@@ -28,12 +28,30 @@ inline bool has_sleepers(const pthread_mutex_t* mutex) {
   return word < 0 || (word & kBelowCeiling) == 2;
 }
 
+// Whether it is process-shared and has sleepers: a guess at glibc's fields. A wrong one costs a
+// profile the holders that are in other processes.
+inline bool has_sleepers_anywhere(Subject lock) {
+  constexpr int kShared = 128;
+  const auto* words = static_cast<const int*>(lock.object);
+  switch (lock.type) {
+    case LockType::mutex:  // These two are reported only if they have sleepers.
+      return (static_cast<const pthread_mutex_t*>(lock.object)->__data.__kind & kShared) != 0;
+    case LockType::rwlock:
+      return static_cast<const pthread_rwlock_t*>(lock.object)->__data.__shared != 0;
+    case LockType::semaphore:
+    case LockType::semaphore_lock:
+      return load_hint(words[1]) != 0 && words[2] == kShared;
+    default:
+      return false;
+  }
+}
+
 template <class Call>
 int call_through(const void* call) {
   return (*static_cast<const Call*>(call))();
 }
 
-// Each of the functions that these are handed returns 0 or an errno value.
+// Each of the functions that these are handed returns 0 if it succeeds.
 
 template <class Call>
 [[gnu::always_inline]] inline int while_noted(const void*& note, const void* object, Call call) {
@@ -50,13 +68,15 @@ int report_wait(Blocker on, Wait wait) {
 
 template <class Release>
 int report_release(Subject lock, Release release) {
-  return events::release_in_glibc(lock, call_through<Release>, &release);
-}
-
-// For an object that does not show whether it has sleepers.
-template <class Release>
-int release_if_awaited(Subject lock, Release release) {
-  return events::is_awaited(lock.object) ? report_release(lock, release) : release();
+  if (events::is_awaited(lock.object)) {
+    return events::release_in_glibc(lock, call_through<Release>, &release);
+  }
+  const bool wakes_others = has_sleepers_anywhere(lock);
+  const int error = release();
+  if (wakes_others) {
+    events::released_to_others(lock);
+  }
+  return error;
 }
 
 }  // namespace mw::glibc

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "arch/valgrind.hpp"
 #include "futex/deadline.hpp"
 #include "lib/preload/export.hpp"
 #include "lib/preload/left_to_glibc.hpp"
@@ -63,6 +64,14 @@ int call_next(Target& function, Arguments... arguments) {
                          : without_libpthread(arguments...);
 }
 
+// kOnceDone, if glibc has been seen to set it and nothing else wraps the call. Otherwise 0.
+constinit int g_once_done = 0;
+
+// Acquires the routine's stores, as glibc would. Programs ask so often that a jump would show.
+bool is_known_done(const int* control) {
+  return (shared(*control).load(kAcquire) & load_hint(g_once_done)) != 0;
+}
+
 template <auto Report, class... Arguments>
 [[gnu::noinline]] int pass_on_slowly(Arguments... arguments, Target& function) {
   return reports_waits() ? Report(function, arguments...) : call_next(function, arguments...);
@@ -87,7 +96,7 @@ int try_then_wait(Target& lock, void* object) {
 
 template <LockType Type>
 int release(Target& unlock, void* object) {
-  return release_if_awaited({object, Type}, [&] { return call_next(unlock, object); });
+  return report_release({object, Type}, [&] { return call_next(unlock, object); });
 }
 
 // A semaphore serves as a lock if the threads that take it post it. These are the latest that this
@@ -148,7 +157,7 @@ int post_semaphore(Target& post, void* semaphore) {
 
 // Each thread is blamed, as it arrives, for the waiting since the previous one did.
 int arrive_at_barrier(Target& wait, void* barrier) {
-  release_if_awaited({barrier, LockType::barrier}, [] { return 0; });
+  report_release({barrier, LockType::barrier}, [] { return 0; });
   int result = 0;
   report_wait({barrier, BlockKind::barrier_wait}, [&] {
     result = call_next(wait, barrier);
@@ -178,7 +187,7 @@ void run_once_routine() {
   OnceCall& call = *t_once;
   call.stop_waiting();
   call.routine();
-  release_if_awaited({call.blocking.on.object, LockType::once}, [] { return 0; });
+  report_release({call.blocking.on.object, LockType::once}, [] { return 0; });
 }
 
 int run_once(Target& once, int* control, void (*routine)()) {
@@ -207,6 +216,14 @@ void find_libc_waits() {
     target->resolve();
   }
 #undef MW_ADDRESS
+  if (g_pthread_once.by(next_in_line) == g_pthread_once.by(straight_to_glibc) &&
+      g_call_once.by(next_in_line) == g_call_once.by(straight_to_glibc) &&
+      !valgrind::detects_races()) {
+    int control = 0;
+    call_next(
+        g_pthread_once, &control, +[] {});
+    store_hint(g_once_done, control == kOnceDone ? kOnceDone : 0);
+  }
 }
 
 MW_INTERPOSE(sem_wait)(void* semaphore) {
@@ -249,11 +266,11 @@ MW_INTERPOSE(funlockfile)(void* file) {
 }
 
 MW_INTERPOSE(pthread_once)(int* control, void (*routine)()) {
-  return pass_on<run_once>(g_pthread_once, control, routine);
+  return is_known_done(control) ? 0 : pass_on<run_once>(g_pthread_once, control, routine);
 }
 
 MW_INTERPOSE(call_once)(int* control, void (*routine)()) {
-  return pass_on<run_once>(g_call_once, control, routine);
+  return is_known_done(control) ? 0 : pass_on<run_once>(g_call_once, control, routine);
 }
 
 }  // namespace mw::glibc

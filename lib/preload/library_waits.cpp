@@ -87,7 +87,7 @@ void lock_slow(const void* mutex, const void* how, const void* condition, int fl
 
 void unlock_slow(const void* mutex, const void* waiter) {
   const auto unlock = call_of<g_unlock_slow>(mutex, waiter);
-  reports_waits() ? release_if_awaited({mutex, LockType::abseil}, unlock) : unlock();
+  reports_waits() ? report_release({mutex, LockType::abseil}, unlock) : unlock();
 }
 
 template <class Function>

@@ -26,12 +26,19 @@ service = executable('service', 'service.c',
   dependencies: dependency('threads'),
 )
 
+culprits = executable('culprits', 'culprits.c',
+  c_args: ['-D_GNU_SOURCE', '-O0', '-g'],
+  include_directories: '../preload/support',
+  dependencies: dependency('threads'),
+)
+
 sqlite = is_variable('sqlite_workload') ? [sqlite_workload] : []
 profile_test = {
   'suite': 'profile',
   'timeout': 120,
-  'depends': [markword_exe, preload_lib, follow_lib, hosts, planted, planted_linked, service, sqlite],
+  'depends': [markword_exe, preload_lib, follow_lib, culprits, hosts, planted, planted_linked, service, sqlite],
   'env': {
+    'CULPRITS': culprits.full_path(),
     'HOSTS': hosts.full_path(),
     'MARKWORD': markword_exe.full_path(),
     'PLANTED': planted.full_path(),
@@ -45,7 +52,7 @@ profile_test = {
 python = find_program('python3')
 test('record', python, args: files('record_test.py'), kwargs: profile_test)
 test('report', python, args: files('report_test.py'), kwargs: profile_test)
-foreach name : ['escapes', 'host', 'modules', 'namespaces', 'outputs', 'service', 'window']
+foreach name : ['culprits', 'escapes', 'host', 'modules', 'namespaces', 'outputs', 'service', 'window']
   test('record ' + name, python, args: files(name + '_test.py'), kwargs: profile_test)
 endforeach
 test('every kind of wait', python, args: files('waits_test.py'), kwargs: profile_test + {'suite': 'programs'})

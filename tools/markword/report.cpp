@@ -10,6 +10,7 @@
 #include "tools/markword/new_file.hpp"
 #include "tools/markword/profile/formats.hpp"
 #include "tools/markword/profile/recording.hpp"
+#include "tools/markword/profile/shared_locks.hpp"
 #include "tools/markword/profile/watch.hpp"
 #include "tools/markword/text.hpp"
 
@@ -133,6 +134,7 @@ int report(const ReportOptions& options) {
   if (options.format != ReportFormat::text || !to_stdout) {
     warn_of(escapes);
   }
+  join_shared_locks(profile);
   profile::Names names(profile, options.debug_dirs);
   const profile::Purposes purposes(profile, names);
   const profile::Summary summary = summarize(profile);

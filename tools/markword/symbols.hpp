@@ -45,7 +45,7 @@ auto first_caller(const Stack& stack, FrameOf frame_of = {}) {
   const bool is_passed_on = past_glibc != stack.end() && is_lock_wrapper(frame_of(*past_glibc));
   const auto caller = std::ranges::find_if_not(is_passed_on ? past_glibc : stack.begin(),
                                                stack.end(), is_lock_wrapper, frame_of);
-  return caller != stack.end() ? caller : stack.begin();
+  return caller != stack.end() && !is_in_glibc(frame_of(*caller)) ? caller : stack.begin();
 }
 
 inline std::span<const Frame> without_lock_wrappers(std::span<const Frame> stack) {

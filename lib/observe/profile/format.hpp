@@ -123,6 +123,9 @@ enum class LockType : uint32_t {
 // A holder is whoever wakes a waiter, be that by an unlock, a post or a bare wake-up.
 enum class Role : uint32_t { waiter, holder, idle, revoker };
 
+// What a holder is blamed for if its waiters are in other processes.
+inline constexpr uint64_t kUnknownBlame = 1;
+
 inline constexpr size_t kLockTypes = 14;
 inline constexpr size_t kRoles = 4;
 

@@ -25,8 +25,9 @@ std::string variable_of(const LockEntry& lock, Names& names) {
 
 // "made in make_bucket (table.c:12)"
 std::string provenance(const LockEntry& lock, const Stack& origin) {
-  return fmt::format("{} in {}", lock.origin_made != 0 ? "made" : "first used",
-                     describe(*(origin.back()->function.empty() ? origin.front() : origin.back())));
+  return fmt::format("{} in {}{}", lock.origin_made != 0 ? "made" : "first used",
+                     describe(*origin.front()),
+                     origin.size() > 1 ? ", from " + describe(*origin.back()) : "");
 }
 
 std::string key_of(const LockSummary& lock, std::string_view kind, Names& names) {
