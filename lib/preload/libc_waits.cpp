@@ -64,14 +64,6 @@ int call_next(Target& function, Arguments... arguments) {
                          : without_libpthread(arguments...);
 }
 
-// kOnceDone, if glibc has been seen to set it and nothing else wraps the call. Otherwise 0.
-constinit int g_once_done = 0;
-
-// Acquires the routine's stores, as glibc would. Programs ask so often that a jump would show.
-bool is_known_done(const int* control) {
-  return (shared(*control).load(kAcquire) & load_hint(g_once_done)) != 0;
-}
-
 template <auto Report, class... Arguments>
 [[gnu::noinline]] int pass_on_slowly(Arguments... arguments, Target& function) {
   return reports_waits() ? Report(function, arguments...) : call_next(function, arguments...);
@@ -208,6 +200,27 @@ int run_once(Target& once, int* control, void (*routine)()) {
   return error;
 }
 
+// kOnceDone, when glibc has been seen to leave that in a control and nothing else wraps the call.
+template <Target& Once>
+constinit int g_known_done = 0;
+
+template <Target& Once>
+[[gnu::noinline]] int pass_once_on(int* control, void (*routine)()) {
+  const int error = pass_on<run_once>(Once, control, routine);
+  if (Once.by(next_in_line) == Once.by(straight_to_glibc) && !valgrind::detects_races() &&
+      load_hint(*control) == kOnceDone) {
+    store_hint(g_known_done<Once>, kOnceDone);
+  }
+  return error;
+}
+
+// Programs ask so often that even a jump would show. The load acquires the routine's stores.
+template <Target& Once>
+[[gnu::always_inline]] inline int do_once(int* control, void (*routine)()) {
+  const bool done = (shared(*control).load(kAcquire) & load_hint(g_known_done<Once>)) != 0;
+  return done ? 0 : pass_once_on<Once>(control, routine);
+}
+
 }  // namespace
 
 void find_libc_waits() {
@@ -216,14 +229,6 @@ void find_libc_waits() {
     target->resolve();
   }
 #undef MW_ADDRESS
-  if (g_pthread_once.by(next_in_line) == g_pthread_once.by(straight_to_glibc) &&
-      g_call_once.by(next_in_line) == g_call_once.by(straight_to_glibc) &&
-      !valgrind::detects_races()) {
-    int control = 0;
-    call_next(
-        g_pthread_once, &control, +[] {});
-    store_hint(g_once_done, control == kOnceDone ? kOnceDone : 0);
-  }
 }
 
 MW_INTERPOSE(sem_wait)(void* semaphore) {
@@ -266,11 +271,11 @@ MW_INTERPOSE(funlockfile)(void* file) {
 }
 
 MW_INTERPOSE(pthread_once)(int* control, void (*routine)()) {
-  return is_known_done(control) ? 0 : pass_on<run_once>(g_pthread_once, control, routine);
+  return do_once<g_pthread_once>(control, routine);
 }
 
 MW_INTERPOSE(call_once)(int* control, void (*routine)()) {
-  return is_known_done(control) ? 0 : pass_on<run_once>(g_call_once, control, routine);
+  return do_once<g_call_once>(control, routine);
 }
 
 }  // namespace mw::glibc
