@@ -122,7 +122,7 @@ bool LoadedObject::imports(std::string_view name) const {
 }
 
 Symbol* LoadedObject::find(std::string_view name, std::string_view version) const {
-  if (hashes_ == nullptr) {
+  if (hashes_ == nullptr || symbols_ == nullptr) {
     return nullptr;
   }
   const uint32_t first = hashes_->buckets()[gnu_hash_of(name) % hashes_->bucket_count];

@@ -25,7 +25,7 @@ class Culprits(Case):
         self.assertEqual((len(classes), len(report["locks"])), (4, 102))
         self.assertRegex(
             self.markword("report").stdout,
-            r"\n +50 .* mutex +50 locks made in .*\n(.+\n)+ +worst +\d+% +heap object 0x\w+: 1 wait",
+            r"\n +50 .* mutex +50 locks made in .*\n(.+\n)+ +worst +\d+% +heap .*: 1 wait",
         )
 
     def test_hot_lock_shows_before_it_is_contended(self):

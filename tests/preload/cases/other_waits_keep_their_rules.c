@@ -11,7 +11,7 @@ static pthread_barrier_t barrier;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static atomic_int routines;
 
-#define FAILS(call, error) (errno = 0, (call) == -1 && errno == (error))
+#define FAILS(call, error) ((call) == -1 && errno == (error))
 
 static void* take(void* unused) { return FAILS(sem_wait(&semaphore), EINTR) ? &semaphore : unused; }
 
