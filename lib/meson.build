@@ -175,12 +175,4 @@ meson.override_dependency('markword', markword_dep)
 
 import('pkgconfig').generate(markword_lib, description: 'A Java-style monitor in eight bytes')
 
-install_headers('include/markword/markword.h', 'include/markword/markword.hpp', subdir: 'markword')
-install_headers('include/markword/uring.h', 'include/markword/uring.hpp', subdir: 'markword')
-install_headers(
-  'include/markword/internal/class_monitor.hpp',
-  'include/markword/internal/deadline.hpp',
-  'include/markword/internal/errors.hpp',
-  'include/markword/internal/fast_path.h',
-  subdir: 'markword/internal',
-)
+install_subdir('include/markword', install_dir: get_option('includedir'))

@@ -56,3 +56,9 @@ test('examples', find_program('check-examples'),
   depends: examples,
   suite: 'api',
 )
+
+if not meson.is_cross_build()
+  foreach cc, cxx : {'gcc': 'g++', 'clang': 'clang++'}
+    test('headers with ' + cc, find_program('check-headers'), args: [cc, cxx], suite: 'api')
+  endforeach
+endif

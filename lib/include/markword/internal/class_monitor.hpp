@@ -5,7 +5,7 @@
 #ifndef MARKWORD_INTERNAL_CLASS_MONITOR_HPP
 #define MARKWORD_INTERNAL_CLASS_MONITOR_HPP
 
-#include <markword/markword.h>
+#include <markword/monitor.h>
 
 #include <atomic>
 #include <cstdlib>

@@ -2,7 +2,7 @@
 #ifndef MARKWORD_INTERNAL_DEADLINE_HPP
 #define MARKWORD_INTERNAL_DEADLINE_HPP
 
-#include <markword/markword.h>
+#include <markword/monitor.h>
 
 #include <cerrno>
 #include <chrono>

@@ -2,7 +2,7 @@
 #ifndef MARKWORD_INTERNAL_ERRORS_HPP
 #define MARKWORD_INTERNAL_ERRORS_HPP
 
-#include <markword/markword.h>
+#include <markword/monitor.h>
 
 #include <cerrno>
 #include <cstdlib>

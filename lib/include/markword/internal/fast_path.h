@@ -22,6 +22,14 @@
 
 #include <markword/internal/cas.h>
 
+#ifdef __cplusplus
+#define MW_INTERNAL_CAST(type, value) static_cast<type>(value)
+#define MW_INTERNAL_ADDRESS(pointer) reinterpret_cast<uintptr_t>(pointer)
+#else
+#define MW_INTERNAL_CAST(type, value) ((type)(value))
+#define MW_INTERNAL_ADDRESS(pointer) ((uintptr_t)(pointer))
+#endif
+
 #define MW_INTERNAL_TAG UINT64_C(0x3)
 #define MW_INTERNAL_STICKY UINT64_C(0xffc)
 #define MW_INTERNAL_THREAD UINT64_C(0xfffff000)
@@ -30,7 +38,7 @@
 #define MW_INTERNAL_PENALTY_MAX 7
 #define MW_INTERNAL_PAYLOAD_SHIFT 32
 #define MW_INTERNAL_SLOT_BITS 6
-#define MW_INTERNAL_LEAVING ((uintptr_t)1)
+#define MW_INTERNAL_LEAVING MW_INTERNAL_CAST(uintptr_t, 1)
 #define MW_INTERNAL_MAX_DEPTH 16777216
 
 #define MW_INTERNAL_LOAD(variable, order) __atomic_load_n(&(variable), order)
@@ -70,7 +78,8 @@ enum mw_internal_entry {
 
 /* Multiplicative hashing, so that locks at any regular stride spread over the slots. */
 MW_INTERNAL_INLINE uint64_t mw_internal_home_slot(const uint64_t* word) {
-  return (uint32_t)((uint32_t)((uintptr_t)word >> 3) * 0x9e3779b1U) >> (32 - MW_INTERNAL_SLOT_BITS);
+  const uint32_t index = MW_INTERNAL_CAST(uint32_t, MW_INTERNAL_ADDRESS(word) >> 3);
+  return index * 0x9e3779b1U >> (32 - MW_INTERNAL_SLOT_BITS);
 }
 
 /* Whether the word is biased to, or held by, the thread with this token. */
@@ -135,8 +144,8 @@ MW_INTERNAL_INLINE enum mw_internal_entry mw_internal_fast_enter(struct mw_inter
   struct mw_internal_lock_record* record = &self->records[slot];
   const uintptr_t occupant = MW_INTERNAL_LOAD(record->object, __ATOMIC_RELAXED);
   if (!MW_INTERNAL_LIKELY(occupant == 0)) {
-    if (reentrant && occupant == (uintptr_t)word && record->depth < MW_INTERNAL_MAX_DEPTH - 1 &&
-        mw_internal_word_agrees(self, word)) {
+    if (reentrant && occupant == MW_INTERNAL_ADDRESS(word) &&
+        record->depth < MW_INTERNAL_MAX_DEPTH - 1 && mw_internal_word_agrees(self, word)) {
       record->depth++;
       return MW_INTERNAL_ENTERED;
     }
@@ -144,7 +153,7 @@ MW_INTERNAL_INLINE enum mw_internal_entry mw_internal_fast_enter(struct mw_inter
   }
 
   uint64_t token;
-  const uint64_t mark = mw_internal_publish(self, record, (uintptr_t)word, word, &token);
+  const uint64_t mark = mw_internal_publish(self, record, MW_INTERNAL_ADDRESS(word), word, &token);
   if (MW_INTERNAL_USUALLY((mark & ~MW_INTERNAL_STICKY) == token)) {
     return MW_INTERNAL_ENTERED;
   }
@@ -168,7 +177,8 @@ MW_INTERNAL_INLINE bool mw_internal_fast_exit(struct mw_internal_thread* self, u
     return false;
   }
   struct mw_internal_lock_record* record = &self->records[mw_internal_home_slot(word)];
-  if (!MW_INTERNAL_LIKELY(MW_INTERNAL_LOAD(record->object, __ATOMIC_RELAXED) == (uintptr_t)word)) {
+  if (!MW_INTERNAL_LIKELY(MW_INTERNAL_LOAD(record->object, __ATOMIC_RELAXED) ==
+                          MW_INTERNAL_ADDRESS(word))) {
     return false;
   }
   if (!MW_INTERNAL_LIKELY(record->depth == 0)) {
@@ -180,10 +190,10 @@ MW_INTERNAL_INLINE bool mw_internal_fast_exit(struct mw_internal_thread* self, u
   if (MW_INTERNAL_USUALLY(record->thin == 0)) {
     /* A revoker that sees LEAVING waits, as the comparison below may have passed already. */
     uint64_t token;
-    const uint64_t mark =
-        mw_internal_publish(self, record, (uintptr_t)word | MW_INTERNAL_LEAVING, word, &token);
+    const uint64_t mark = mw_internal_publish(
+        self, record, MW_INTERNAL_ADDRESS(word) | MW_INTERNAL_LEAVING, word, &token);
     if (!MW_INTERNAL_LIKELY((mark & ~MW_INTERNAL_STICKY) == token)) {
-      MW_INTERNAL_STORE(record->object, (uintptr_t)word, __ATOMIC_RELAXED);
+      MW_INTERNAL_STORE(record->object, MW_INTERNAL_ADDRESS(word), __ATOMIC_RELAXED);
       return false;
     }
   } else {
