@@ -22,9 +22,9 @@ bool& flag_of(const void* object) {
   return g_priorities_matter[address % std::size(g_priorities_matter)];
 }
 
-// Asking for the policy takes 1 us, a third of a hand-over by yield. So a process that has shown no
-// real-time waiter yet trusts the answer for this long.
-constexpr Nanos kPolicyMemory = kMillisecond;
+// Asking for the policy takes 1 us, a third of a hand-over by yield. So a thread that was ordinary
+// trusts that for a while, and longer in a process that has shown no real-time waiter yet.
+Nanos policy_memory() { return has_real_time_waiters() ? 20 * kMicrosecond : kMillisecond; }
 [[gnu::tls_model("initial-exec")]] constinit thread_local Nanos t_ordinary_at = 0;
 
 // The kernel's last answer, which stands once it may no longer be asked.
@@ -49,12 +49,15 @@ uint8_t read_priority(const void* object) {
 
 bool has_real_time_policy() {
   const Nanos now = rough_now();
-  if (now - t_ordinary_at < kPolicyMemory && !has_real_time_waiters()) {
+  if (now - t_ordinary_at < policy_memory()) {
     return false;
   }
   const long policy = optional_call(SYS_sched_getscheduler, 0) & ~SCHED_RESET_ON_FORK;
   const bool real_time = policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE;
   t_ordinary_at = real_time ? 0 : now;
+  if (real_time && !has_real_time_waiters()) {
+    store_hint(g_has_real_time_waiters, true);
+  }
   return real_time;
 }
 

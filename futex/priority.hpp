@@ -13,7 +13,7 @@ uint8_t read_priority(const void* object);
 // its queues are not searched by priority.
 bool priorities_matter(const void* object);
 
-// The same for any object.
+// False until a real-time thread has slept or spun on any object.
 bool has_real_time_waiters();
 
 // True under SCHED_DEADLINE too, which has no priority.

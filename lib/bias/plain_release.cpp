@@ -14,8 +14,8 @@ void ReleasePeriod::begin() {
   }
 }
 
-// Each sleeper that finds the period unfenced runs a handshake, and so depends on no other. But a
-// crowd should not spin for the first one's, so the rest give that some time beforehand.
+// Each sleeper that finds the period unfenced runs a handshake, as the one that ended it may have
+// stopped. But a crowd should not spin for the first one's, so the rest give that some time.
 bool ReleasePeriod::end() {
   if ((seen_ & kUnfenced) == 0) {
     return true;

@@ -7,8 +7,7 @@
 //
 //   An owner                                A sleeper
 //   1. loads the period                     1. sets `contended`
-//   2. loads the word, and stores it free   2. ends the period, and runs the handshake with
-//   everyone
+//   2. loads the word, and stores it free   2. ends the period, and fences every thread
 //   3. loads the period again, and wakes    3. looks at the word again
 //      a sleeper if that has changed
 //
@@ -28,8 +27,6 @@ namespace mw {
 
 class ReleasePeriod {
  public:
-  static constexpr int kSlotBits = 6;
-
   explicit ReleasePeriod(const void* mutex) : slot_(slots_[hash_of_address(mutex, kSlotBits)]) {}
 
   [[nodiscard]] bool is_on() const { return (seen_ & kOn) != 0; }
@@ -43,8 +40,8 @@ class ReleasePeriod {
   // Does nothing if the last one has not quite ended, or policy is against it.
   void begin();
 
-  // For a thread that has just asked to be woken. True if the period was over already. Otherwise it
-  // is now, but the request may have been wiped out.
+  // For a thread that has just asked to be woken. Afterwards, an owner that wipes the request out
+  // also wakes a sleeper. True if the period was over already, and so this has taken no time.
   [[nodiscard]] bool end();
 
   // For good, where sleepers will run no handshake. It holds for releases that begin afterwards.
@@ -52,12 +49,13 @@ class ReleasePeriod {
   static void forbid_all();
 
  private:
-  // Below a count of periods. Flags go from none, to the first two, to the second, to none.
+  // A slot has three flags, and above them a count of periods.
   static constexpr uint32_t kOn = 1;
-  static constexpr uint32_t kUnfenced = 2;
+  static constexpr uint32_t kUnfenced = 2;  // Set with kOn, and cleared after the handshake.
   static constexpr uint32_t kForbidden = 4;
   static constexpr uint32_t kOnePeriod = 8;
 
+  static constexpr int kSlotBits = 6;
   alignas(kCacheLine) static uint32_t slots_[1 << kSlotBits] MW_PRIVATE_EXPORT("release_periods");
 
   explicit ReleasePeriod(uint32_t& slot) : slot_(slot) {}

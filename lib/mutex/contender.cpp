@@ -112,8 +112,8 @@ bool Contender::stands_back(MutexWord free) {
   return is_in_use_elsewhere(mutex_, free.bits() + mutex_.streak(), verdict, load_hint(self_.node));
 }
 
-// Once in a spin, and not under a token. True if it has taken the mutex. Among many CPUs a knock
-// would hold a crowd back, so it is kept for a mutex that cannot be had without.
+// Each spin knocks at most once, and never under a token. Among many CPUs a knock would hold a
+// crowd back, so it is kept for a mutex that cannot be had without. True if it has taken the mutex.
 bool Contender::knock() {
   if (has_knocked_ || (policy::has_many_cpus() && !ReleasePeriod(&mutex_).is_on())) {
     return false;
@@ -136,7 +136,7 @@ bool Contender::clear_knock() {
   return mutex_.streak() == Mutex::kKnock && cas(mutex_.bias_, Mutex::kKnock, Mutex::kNoStreak);
 }
 
-// Only one thread does, and once: the one that knocked may have stopped.
+// A knock delays one thread for one pause, and no longer: the one that knocked may have stopped.
 void Contender::answer_knock() {
   if (mutex_.load().lock == MutexWord::kFree && clear_knock()) {
     store_hint(self_.is_runner, true);

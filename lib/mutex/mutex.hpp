@@ -115,7 +115,7 @@ class [[gnu::may_alias]] Mutex {
 
   static constexpr bool is_token(uint64_t bias) { return (bias & 1) != 0; }
 
-  // Two streaks of no thread: while a contender knocks, and afterwards. See queue/runs.hpp.
+  // What stands for the streak while a contender knocks, and afterwards. See queue/runs.hpp.
   static constexpr uint64_t kKnock = 2;
   static constexpr uint64_t kNoStreak = 4;
 

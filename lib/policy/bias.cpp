@@ -62,14 +62,13 @@ int revocation_signal() {
 
 void note_handshake(Nanos start) { g_handshakes.charge(start, rough_now()); }
 
-// A handshake costs more with every CPU, and would delay a real-time thread. There, each period
-// that has begun is the last.
+// A handshake costs more with every CPU, and would delay a real-time thread.
 bool begins_plain_releases() {
   return !has_many_cpus() && !has_real_time_waiters() &&
          g_sleepers_handshakes.allows(rough_now()) && grants_bias(/*first_use=*/true);
 }
 
-// One on a hundred CPUs. The kernel adds its slack.
+// What a handshake takes on a hundred CPUs. The kernel adds its timer slack.
 Nanos time_for_handshake() { return 50 * kMicrosecond; }
 
 void note_end_of_plain_releases(Nanos start) { g_sleepers_handshakes.charge(start, rough_now()); }

@@ -119,7 +119,7 @@ Spinner patient_spinner(Nanos patience) {
 // From one look to the longest turn in three steps.
 Nanos patience_after(Nanos run) { return std::min(8 * run, kLongestRun); }
 
-// Less than what makes it sit out, which it has to earn.
+// A thread that has just made way gets some patience for free, but too little to sit out.
 Nanos patience(Nanos earned, bool is_runner) {
   return std::max(earned, is_runner ? kLongestRun / 2 : 0);
 }

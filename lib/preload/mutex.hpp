@@ -40,7 +40,7 @@ template <class Ours, class Any>
 
 [[gnu::always_inline]] inline int lock_mutex(pthread_mutex_t* mutex, const Deadline* deadline) {
   ThreadRecord* self = t_ready;
-  Port::prefetch_for_write(mutex);  // Or reading its kind would fetch it shared, and the CAS again.
+  Port::prefetch_for_write(mutex);  // To read its kind would fetch it shared, and the CAS again.
   return by_type(
       mutex, self, MW_INTERNAL_LIKELY(self != nullptr) && self->skips_metering(mutex),
       [=](Mutex::Caller caller)

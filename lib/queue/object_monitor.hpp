@@ -128,7 +128,7 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   bool notify(ObjectWaiter& waiter, bool one_of_all);
 
   WaiterList wait_set;
-  bool may_have_waiters;  // Only an owner sets it, so the next may read it without the queue lock.
+  bool may_have_waiters;  // Only owners set it, so they may read it without the queue lock.
   Nanos reserved_at;      // This and the next are hints, and so relaxed.
   bool reserved_for_request;
   NodeTurn turn;

@@ -1,6 +1,7 @@
 #include "lib/runtime/confinement.hpp"
 
 #include <linux/seccomp.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "futex/object_waiter.hpp"
@@ -47,7 +48,9 @@ std::optional<uint64_t> examine_host() {
 // installs its filter by an inline system call.
 void before_confining_call(long number, long a, long b, long c) {
   if (number == SYS_mlockall) {
-    give_up_reserves();
+    if ((a & MCL_CURRENT) != 0) {
+      give_up_reserves();
+    }
     profile::give_up_window();
     return;
   }

@@ -83,7 +83,8 @@ std::optional<int32_t> RwLock::Call::published_among(Sieve enrolled, RwWord word
 // was. But then it has freed its record, so a second look shows it. False if the word has changed.
 bool RwLock::Call::leave_to_published_readers(RwWord word) {
   const Sieve enrolled(shared(lock_.enrolled_).load());
-  if (!mw_internal_cas(&lock_.word_, word.bits(), word.plus_readers(-1).bits())) {
+  const RwWord left = word.plus_readers(-1).without(RwWord::kWriterHasLooked);
+  if (!mw_internal_cas(&lock_.word_, word.bits(), left.bits())) {
     return false;
   }
   if (published_among(enrolled, word).value_or(0) == 0) {

@@ -107,7 +107,7 @@ int RwLock::Call::wait_to_read(Deadline deadline) {
   return outcome;
 }
 
-// Or a writer that comes straight back would have the lock before they are awake, every time.
+// Without this, a writer that comes straight back would always have the lock before they are awake.
 void RwLock::Call::let_readers_in(Deadline deadline) const {
   const Nanos start = rough_now();
   for (Nap nap; load().has(RwWord::kReadersDue) && !deadline.has_passed() &&
@@ -142,12 +142,12 @@ void RwLock::Call::stop_waiting_to_write(bool entered) {
   if (entered && last && preference_ != Preference::readers) {
     // One that arrives just now asks again when woken.
     shared(lock_.word_).fetch_and(~RwWord::kWriterWaits);
-  } else if (!entered && !last) {
-    futex::wake(futex_word(), 1, RwWord::kWritersSleep);  // It may have answered for the others.
   } else if (!entered) {
-    // Writers that arrive just now ask again for what this takes back.
-    update([](RwWord word) { return word.without(RwWord::kWriterWaits | RwWord::kWritersSleep); });
-    futex::wake(futex_word(), futex::kEveryone, RwWord::kWritersSleep);
+    // It may have answered for other writers. One that is woken asks again for what this takes
+    // back.
+    const uint64_t claim = last || preference_ == Preference::readers ? RwWord::kWriterWaits : 0;
+    update([=](RwWord word) { return word.without(claim | RwWord::kWritersSleep); });
+    futex::wake(futex_word(), last ? futex::kEveryone : 1, RwWord::kWritersSleep);
   }
 }
 

@@ -1,8 +1,9 @@
 // The state of a read-write lock, as a value. From bit 63 down:
 //
-//   counted readers (32, signed) | period (25) | phase (2) | flags (5)
+//   counted readers (32, signed) | period (24) | phase (2) | flags (6)
 //
-// Threads sleep on the low half, which does not change as readers come and go.
+// Threads sleep on the low half, which does not change as readers come and go. Whoever wakes a
+// thread changes that half first, for the sake of one that is not in the kernel's queue just then.
 #pragma once
 
 #include <cstdint>
@@ -30,8 +31,13 @@ class RwWord {
   static constexpr uint64_t kWriter = 1;
   static constexpr uint64_t kWriterWaits = 2;  // If readers are preferred, only once it sleeps.
   static constexpr uint64_t kReadersSleep = 4;
-  static constexpr uint64_t kWritersSleep = 8;
-  static constexpr uint64_t kReadersDue = 16;  // A hint: some have been woken, and none has come.
+  static constexpr uint64_t kReadersDue = 8;  // A hint: some have been woken, and none has come.
+
+  // Two bits, which are set and cleared together. But a reader that cannot tell yet whether it will
+  // wake a writer clears one of them alone.
+  static constexpr uint64_t kWriterHasLooked = 16;
+  static constexpr uint64_t kWritersSleep = 32 | kWriterHasLooked;
+
   static constexpr int32_t kMaxReaders = 1 << 30;
 
   constexpr explicit RwWord(uint64_t bits) : bits_(bits) {}
@@ -88,7 +94,7 @@ class RwWord {
   }
 
  private:
-  static constexpr int kPhaseShift = 5;
+  static constexpr int kPhaseShift = 6;
   static constexpr uint64_t kBias = uint64_t{UINT32_MAX} >> kPhaseShift << kPhaseShift;
 
   uint64_t bits_;

@@ -247,5 +247,25 @@ SCENARIO(handshake_is_a_fence) {
   CHECK(owner_was_seen || revoker_was_seen);
 }
 
+// What plain_release.hpp promises to each sleeper, whichever of them ends the period.
+SCENARIO(mutex_sleepers_see_a_plain_release) {
+  const Scoped<bool> released;
+  ReleasePeriod(&*released).begin();
+  const ReleasePeriod period(&*released);
+  bool was_seen[2] = {};
+  Crew crew;
+  for (bool& seen : was_seen) {
+    crew.add([&] {
+      static_cast<void>(ReleasePeriod(&*released).end());
+      seen = load_hint(*released);
+    });
+  }
+  maybe_dawdle();
+  store_hint(*released, true);
+  const bool wakes = period.has_changed();
+  crew.join();
+  CHECK(!period.is_on() || wakes || (was_seen[0] && was_seen[1]));
+}
+
 }  // namespace
 }  // namespace mw::test

@@ -56,5 +56,39 @@ SCENARIO(mutex_passes_a_frozen_waiter) { pass_a_frozen_waiter<TestMutex>(); }
 
 SCENARIO(monitor_passes_a_frozen_waiter) { pass_a_frozen_waiter<ObjectAsMutex>(); }
 
+// Others come and go, but none with a call that a waiting writer could hold up for good.
+SCENARIO(rwlock_writer_misses_nothing_while_frozen) {
+  const Scoped<TestRwLock> lock;
+  const Scoped<Progress> thawed;
+  g_thawed = &*thawed;
+  const auto visit_briefly = [&] {
+    const Soon soon;
+    const auto call =
+        one_of({interposed_pthread_rwlock_clockrdlock, interposed_pthread_rwlock_clockwrlock});
+    if (call(&lock->lock, soon.clock, &soon.time) == 0) {
+      maybe_dawdle();
+      lock->unlock();
+    }
+  };
+  lock->read_lock();
+  Crew frozen;
+  sim::Thread& writer = sim::threads()[frozen.add([&] {
+    lock->write_lock();
+    lock->unlock();
+  })];
+  if (falls_asleep(writer)) {
+    writer.task.pending_handler = [](int) { g_thawed->await(1); };
+    sim::interrupt(writer);
+  }
+  Crew others;
+  others.add(between(1, 3), visit_briefly);
+  maybe_dawdle();
+  lock->unlock();
+  others.join();
+  thawed->advance();
+  frozen.join();
+  lock->retire();
+}
+
 }  // namespace
 }  // namespace mw::test

@@ -94,6 +94,9 @@ long futex_wait(uint32_t* word, uint32_t expected, Sleep how, const void* site) 
   const Wake why = sleep(how);
   record("awake", site, word, static_cast<uint64_t>(why));
   cancel_if_due();
+  if (why == Wake::interrupted && how.until == kNever && one_in(2)) {
+    return futex_wait(word, expected, how, site);  // As after a handler with SA_RESTART.
+  }
   return why == Wake::woken ? 0 : why == Wake::timed_out ? -ETIMEDOUT : -EINTR;
 }
 

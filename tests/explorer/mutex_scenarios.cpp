@@ -85,30 +85,6 @@ SCENARIO(mutex_unlocked_by_another_thread) {
   mutex->retire();
 }
 
-// A sleeper on one of them may find that a sleeper on the other has begun to end the period.
-SCENARIO(mutex_shares_its_period_with_another) {
-  const Scoped<std::array<TestMutex, (1 << ReleasePeriod::kSlotBits) + 1>> mutexes;
-  std::array<TestMutex*, 1 << ReleasePeriod::kSlotBits> by_slot{};
-  TestMutex* other = nullptr;
-  TestMutex* one = mutexes->data();
-  while ((other = std::exchange(by_slot[hash_of_address(&one->mutex, ReleasePeriod::kSlotBits)],
-                                one)) == nullptr) {
-    ++one;
-  }
-  Crew crew;
-  for (TestMutex* mutex : {one, other}) {
-    mutex->warm_up();
-    crew.add(2, [mutex] {
-      mutex->lock();
-      mutex->data.write();
-      mutex->unlock();
-    });
-  }
-  crew.join();
-  one->retire();
-  other->retire();
-}
-
 // Each of two threads only ever locks one mutex and unlocks the other.
 SCENARIO(mutex_as_semaphore) {
   const Scoped<TestMutex> full;

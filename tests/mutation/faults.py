@@ -262,8 +262,12 @@ FAULTS = [
         "lib/rwlock/waiting.cpp",
         "rwlock",
         wake_up_dropped_by_writers_time_out=(
-            "futex::wake(futex_word(), futex::kEveryone, RwWord::kWritersSleep);",
+            "futex::wake(futex_word(), last ? futex::kEveryone : 1, RwWord::kWritersSleep);",
             "",
+        ),
+        time_out_leaves_the_word_unchanged=(
+            "word.without(claim | RwWord::kWritersSleep)",
+            "(last ? word.without(claim | RwWord::kWritersSleep) : word)",
         ),
     ),
     *faults_in(
@@ -272,6 +276,10 @@ FAULTS = [
         reader_leaves_without_a_second_look=(
             "published_among(enrolled, word).value_or(0) == 0",
             "false",
+        ),
+        writer_woken_with_the_word_unchanged=(
+            "word.plus_readers(-1).without(RwWord::kWriterHasLooked)",
+            "word.plus_readers(-1)",
         ),
     ),
     *faults_in(

@@ -80,6 +80,7 @@ cases = files(
   'rwlock_writer_exits_while_holding.c',
   'rwlock_writer_follows_last_reader.c',
   'rwlock_writer_gives_up.c',
+  'rwlock_writer_is_frozen.c',
   'rwlock_written_after_many_reads.c',
   'seccomp_allows_only_futex.c',
   'seccomp_arrives_at_any_moment.c',
