@@ -45,9 +45,12 @@ FAULTS = [
     *faults_in(
         "lib/include/markword/internal/fast_path.h",
         "monitor",
-        biased_exit_is_not_announced=("(uintptr_t)word | MW_INTERNAL_LEAVING", "(uintptr_t)word"),
+        biased_exit_is_not_announced=(
+            "MW_INTERNAL_ADDRESS(word) | MW_INTERNAL_LEAVING",
+            "MW_INTERNAL_ADDRESS(word)",
+        ),
         biased_exit_releases_before_comparing=(
-            "(uintptr_t)word | MW_INTERNAL_LEAVING",
+            "MW_INTERNAL_ADDRESS(word) | MW_INTERNAL_LEAVING",
             "(uintptr_t)0",
         ),
         token_loaded_before_publishing=(
