@@ -24,6 +24,10 @@ sources_but_policy = arch_sources + futex_sources + files(
   'mutex/contender.cpp',
   'mutex/monitor_table.cpp',
   'mutex/release.cpp',
+  'observe/check/checked_thread.cpp',
+  'observe/check/checker.cpp',
+  'observe/check/outbox.cpp',
+  'observe/check/trail.cpp',
   'observe/counters.cpp',
   'observe/events.cpp',
   'observe/glibc_waits.cpp',
@@ -121,9 +125,10 @@ preload_lib = shared_library('markword-preload', preload_sources, symbol_version
   kwargs: preload_settings,
 )
 
-# `markword record` and `markword compare` preload this too. Its dlopen must end in a jump, which
+# `markword record`, `compare` and `check` preload this too. Its dlopen must end in a jump, which
 # takes optimisation and no instrumentation.
-follow_lib = shared_library('markword-follow', 'observe/profile/follow.cpp', 'base/loaded_object.cpp',
+follow_lib = shared_library('markword-follow',
+  'observe/profile/follow.cpp', 'observe/check/follow_threads.cpp', 'base/loaded_object.cpp',
   include_directories: internal_inc,
   cpp_args: runtime_args + ['-O2', '-fno-sanitize=all'],
   gnu_symbol_visibility: 'inlineshidden',

@@ -1,4 +1,5 @@
 pages = [
+  'markword-check.1',
   'markword-compare.1',
   'markword-dump.1',
   'markword-info.1',

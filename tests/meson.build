@@ -18,6 +18,7 @@ subdir('uring')
 subdir('torture')
 if get_option('tools') and not meson.is_cross_build()
   subdir('applications')
+  subdir('check')
   subdir('cli')
   subdir('manual')
 endif

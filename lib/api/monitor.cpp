@@ -42,16 +42,41 @@ int enter_by(mw_monitor_t* monitor, Deadline deadline) {
                [&](Lock lock, bool published) { return enter_slow(lock, published, deadline); });
 }
 
+// `condition` is null for a yield.
+template <class Call>
+int while_released(mw_monitor_t* monitor, const void* condition, bool may_give_up, Call call) {
+  if (!mw_holds(monitor)) {
+    return EPERM;
+  }
+  return events::hears_every_call()
+             ? events::observe_wait(
+                   {condition, hold_of(lock_of(monitor), CallSite::here(), may_give_up)}, call)
+             : call();
+}
+
 int wait_by(mw_monitor_t* monitor, Deadline deadline) {
-  return mw_holds(monitor) ? wait(*t_self, lock_of(monitor), deadline) : EPERM;
+  return while_released(monitor, monitor, deadline.time != nullptr,
+                        [&] { return wait(*t_self, lock_of(monitor), deadline); });
 }
 
 int notify_if_held(mw_monitor_t* monitor, bool all) {
   if (!mw_holds(monitor)) {
     return EPERM;
   }
+  if (events::hears_every_call()) [[unlikely]] {
+    events::tell_of_call(&Observer::before_signal, monitor, CallSite::here());
+  }
   notify(lock_of(monitor), all);
   return 0;
+}
+
+[[gnu::noinline]] void observe_exit(mw_monitor_t* monitor) {
+  if (mw_holds(monitor)) {
+    events::tell_of_call(&Observer::before_release, hold_of(lock_of(monitor)));
+  } else {
+    events::tell_of_call(&Observer::on_refused_release,
+                         access_to(lock_of(monitor), CallSite::here()));
+  }
 }
 
 // As the user would type it.
@@ -95,8 +120,8 @@ int mw_internal_finish_try_enter_v1(mw_monitor_t* monitor) {
 
 int mw_exit(mw_monitor_t* monitor) {
   MW_PASS_TO_FIRST_COPY(mw_exit, monitor)
-  if (events::hears_every_call() && mw_holds(monitor)) [[unlikely]] {
-    events::before_release(hold_of(lock_of(monitor)));
+  if (events::hears_every_call()) [[unlikely]] {
+    observe_exit(monitor);
   }
   if (meter::is_timing() && mw_holds(monitor)) [[unlikely]] {
     meter::before_release(depth_of(*t_self, lock_of(monitor)) == 0 ? monitor : nullptr);
@@ -107,11 +132,10 @@ int mw_exit(mw_monitor_t* monitor) {
 
 int mw_yield(mw_monitor_t* monitor) {
   MW_PASS_TO_FIRST_COPY(mw_yield, monitor)
-  if (!mw_holds(monitor)) {
-    return EPERM;
-  }
-  yield(*t_self, lock_of(monitor));
-  return 0;
+  return while_released(monitor, nullptr, /*may_give_up=*/true, [&] {
+    yield(*t_self, lock_of(monitor));
+    return 0;
+  });
 }
 
 int mw_wait(mw_monitor_t* monitor) {
@@ -182,13 +206,13 @@ int mw_set_age(mw_monitor_t* monitor, unsigned age) {
 
 int mw_destroy(mw_monitor_t* monitor) {
   MW_PASS_TO_FIRST_COPY(mw_destroy, monitor)
-  if (!reset(lock_of(monitor))) {
-    return EBUSY;
+  const Lock lock = lock_of(monitor);
+  if (reset(lock)) {
+    events::tell_of_call(&Observer::on_destroy, access_to(lock));
+    return 0;
   }
-  if (events::hears_every_call()) {
-    events::destroy({monitor, LockType::monitor});
-  }
-  return 0;
+  events::tell_of_call(&Observer::on_destroy_held, access_to(lock, CallSite::here()), false);
+  return EBUSY;
 }
 
 int mw_set_option(const char* name, const char* value) {

@@ -8,11 +8,18 @@
 
 namespace mw {
 
-// For the owner.
-inline Access hold_of(Lock lock, bool may_give_up = false) {
+inline Access access_to(Lock lock, const CallSite& site = {}, bool may_give_up = false) {
   return {.lock = {lock.word, LockType::monitor},
           .may_give_up = may_give_up,
-          .entries = depth_of(current_thread(), lock) + 1};
+          .traits = kChecksOwner,
+          .site = site};
+}
+
+// For the owner.
+inline Access hold_of(Lock lock, const CallSite& site = {}, bool may_give_up = false) {
+  Access access = access_to(lock, site, may_give_up);
+  access.entries = depth_of(current_thread(), lock) + 1;
+  return access;
 }
 
 // `enter` returns 0 or an errno value, and so do these.
@@ -29,29 +36,39 @@ template <class Enter>
 }
 
 template <class Enter>
-int observe_entry(Lock lock, bool may_give_up, Enter enter) {
-  if (!events::hears_every_call()) [[likely]] {
-    return t_self != nullptr && t_self->skips_metering(lock.word) ? enter()
-                                                                  : meter_entry(lock, enter);
-  }
-  const Access attempt{.lock = {lock.word, LockType::monitor}, .may_give_up = may_give_up};
-  events::before_acquire(attempt);
+[[gnu::noinline]] int enter_observed(Lock lock, bool may_give_up, Enter enter) {
+  Access attempt = access_to(lock, CallSite::here(), may_give_up);
+  const MarkWord mark = lock.load();  // An exit leaves the last owner in the word.
+  attempt.traits =
+      attempt.traits |
+      trait_if(mark.is_unlocked() && mark.thread() == MarkWord::kNobody, kNeverEntered);
+  events::tell_of_call(&Observer::before_acquire, attempt);
   const int error = enter();
-  events::after_acquire(error == 0 ? hold_of(lock, may_give_up) : attempt, error == 0);
+  events::tell_of_call(&Observer::after_acquire,
+                       error == 0 ? hold_of(lock, attempt.site, may_give_up) : attempt, error == 0);
   return error;
+}
+
+template <class Enter>
+int observe_entry(Lock lock, bool may_give_up, Enter enter) {
+  if (events::hears_every_call()) [[unlikely]] {
+    return enter_observed(lock, may_give_up, enter);
+  }
+  return t_self != nullptr && t_self->skips_metering(lock.word) ? enter()
+                                                                : meter_entry(lock, enter);
 }
 
 // The two ends of a wait or a yield.
 inline void observe_suspend(Lock lock) {
   meter::before_release(lock.word);
   if (events::hears_every_call()) [[unlikely]] {
-    events::tell(&Observer::before_suspend, hold_of(lock));
+    events::tell_of_call(&Observer::before_suspend, hold_of(lock));
   }
 }
 
 inline void observe_resume(Lock lock) {
   if (events::hears_every_call()) [[unlikely]] {
-    events::tell(&Observer::after_resume, hold_of(lock));
+    events::tell_of_call(&Observer::after_resume, hold_of(lock));
   }
 }
 

@@ -162,7 +162,7 @@ int interrupt(mw_thread_t name) {
     return ESRCH;
   }
   if (events::hears_every_call()) {
-    events::tell(&Observer::before_interrupt, *thread);
+    events::tell_of_call(&Observer::before_interrupt, *thread);
   }
   uint64_t life = 0;
   do {
@@ -183,7 +183,7 @@ bool take_interrupt(ThreadRecord& self) {
   }
   shared(self.life).fetch_and(~ThreadRecord::kInterrupted);
   if (events::hears_every_call()) {
-    events::tell(&Observer::after_interrupt, self);
+    events::tell_of_call(&Observer::after_interrupt, self);
   }
   return true;
 }

@@ -5,17 +5,24 @@
 
 namespace mw::events {
 
-// A list that only grows, and that null ends.
+// Lists that only grow, and that null ends.
 inline constexpr size_t kMostObservers = 7;
-extern Observer* g_observers[kMostObservers + 1];
+using Observers = Observer * [kMostObservers + 1];
+extern Observers g_observers;
+extern Observers g_call_observers MW_PRIVATE_EXPORT("call_observers");  // They hear every call too.
 
 template <class... Parameters, class... Arguments>
-void tell(void (Observer::*handler)(Parameters...), Arguments&&... arguments) {
-  // Pairs with add_observer().
-  for (Observer* const* next = g_observers; Observer* observer = shared(*next).load(kAcquire);
-       ++next) {
+[[gnu::always_inline]] inline void tell_each(Observer* const* next,
+                                             void (Observer::*handler)(Parameters...),
+                                             Arguments&&... arguments) {
+  for (; Observer* observer = shared(*next).load(kAcquire); ++next) {  // Pairs with add_observer().
     (observer->*handler)(arguments...);
   }
+}
+
+template <class Handler, class... Arguments>
+void tell(Handler handler, Arguments&&... arguments) {
+  tell_each(g_observers, handler, arguments...);
 }
 
 inline void bias(const void* object) { tell(&Observer::on_bias, object); }
@@ -74,13 +81,20 @@ class Releasing {
 };
 
 // The rest are for the exported calls, which every call reaches once an observer has asked for all.
-inline bool hears_every_call() { return !may_inline(); }
+inline bool hears_every_call() { return shared(g_call_observers[0]).load(kRelaxed) != nullptr; }
 
-// The same, and the events, for the interposer.
-bool every_call_is_heard() MW_PRIVATE_EXPORT("every_call_is_heard");
-void before_acquire(const Access& access) MW_PRIVATE_EXPORT("before_acquire");
-void after_acquire(const Access& access, bool acquired) MW_PRIVATE_EXPORT("after_acquire");
-void before_release(const Access& access) MW_PRIVATE_EXPORT("before_release");
-void destroy(Subject lock) MW_PRIVATE_EXPORT("destroy");
+template <class Handler, class... Arguments>
+[[gnu::always_inline]] inline void tell_of_call(Handler handler, Arguments&&... arguments) {
+  tell_each(g_call_observers, handler, arguments...);
+}
+
+// `call` returns 0 or an errno value, and so does this.
+template <class Call>
+int observe_wait(const ConditionWait& wait, Call call) {
+  tell_of_call(&Observer::before_wait, wait);
+  const int result = call();
+  tell_of_call(&Observer::after_wait, wait, result);
+  return result;
+}
 
 }  // namespace mw::events

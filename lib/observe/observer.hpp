@@ -2,11 +2,14 @@
 // events.hpp, and know no observer.
 //
 // A handler runs inside a lock call, and perhaps inside a signal handler. So it must not lock,
-// allocate or change errno, and must not touch the lock, which may be gone.
+// allocate or change errno, and must not touch the lock, which may be gone. Only the bytes that an
+// Access offers are its to use.
 #pragma once
 
 #include "futex/safepoint.hpp"
 #include "lib/base/private_export.hpp"
+#include "lib/observe/call_site.hpp"
+#include "lib/observe/lock_traits.hpp"
 #include "lib/observe/profile/recorder.hpp"
 #include "lib/thread/thread_record.hpp"
 
@@ -48,6 +51,15 @@ struct Access {
   bool may_give_up = false;  // It is a try, or has a deadline.
   bool shared = false;       // It is for reading.
   uint32_t entries = 1;      // Of a monitor: how often the caller holds it, at the deeper end.
+  LockTraits traits = kNoTraits;
+  uint32_t* spare = nullptr;  // Bytes of the lock that only zeroing changes. A monitor has none.
+  CallSite site{};
+};
+
+// A call that gives a lock up, and takes it back before it returns.
+struct ConditionWait {
+  const void* condition;  // A monitor is its own. A yield has none.
+  Access lock;            // Only the wait for the signal may give up.
 };
 
 class Observer {
@@ -65,11 +77,19 @@ class Observer {
   virtual void before_contended_release(ContendedRelease& /*release*/) {}
   virtual void after_contended_release(const ContendedRelease& /*release*/) {}
 
-  // Every call. These come only once some observer has asked, as that turns the fast paths off.
+  // Every call. These come only to an observer that has asked, as that turns the fast paths off.
   virtual void before_acquire(const Access& /*access*/) {}
   virtual void after_acquire(const Access& /*access*/, bool /*acquired*/) {}
   virtual void before_release(const Access& /*access*/) {}
-  virtual void on_destroy(Subject /*lock*/) {}
+  virtual void on_refused_release(const Access& /*access*/) {}  // Of a monitor that is not held.
+  virtual void on_init(Subject /*object*/) {}
+  virtual void on_destroy(const Access& /*access*/) {}
+  virtual void on_destroy_held(const Access& /*access*/, bool /*succeeds*/) {}
+
+  // The same. The mutex of a wait is not reported apart from it.
+  virtual void before_wait(const ConditionWait& /*wait*/) {}
+  virtual void after_wait(const ConditionWait& /*wait*/, int /*result*/) {}
+  virtual void before_signal(const void* /*condition*/, const CallSite& /*site*/) {}
 
   // The same: a wait gives a monitor up at any depth, and takes it back.
   virtual void before_suspend(const Access& /*access*/) {}

@@ -77,9 +77,9 @@ class ThreadSanitizerObserver final : public Observer {
                            static_cast<int>(access.entries));
   }
 
-  void on_destroy(Subject lock) override {
-    if (is_monitor(lock)) {
-      __tsan_mutex_destroy(address_of(lock), 0);
+  void on_destroy(const Access& access) override {
+    if (is_monitor(access.lock)) {
+      __tsan_mutex_destroy(address_of(access.lock), 0);
     }
   }
 
@@ -127,10 +127,10 @@ class ValgrindObserver final : public Observer {
 
   // Helgrind has to forget the lock's place in the order, and refuses one that it has never seen.
   // DRD, which alone gives threads an id, keeps no order.
-  void on_destroy(Subject lock) override {
-    if (is_monitor(lock) && !valgrind::send(valgrind::Request::drd_thread_id)) {
-      send(valgrind::Request::lock_created, lock.object);
-      send(valgrind::Request::lock_destroyed, lock.object);
+  void on_destroy(const Access& access) override {
+    if (is_monitor(access.lock) && !valgrind::send(valgrind::Request::drd_thread_id)) {
+      send(valgrind::Request::lock_created, access.lock.object);
+      send(valgrind::Request::lock_destroyed, access.lock.object);
     }
   }
 

@@ -34,12 +34,13 @@ struct WaitedMutex {
     if (self.counted) {
       self.add_users(1);
     }
-    return unlock_mutex(self.mutex);
+    return is_observed() ? unlock_unheard(self.mutex) : unlock_mutex(self.mutex);
   }
 
   static int reacquire(void* waited) {
     const auto& self = *static_cast<WaitedMutex*>(waited);
-    const int error = lock_mutex(self.mutex, &kNoDeadline);
+    const int error = is_observed() ? lock_unheard(self.mutex, &kNoDeadline)
+                                    : lock_mutex(self.mutex, &kNoDeadline);
     if (self.counted && (error == 0 || error == EOWNERDEAD)) {
       self.add_users(-1);
     }
@@ -47,11 +48,33 @@ struct WaitedMutex {
   }
 };
 
+template <class Call>
+[[gnu::noinline]] int wait_observed(const void* cond, pthread_mutex_t* mutex, bool timed,
+                                    Call call) {
+  ConditionWait wait{cond, access_to(mutex, CallSite::here())};
+  wait.lock.may_give_up = timed;
+  return events::observe_wait(wait, call);
+}
+
+[[gnu::noinline]] void report_signal(const void* cond) {
+  events::tell_of_call(&Observer::before_signal, cond, CallSite::here());
+}
+
+void observe_signal(const void* cond) {
+  if (is_observed()) [[unlikely]] {
+    report_signal(cond);
+  }
+}
+
 int wait_on(Condition& condition, pthread_mutex_t* mutex, Deadline deadline) {
+  if (!deadline.is_valid()) {
+    return EINVAL;
+  }
   WaitedMutex waited{mutex};
-  return deadline.is_valid()
-             ? condition.wait({WaitedMutex::release, WaitedMutex::reacquire, &waited}, deadline)
-             : EINVAL;
+  const auto wait = [&] {
+    return condition.wait({WaitedMutex::release, WaitedMutex::reacquire, &waited}, deadline);
+  };
+  return is_observed() ? wait_observed(&condition, mutex, deadline.time != nullptr, wait) : wait();
 }
 
 // glibc's wait releases the mutex and takes it back by itself. So that release is reported just
@@ -69,10 +92,14 @@ int wait_in_glibc(Function& function, pthread_cond_t* cond, pthread_mutex_t* mut
     }
     return glibc::report_wait({cond, BlockKind::condition_wait}, wait);
   };
-  return glibc::while_noted(glibc::t_call.mutex, mutex, [&] {
-    return glibc::while_noted(glibc::t_call.condition, cond,
-                              [&] { return glibc::reports_waits() ? wait_and_report() : wait(); });
-  });
+  const auto noted = [&] {
+    return glibc::while_noted(glibc::t_call.mutex, mutex, [&] {
+      return glibc::while_noted(glibc::t_call.condition, cond, [&] {
+        return glibc::reports_waits() ? wait_and_report() : wait();
+      });
+    });
+  };
+  return is_observed() ? wait_observed(cond, mutex, sizeof...(Time) > 0, noted) : noted();
 }
 
 int wait(pthread_cond_t* cond, pthread_mutex_t* mutex) {
@@ -96,14 +123,17 @@ int wake(Condition& condition, bool all) {
 }
 
 int signal(pthread_cond_t* cond) {
+  observe_signal(cond);
   return is_ours(cond) ? wake(condition_in(cond), false) : glibc::pthread_cond_signal(cond);
 }
 
 int broadcast(pthread_cond_t* cond) {
+  observe_signal(cond);
   return is_ours(cond) ? wake(condition_in(cond), true) : glibc::pthread_cond_broadcast(cond);
 }
 
 int init(pthread_cond_t* cond, const pthread_condattr_t* attributes) {
+  observe_init({cond, LockType::condition});
   if (attributes == nullptr && glibc::is_replaced()) {
     *cond = pthread_cond_t{};
     return 0;
@@ -116,6 +146,9 @@ int init(pthread_cond_t* cond, const pthread_condattr_t* attributes) {
 }
 
 int destroy(pthread_cond_t* cond) {
+  if (is_observed()) [[unlikely]] {
+    observe_destroy({.lock = {cond, LockType::condition}}, /*is_held=*/false, /*succeeds=*/true);
+  }
   if (!is_ours(cond)) {
     return glibc::pthread_cond_destroy(cond);
   }
@@ -193,11 +226,13 @@ MW_INTERPOSE(old_pthread_cond_destroy)(pthread_cond_t* cond) {
 }
 
 MW_INTERPOSE(old_pthread_cond_signal)(pthread_cond_t* cond) {
+  observe_signal(cond);
   MW_UNLESS_REPLACED(pthread_cond_signal, cond)
   return wake(condition_in(cond), false);
 }
 
 MW_INTERPOSE(old_pthread_cond_broadcast)(pthread_cond_t* cond) {
+  observe_signal(cond);
   MW_UNLESS_REPLACED(pthread_cond_broadcast, cond)
   return wake(condition_in(cond), true);
 }

@@ -1,12 +1,13 @@
 // pthread_mutex_*, and C11's mtx_*.
 #include "lib/preload/mutex.hpp"
 
+#include <linux/futex.h>
+
 #include "lib/observe/counters.hpp"
 #include "lib/preload/c11.hpp"
 #include "lib/preload/export.hpp"
 #include "lib/preload/left_to_glibc.hpp"
 #include "lib/preload/metered.hpp"
-#include "lib/preload/observed.hpp"
 #include "lib/preload/timed_calls.hpp"
 
 namespace mw {
@@ -24,9 +25,8 @@ namespace {
 
 // A robust mutex is only looked at: glibc's try leaves one that cannot be recovered locked.
 [[gnu::noinline]] int lock_and_report(pthread_mutex_t* mutex, const Deadline* deadline) {
-  constexpr int kRobust = 16;  // Of glibc's __kind.
   const auto wait = [=] { return wait_in_glibc(mutex, deadline); };
-  const int error = (mutex->__data.__kind & kRobust) == 0 ? glibc::pthread_mutex_trylock(mutex)
+  const int error = (mutex->__data.__kind & kRobustKind) == 0 ? glibc::pthread_mutex_trylock(mutex)
                     : shared(mutex->__data.__lock).load(kRelaxed) == 0 ? wait()
                                                                        : EBUSY;
   return error == EBUSY ? glibc::report_wait({mutex, BlockKind::enter_mutex}, wait) : error;
@@ -43,8 +43,8 @@ namespace {
     return glibc::pthread_mutex_trylock(mutex);
   }
   return glibc::while_noted(glibc::t_call.mutex, mutex, [=] {
-    return glibc::reports_waits() ? lock_and_report(mutex, deadline)
-                                  : wait_in_glibc(mutex, deadline);
+    return glibc::reports_waits() || is_observed() ? lock_and_report(mutex, deadline)
+                                                   : wait_in_glibc(mutex, deadline);
   });
 }
 
@@ -52,8 +52,8 @@ int unlock_in_glibc(pthread_mutex_t* mutex) {
   return glibc::reports_waits() ? unlock_and_report(mutex) : glibc::pthread_mutex_unlock(mutex);
 }
 
-Mutex::Caller caller_of(const pthread_mutex_t* mutex) {
-  return {t_ready, &glibc::thread_id(), mutex->__data.__kind & Mutex::kType};
+Mutex::Caller caller_of(const pthread_mutex_t* mutex, ThreadRecord* self = t_ready) {
+  return {self, &glibc::thread_id(), mutex->__data.__kind & Mutex::kType};
 }
 
 int lock_unmetered(pthread_mutex_t* mutex, const Deadline* deadline) {
@@ -68,10 +68,28 @@ bool is_held_once(const pthread_mutex_t* mutex) {
          shared(mutex->__data.__count).load(kRelaxed) <= 1;  // Only a holder needs it right.
 }
 
-int lock_unobserved(pthread_mutex_t* mutex, const Deadline* deadline) {
+[[gnu::noinline]] int lock_unobserved(pthread_mutex_t* mutex, const Deadline* deadline) {
   return meter_lock(
       {mutex, LockType::mutex}, [=] { return lock_unmetered(mutex, deadline); },
       [=] { return is_held_once(mutex); });
+}
+
+[[gnu::noinline]] int unlock_unobserved(pthread_mutex_t* mutex) {
+  meter_unlock(is_held_once(mutex) ? mutex : nullptr);
+  return is_plain(mutex) && get_ready() ? as_ours(mutex).unlock(caller_of(mutex))
+                                        : unlock_in_glibc(mutex);
+}
+
+[[gnu::always_inline]] inline int lock_reported(pthread_mutex_t* mutex, const Deadline* deadline) {
+  ThreadRecord* self = observed_record();
+  return self != nullptr && is_plain(mutex) ? as_ours(mutex).lock(caller_of(mutex, self), deadline)
+                                            : lock_in_glibc(mutex, deadline);
+}
+
+[[gnu::always_inline]] inline int unlock_reported(pthread_mutex_t* mutex) {
+  ThreadRecord* self = observed_record();
+  return self != nullptr && is_plain(mutex) ? as_ours(mutex).unlock(caller_of(mutex, self))
+                                            : unlock_in_glibc(mutex);
 }
 
 constexpr int kDestroyed = -1;  // glibc's __kind.
@@ -79,6 +97,7 @@ constexpr int kDestroyed = -1;  // glibc's __kind.
 [[gnu::always_inline]] inline int init_mutex(pthread_mutex_t* mutex,
                                              const pthread_mutexattr_t* attributes) {
   note_made(mutex, __builtin_return_address(0));
+  observe_init({mutex, LockType::mutex});
   if (attributes == nullptr && glibc::is_replaced()) {
     *mutex = pthread_mutex_t{};
     return 0;
@@ -90,8 +109,20 @@ constexpr int kDestroyed = -1;  // glibc's __kind.
   return error;
 }
 
+// glibc destroys a robust mutex whoever holds it. A dead holder's id has left the word.
+[[gnu::noinline]] void observe_mutex_destroy(pthread_mutex_t* mutex) {
+  const auto& data = mutex->__data;
+  const bool is_robust = (data.__kind & kRobustKind) != 0;
+  const int holder = is_robust ? shared(data.__lock).load(kRelaxed) & FUTEX_TID_MASK
+                               : shared(data.__owner).load(kRelaxed);
+  observe_destroy(access_to(mutex, CallSite::here()), holder != 0,
+                  is_robust || shared(data.__nusers).load(kRelaxed) == 0);
+}
+
 int destroy_mutex(pthread_mutex_t* mutex) {
-  observe_destroy({mutex, LockType::mutex});
+  if (is_observed()) [[unlikely]] {
+    observe_mutex_destroy(mutex);
+  }
   note_destroyed(mutex);
   if (!glibc::is_replaced() || !is_plain(mutex)) {
     return glibc::pthread_mutex_destroy(mutex);
@@ -110,27 +141,36 @@ int lock_by(pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
 }
 
 [[gnu::noinline]] int lock_observed(pthread_mutex_t* mutex, const Deadline* deadline) {
-  return observe_lock({mutex, LockType::mutex}, /*shared=*/false, deadline,
-                      [=] { return lock_unobserved(mutex, deadline); });
+  Access access = access_to(mutex, CallSite::here());
+  access.may_give_up = may_give_up(deadline);
+  return observe_lock(
+      access, [=]() __attribute__((always_inline)) { return lock_reported(mutex, deadline); });
 }
 
 [[gnu::noinline]] int unlock_observed(pthread_mutex_t* mutex) {
-  observe_unlock({mutex, LockType::mutex});
-  meter_unlock(is_held_once(mutex) ? mutex : nullptr);
-  return is_plain(mutex) && get_ready() ? as_ours(mutex).unlock(caller_of(mutex))
-                                        : unlock_in_glibc(mutex);
+  events::tell_of_call(&Observer::before_release, access_to(mutex, CallSite::here()));
+  return unlock_reported(mutex);
 }
 
 }  // namespace
 
 int lock_any_mutex(pthread_mutex_t* mutex, const Deadline* deadline) {
-  return glibc::keeps_every_lock() ? lock_in_glibc(mutex, deadline)
-                                   : lock_observed(mutex, deadline);
+  return is_observed()               ? lock_observed(mutex, deadline)
+         : glibc::keeps_every_lock() ? lock_in_glibc(mutex, deadline)
+                                     : lock_unobserved(mutex, deadline);
 }
 
 int unlock_any_mutex(pthread_mutex_t* mutex) {
-  return glibc::keeps_every_lock() ? unlock_in_glibc(mutex) : unlock_observed(mutex);
+  return is_observed()               ? unlock_observed(mutex)
+         : glibc::keeps_every_lock() ? unlock_in_glibc(mutex)
+                                     : unlock_unobserved(mutex);
 }
+
+int lock_unheard(pthread_mutex_t* mutex, const Deadline* deadline) {
+  return lock_reported(mutex, deadline);
+}
+
+int unlock_unheard(pthread_mutex_t* mutex) { return unlock_reported(mutex); }
 
 MW_INTERPOSE(pthread_mutex_init)(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) {
   return init_mutex(mutex, attributes);

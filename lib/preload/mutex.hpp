@@ -2,12 +2,15 @@
 #pragma once
 
 #include "lib/mutex/mutex.hpp"
-#include "lib/preload/ready.hpp"
+#include "lib/preload/observed.hpp"
 
 namespace mw {
 
-// Of glibc's __kind. It sets one to mark a type as chosen on purpose.
-inline constexpr int kElisionBits = 256 | 512;
+// Of glibc's __kind.
+inline constexpr int kRobustKind = 16;
+inline constexpr int kInheritingKind = 32;
+inline constexpr int kSharedKind = 128;
+inline constexpr int kElisionBits = 256 | 512;  // It sets one to mark a type as chosen on purpose.
 
 // False for the kinds that stay glibc's, and for a destroyed mutex. A misaligned one stays too: its
 // word could span two cache lines, where a CAS locks the bus or traps.
@@ -18,9 +21,30 @@ inline bool is_plain(const pthread_mutex_t* mutex) {
 
 inline Mutex& as_ours(pthread_mutex_t* mutex) { return *reinterpret_cast<Mutex*>(mutex); }
 
+// For the observers. Our mutexes and robust ones use the links. Any other may use glibc's count of
+// spins instead.
+[[gnu::always_inline]] inline Access access_to(pthread_mutex_t* mutex, const CallSite& site) {
+  const int kind = mutex->__data.__kind;
+  const int type = kind & Mutex::kType;
+  const bool is_robust = (kind & kRobustKind) != 0;
+  const bool uses_links = (is_plain(mutex) && !glibc::keeps_every_lock()) || is_robust;
+  const bool checks_owner = type == PTHREAD_MUTEX_RECURSIVE || type == PTHREAD_MUTEX_ERRORCHECK ||
+                            (kind & (kRobustKind | kInheritingKind)) != 0;
+  void* spare = uses_links ? static_cast<void*>(&mutex->__data.__spins) : &mutex->__data.__list;
+  return {.lock = {mutex, LockType::mutex},
+          .traits = trait_if(checks_owner, kChecksOwner) | trait_if(is_robust, kRobust) |
+                    sharing_of(mutex, (kind & kSharedKind) != 0),
+          .spare = static_cast<uint32_t*>(spare),
+          .site = site};
+}
+
 // For any mutex and any thread. With no deadline it only tries.
 [[gnu::noinline]] int lock_any_mutex(pthread_mutex_t* mutex, const Deadline* deadline);
 [[gnu::noinline]] int unlock_any_mutex(pthread_mutex_t* mutex);
+
+// For the two ends of a wait that the observers hear of as a whole.
+int lock_unheard(pthread_mutex_t* mutex, const Deadline* deadline);
+int unlock_unheard(pthread_mutex_t* mutex);
 
 // The two common types have paths of their own, in which the type is a constant.
 template <class Ours, class Any>

@@ -4,37 +4,56 @@
 
 #include <cerrno>
 
+#include "lib/bias/shared_memory.hpp"
 #include "lib/observe/events.hpp"
 #include "lib/preload/ready.hpp"
 
 namespace mw {
 
-inline bool is_observed() { return t_ready == nullptr && events::every_call_is_heard(); }
+// A task that shares its creator's variables would be taken for that thread.
+inline bool is_observed() { return events::hears_every_call() && !t_never_ready; }
 
-// `lock` returns 0 or an errno value, and so does this. With no deadline it only tries.
-template <class Call>
-int observe_lock(Subject subject, bool shared, const Deadline* deadline, Call lock) {
-  if (!is_observed()) [[likely]] {
-    return lock();
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadRecord* t_observed = nullptr;
+
+// What t_ready would be. With it, a call that has been reported can still use a bias.
+inline ThreadRecord* observed_record() {
+  if (t_observed == nullptr && glibc::is_replaced()) [[unlikely]] {
+    t_observed = &record_for_observed_paths();
   }
-  const Access access{.lock = subject,
-                      .may_give_up = deadline == nullptr || deadline->time != nullptr,
-                      .shared = shared};
-  events::before_acquire(access);
+  return t_observed;
+}
+
+// A lock that is marked as process-shared may still lie in private memory. Robust ones often do.
+inline LockTraits sharing_of(const void* lock, bool is_marked) {
+  return trait_if(is_marked && may_be_shared(lock), kProcessShared);
+}
+
+// With no deadline a call only tries.
+inline bool may_give_up(const Deadline* deadline) {
+  return deadline == nullptr || deadline->time != nullptr;
+}
+
+// `lock` returns 0 or an errno value, and so does this.
+template <class Call>
+[[gnu::always_inline]] inline int observe_lock(const Access& access, Call lock) {
+  events::tell_of_call(&Observer::before_acquire, access);
   const int error = lock();
-  events::after_acquire(access, error == 0 || error == EOWNERDEAD);
+  events::tell_of_call(&Observer::after_acquire, access, error == 0 || error == EOWNERDEAD);
   return error;
 }
 
-inline void observe_unlock(Subject subject) {
+inline void observe_init(Subject object) {
   if (is_observed()) [[unlikely]] {
-    events::before_release({.lock = subject});
+    events::tell_of_call(&Observer::on_init, object);
   }
 }
 
-inline void observe_destroy(Subject subject) {
-  if (is_observed()) [[unlikely]] {
-    events::destroy(subject);
+inline void observe_destroy(const Access& access, bool is_held, bool succeeds) {
+  if (is_held) {
+    events::tell_of_call(&Observer::on_destroy_held, access, succeeds);
+  }
+  if (succeeds) {
+    events::tell_of_call(&Observer::on_destroy, access);
   }
 }
 

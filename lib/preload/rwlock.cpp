@@ -37,11 +37,8 @@ Preference preference_of(const pthread_rwlock_t* lock) { return Preference(lock-
 }
 
 template <class Call>
-int observe_and_meter(const pthread_rwlock_t* lock, bool shared, const Deadline* deadline,
-                      Call call) {
-  const Subject subject{lock, LockType::rwlock};
-  return observe_lock(subject, shared, deadline,
-                      [=] { return meter_lock(subject, call, [] { return true; }); });
+int metered(const pthread_rwlock_t* lock, Call call) {
+  return meter_lock({lock, LockType::rwlock}, call, [] { return true; });
 }
 
 [[gnu::always_inline]] inline int wait_in_glibc(pthread_rwlock_t* lock, bool writing,
@@ -75,8 +72,8 @@ int try_in_glibc(pthread_rwlock_t* lock, bool writing) {
     return try_in_glibc(lock, writing);
   }
   return glibc::while_noted(writing ? glibc::t_call.to_write : glibc::t_call.to_read, lock, [=] {
-    return glibc::reports_waits() ? lock_and_report(lock, writing, deadline)
-                                  : wait_in_glibc(lock, writing, deadline);
+    return glibc::reports_waits() || is_observed() ? lock_and_report(lock, writing, deadline)
+                                                   : wait_in_glibc(lock, writing, deadline);
   });
 }
 
@@ -102,34 +99,79 @@ int unlock_in_glibc(pthread_rwlock_t* lock) {
 
 [[gnu::noinline]] int finish_read_lock(pthread_rwlock_t* lock, bool published,
                                        const Deadline* deadline) {
-  return observe_and_meter(lock, /*shared=*/true, deadline, [=] {
+  return metered(lock, [=] {
     return is_ours(lock) ? core(lock).read_lock(preference_of(lock), published, deadline)
                          : lock_in_glibc(lock, /*writing=*/false, deadline);
   });
 }
 
 [[gnu::noinline]] int finish_write_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
-  return observe_and_meter(lock, /*shared=*/false, deadline, [=] {
+  return metered(lock, [=] {
     return is_ours(lock) ? core(lock).write_lock(preference_of(lock), deadline)
                          : lock_in_glibc(lock, /*writing=*/true, deadline);
   });
 }
 
 [[gnu::noinline]] int finish_unlock(pthread_rwlock_t* lock) {
-  observe_unlock({lock, LockType::rwlock});
   meter_unlock(lock);
   return is_ours(lock) ? core(lock).unlock(preference_of(lock)) : unlock_in_glibc(lock);
+}
+
+// Neither glibc's lock nor ours uses the second padding.
+[[gnu::always_inline]] inline Access access_to(pthread_rwlock_t* lock, const CallSite& site) {
+  static_assert(sizeof(RwLock) <= offsetof(pthread_rwlock_t, __data.__pad2));
+  return {.lock = {lock, LockType::rwlock},
+          .traits = trait_if(preference_of(lock) == Preference::writers_strictly, kPrefersWriters) |
+                    sharing_of(lock, lock->__data.__shared != 0),
+          .spare = reinterpret_cast<uint32_t*>(&lock->__data.__pad2),
+          .site = site};
+}
+
+[[gnu::noinline]] int lock_observed(pthread_rwlock_t* lock, bool writing,
+                                    const Deadline* deadline) {
+  Access access = access_to(lock, CallSite::here());
+  access.may_give_up = may_give_up(deadline);
+  access.shared = !writing;
+  return observe_lock(access, [=] {
+    ThreadRecord* self = is_plain(lock) ? observed_record() : nullptr;
+    bool published = false;
+    if (writing) {
+      return core(lock).fast_write_lock(self, glibc::thread_id())
+                 ? 0
+                 : finish_write_lock(lock, deadline);
+    }
+    return core(lock).fast_read_lock(self, published) ? 0
+                                                      : finish_read_lock(lock, published, deadline);
+  });
+}
+
+[[gnu::noinline]] int unlock_observed(pthread_rwlock_t* lock) {
+  events::tell_of_call(&Observer::before_release, access_to(lock, CallSite::here()));
+  return core(lock).fast_unlock(observed_record(), [lock] { return is_plain(lock); })
+             ? 0
+             : finish_unlock(lock);
+}
+
+// Only a writer can tell whether anybody holds it.
+[[gnu::noinline]] void observe_rwlock_destroy(pthread_rwlock_t* lock) {
+  const bool is_held = finish_write_lock(lock, nullptr) != 0;
+  if (!is_held) {
+    finish_unlock(lock);
+  }
+  observe_destroy(access_to(lock, CallSite::here()), is_held, /*succeeds=*/true);
 }
 
 [[gnu::always_inline]] inline int read_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
   bool published = false;
   return core(lock).fast_read_lock(ready_for(lock), published) ? 0
+         : is_observed()             ? lock_observed(lock, /*writing=*/false, deadline)
          : glibc::keeps_every_lock() ? lock_in_glibc(lock, /*writing=*/false, deadline)
                                      : finish_read_lock(lock, published, deadline);
 }
 
 [[gnu::always_inline]] inline int write_lock(pthread_rwlock_t* lock, const Deadline* deadline) {
   return core(lock).fast_write_lock(ready_for(lock), glibc::thread_id()) ? 0
+         : is_observed()             ? lock_observed(lock, /*writing=*/true, deadline)
          : glibc::keeps_every_lock() ? lock_in_glibc(lock, /*writing=*/true, deadline)
                                      : finish_write_lock(lock, deadline);
 }
@@ -147,6 +189,7 @@ int lock_by(pthread_rwlock_t* lock, bool writing, clockid_t clock, const timespe
 
 MW_INTERPOSE(pthread_rwlock_init)(pthread_rwlock_t* lock, const pthread_rwlockattr_t* attributes) {
   note_made(lock, __builtin_return_address(0));
+  observe_init({lock, LockType::rwlock});
   const int error = glibc::pthread_rwlock_init(lock, attributes);
   if (error == 0 && !is_ours(lock)) {
     count(Counter::left_to_glibc);
@@ -155,7 +198,9 @@ MW_INTERPOSE(pthread_rwlock_init)(pthread_rwlock_t* lock, const pthread_rwlockat
 }
 
 MW_INTERPOSE(pthread_rwlock_destroy)(pthread_rwlock_t* lock) {
-  observe_destroy({lock, LockType::rwlock});
+  if (is_observed()) [[unlikely]] {
+    observe_rwlock_destroy(lock);
+  }
   note_destroyed(lock);
   return is_ours(lock) ? 0 : glibc::pthread_rwlock_destroy(lock);
 }
@@ -192,7 +237,10 @@ int straight::pthread_rwlock_clockwrlock(pthread_rwlock_t* lock, clockid_t clock
 
 MW_INTERPOSE(pthread_rwlock_unlock)(pthread_rwlock_t* lock) {
   const bool done = core(lock).fast_unlock(t_ready_to_unlock, [lock] { return is_plain(lock); });
-  return done ? 0 : glibc::keeps_every_lock() ? unlock_in_glibc(lock) : finish_unlock(lock);
+  return done                        ? 0
+         : is_observed()             ? unlock_observed(lock)
+         : glibc::keeps_every_lock() ? unlock_in_glibc(lock)
+                                     : finish_unlock(lock);
 }
 
 }  // namespace mw

@@ -9,6 +9,7 @@
 #include "lib/base/loaded_object.hpp"
 #include "lib/base/process.hpp"
 #include "lib/bias/bias.hpp"
+#include "lib/observe/check/checker.hpp"
 #include "lib/observe/counters.hpp"
 #include "lib/observe/recording.hpp"
 #include "lib/observe/sanitizer.hpp"
@@ -50,6 +51,7 @@ void start(char** environment) {
     keep_stderr_for_stats();
   }
   observe_for_recorder(is_heeded ? environment : nullptr, filters.value_or(UINT64_MAX));
+  checker::observe_for_checker(environment);
   if (!is_beside_interposer()) {
     reserve_address_space();
   }

@@ -37,7 +37,7 @@ void RwLock::Call::count_towards_bias() {
 int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
   if (!published && load().phase() == ReadBias::on) [[unlikely]] {
     add_to_sieve(lock_.enrolled_, self_.sieve_bits);
-    if (may_inline() && lock_.fast_read_lock(&self_, published)) {
+    if (lock_.fast_read_lock(&self_, published)) {
       return 0;
     }
   }

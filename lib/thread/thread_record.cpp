@@ -217,6 +217,8 @@ ThreadRecord* record_for_inlined_paths() {
   return may_inline() ? &record : nullptr;
 }
 
+ThreadRecord& record_for_observed_paths() { return current_or_stand_in(); }
+
 void make_tokens_final() {
   shared(g_tokens_are_final).store(true);
   for_each_thread([](ThreadRecord& record) {

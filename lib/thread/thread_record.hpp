@@ -173,6 +173,9 @@ inline ThreadRecord& current_or_stand_in() {
 // The same for the interposer's inlined paths, or null if they are forbidden.
 ThreadRecord* record_for_inlined_paths() MW_PRIVATE_EXPORT("record_for_inlined_paths");
 
+// The same for its paths that report each call.
+ThreadRecord& record_for_observed_paths() MW_PRIVATE_EXPORT("record_for_observed_paths");
+
 // Gives every thread a final token, those still to come too.
 void make_tokens_final();
 

@@ -34,7 +34,7 @@ _markword_operand() {
   case ${words[1],,} in
     dump) _pids ;;
     report) _filedir ;;
-    run | compare | record)
+    run | check | compare | record)
       printf -v wanted %s "${words[@]:0:start}"
       while ((${#seen} < ${#wanted})); do
         seen+=${COMP_WORDS[offset++]}

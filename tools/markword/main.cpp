@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "tools/markword/check.hpp"
 #include "tools/markword/command_line.hpp"
 #include "tools/markword/compare.hpp"
 #include "tools/markword/dump.hpp"
@@ -225,6 +226,41 @@ void add_dump(CommandLine& line) {
   add_debug_dirs(flags, options.debug_dirs);
 }
 
+void add_check(CommandLine& line) {
+  using namespace checker;
+  auto [flags, options] =
+      line.add<Options>("check", "Find the deadlocks that a program could run into", check_program);
+  flags.add_option("-o,--output", options.output, "Write the report here, and not to stderr")
+      ->option_text("FILE");
+  add_choice(flags, "-f,--format", options.format, {{"text", Format::text}, {"json", Format::json}},
+             "The form of the report");
+  add_text(flags, "--ignore", "KIND[,...]",
+           fmt::format("Leave these out: {}", fmt::join(kKindNames, ", ")),
+           [&ignored = options.ignored](const std::string& list) {
+             for (const std::string& name : split(list, ", ")) {
+               ignored.insert(kind_named(name));
+             }
+           })
+      ->take_all();
+  flags.add_option("-s,--suppressions", options.suppressions, "Leave out what this file matches")
+      ->allow_extra_args(false)
+      ->option_text("FILE");
+  flags.add_flag("--any-thread", options.any_thread,
+                 "Also report orders that only one thread takes, or threads one after another");
+  add_choice(flags, "--kill", options.victims,
+             {{"all", Victims::all}, {"deadlocked", Victims::deadlocked}, {"none", Victims::none}},
+             "The processes to kill when a deadlock forms (default: all)");
+  flags.add_flag("--wait-for-all", options.waits_for_all,
+                 "Go on until the processes that the program leaves running have ended");
+  flags.add_option("--max-memory", options.max_memory, "For locks and orders (default: 1G)")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false))
+      ->transform(in_decimal())
+      ->check(CLI::Range(kLeastMemory, kMostMemory))
+      ->option_text("SIZE");
+  add_debug_dirs(flags, options.debug_dirs);
+  line.add_launch(flags, options.launch);
+}
+
 void add_info(CommandLine& line) {
   auto [flags, options] = line.add<RuntimeFlags>(
       "info", "Show what this machine offers, and the options in force", info);
@@ -243,6 +279,7 @@ int main(int argc, char** argv) try {
   mw::add_record(line);
   mw::add_report(line);
   mw::add_dump(line);
+  mw::add_check(line);
   mw::add_info(line);
   const int status = line.execute({argv + 1, argv + argc});
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

@@ -39,7 +39,9 @@ class Scribe final : public Observer {
   void before_release(const Access& access) override { write(access, "release"); }
   void before_suspend(const Access& access) override { write(access, "suspend"); }
   void after_resume(const Access& access) override { write(access, "resume"); }
-  void on_destroy(Subject lock) override { write({.lock = lock}, "destroy"); }
+  void before_wait(const ConditionWait& wait) override { write(wait.lock, "wait"); }
+  void after_wait(const ConditionWait& wait, int /*result*/) override { write(wait.lock, "back"); }
+  void on_destroy(const Access& access) override { write(access, "destroy"); }
 
   const void* object_ = nullptr;
   std::string text_;
@@ -63,7 +65,7 @@ TEST(Observer, HearsEveryCallOnAMonitor) {
     mw_destroy(&monitor);
   };
   EXPECT_EQ(g_scribe.hear(&monitor, calls),
-            "lock got try got2 suspend2 resume2 release2 release destroy ");
+            "lock got try got2 wait2 suspend2 resume2 back2 release2 release destroy ");
 }
 
 TEST(Observer, HearsEveryCallOnAMutexHoweverOftenItIsUsed) {
@@ -76,7 +78,7 @@ TEST(Observer, HearsEveryCallOnAMutexHoweverOftenItIsUsed) {
     pthread_mutex_unlock(&mutex);
   };
   for (int round = 0; round < 1000; ++round) {
-    ASSERT_EQ(g_scribe.hear(&mutex, calls), "lock got try no release lock got release ");
+    ASSERT_EQ(g_scribe.hear(&mutex, calls), "lock got try no wait back release ");
   }
   EXPECT_EQ(g_scribe.hear(&mutex, [&] { pthread_mutex_destroy(&mutex); }), "destroy ");
 }

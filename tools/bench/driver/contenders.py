@@ -5,9 +5,11 @@ import re
 import resource
 import shlex
 import shutil
+import signal
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +17,7 @@ BASELINE = "glibc"
 PRELOADED = "markword"
 RECORDED = "recorded"
 LINKED = "linked"
+CHECKERS = ("checked", "tsan", "helgrind")  # Of lock order.
 
 NOT_OFFERED = 77
 TRUST = "MARKWORD_TRUSTED_FILTERS"  # A fact about the machine, which tools/benchmark passes on.
@@ -48,6 +51,7 @@ class Contender:
     environment: dict[str, str] = field(default_factory=dict)
     needs: Sequence[Path] = ()
     wrapper: Sequence[str | Path] = ()  # Goes before every command.
+    is_slow: bool = False  # It runs only if it is asked for.
 
 
 def all_contenders(build: Path, options: dict[str, str]) -> list[Contender]:
@@ -58,6 +62,10 @@ def all_contenders(build: Path, options: dict[str, str]) -> list[Contender]:
     loader = {"LD_PRELOAD": preload.name, "LD_LIBRARY_PATH": ":".join(search_path)}
     markword = build / "tools/markword/markword"
     record = (markword, "record", f"--output={build}/benchmark.profile", "--")
+    check = (markword, "check", f"--output={build}/benchmark.check", "--")
+    # Preloaded, ThreadSanitizer sees every lock but no memory access: a rebuild would cost more.
+    tsan = {"LD_PRELOAD": "libtsan.so.2", "TSAN_OPTIONS": "exitcode=0:symbolize=0"}
+    helgrind = ("valgrind", "--quiet", "--tool=helgrind", "--history-level=none")
 
     def hotspot(name: str, *flags: str) -> Contender:
         # The compiler would otherwise merge adjacent critical sections.
@@ -68,6 +76,9 @@ def all_contenders(build: Path, options: dict[str, str]) -> list[Contender]:
         Contender(BASELINE, [programs / "micro-pthread"]),
         Contender(PRELOADED, [programs / "micro-pthread"], loader | options, [preload]),
         Contender(RECORDED, [], options, [markword, preload], record),
+        Contender("checked", [], options, [markword, preload], check),
+        Contender("tsan", [], tsan, is_slow=True),
+        Contender("helgrind", [], wrapper=helgrind, is_slow=True),
         Contender(LINKED, [programs / "micro-linked"], options),
         Contender("adaptive", [programs / "micro-adaptive"]),
         *(Contender(name, [programs / f"micro-{name}"]) for name in ("nsync", "abseil", "tbb")),
@@ -94,11 +105,25 @@ class Finished:
         return matches
 
 
+@dataclass(frozen=True)
+class Server:
+    process: "subprocess.Popen[bytes]"
+    is_child: bool  # Of that process.
+
+    @property
+    def pid(self) -> int:
+        pid = self.process.pid
+        if self.process.poll() is not None:
+            raise ProcessLookupError
+        children = Path(f"/proc/{pid}/task/{pid}/children")
+        return int(children.read_text().split()[0]) if self.is_child else pid
+
+
 class Launcher:
     """Starts processes for one contender, free of the caller's own preload and options."""
 
     def __init__(self, contender: Contender, patience: float, stats: bool = False) -> None:
-        require(*contender.needs)
+        require(*contender.needs, *contender.wrapper[:1])
         self.contender = contender
         self.patience = patience
         self.counters: dict[str, int] = {}
@@ -128,6 +153,19 @@ class Launcher:
             raise Failed(f"{typed} ended with status {process.returncode}: {last_words!r}")
         self.read_diagnostics(process.stderr)
         return Finished(process.stdout, seconds, children_cpu_seconds() - cpu_before)
+
+    @contextmanager
+    def server(self, command: Sequence[str], output: int, **variables: str) -> Iterator["Server"]:
+        """Kills it in the end."""
+        require(command[0])
+        words, environment = [*self.contender.wrapper, *command], self.environment | variables
+        with subprocess.Popen(words, env=environment, stdout=output, stderr=output) as process:
+            server = Server(process, self.contender.name == "checked")
+            try:
+                yield server
+            finally:
+                with suppress(OSError, IndexError):  # It has ended.
+                    os.kill(server.pid, signal.SIGKILL)
 
     def read_diagnostics(self, stderr: bytes) -> None:
         """Keeps the runtime's counters. Anything else from it means that an option was refused."""

@@ -39,7 +39,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("tools/benchmark", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
     add("-w", "--workloads", type=regex, default="", metavar="REGEX", help="only names that match")
-    add("-c", "--contenders", type=regex, default="", metavar="REGEX", help="likewise")
+    add("-c", "--contenders", type=regex, default="", metavar="REGEX", help="likewise; tsan and helgrind run only if this is given")
     add(
         "-r",
         "--rounds",
@@ -127,6 +127,7 @@ def main() -> int:
     build = Path(os.environ["BUILD_DIR"])
     everyone = all_contenders(build, dict(args.option))
     contenders = [c for c in everyone if args.contenders.search(c.name)]
+    contenders = [c for c in contenders if args.contenders.pattern or not c.is_slow]
     offered = scaling.workloads(args.scaling) if args.scaling else [*microbenchmarks(), *programs()]
     workloads = [
         w

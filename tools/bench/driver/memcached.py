@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from contenders import Failed, Launcher, children_cpu_seconds, require
+from contenders import Failed, Launcher, children_cpu_seconds
 
 CONNECTIONS = 4
 KEYS_IN_BATCH = 10
@@ -54,24 +54,22 @@ def await_port(server: "subprocess.Popen[bytes]", port_file: Path, patience: flo
 
 def serve(launcher: Launcher, scratch: Path, requests: int) -> tuple[int, float, float]:
     """Returns the requests served, the time that they took, and the server's CPU time."""
-    require("memcached")
     rounds = max(1, requests // (CONNECTIONS * BATCH_SIZE))
-    port_file = scratch / "port"
+    port_file, log = scratch / "port", scratch / "log"
+    command = ["memcached", "-l", "127.0.0.1", "-p", "-1", "-U", "0", "-t", "2"]
+    command += ["-u", getpass.getuser()]
     cpu_before = children_cpu_seconds()
-    with subprocess.Popen(
-        ["memcached", "-l", "127.0.0.1", "-p", "-1", "-U", "0", "-t", "2", "-u", getpass.getuser()],
-        env=launcher.environment | {"MEMCACHED_PORT_FILENAME": str(port_file)},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    ) as server:
+    with (
+        log.open("wb") as output,
+        launcher.server(command, output.fileno(), MEMCACHED_PORT_FILENAME=str(port_file)) as server,
+    ):
         try:
-            port = await_port(server, port_file, launcher.patience)
+            port = await_port(server.process, port_file, launcher.patience)
             seconds = load(port, rounds, launcher.patience)
             if "MARKWORD_STATS" in launcher.environment:  # An orderly exit takes up to 2 s.
-                server.terminate()
-                launcher.read_diagnostics(server.communicate(timeout=launcher.patience)[1])
+                server.process.terminate()
+                server.process.wait(launcher.patience)
+                launcher.read_diagnostics(log.read_bytes())
         except (OSError, subprocess.TimeoutExpired) as error:
             raise Failed(f"memcached: {error}") from None
-        finally:
-            server.kill()
     return rounds * CONNECTIONS * BATCH_SIZE, seconds, children_cpu_seconds() - cpu_before

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from contenders import RECORDED, Launcher
+from contenders import CHECKERS, RECORDED, Launcher
 from machines import OnMachine
 from workload import Effort, Sample, Workload
 
@@ -18,7 +18,7 @@ class Micro(Workload):
     studies_fairness: bool = False  # Runs five times as long, and always times its waits.
 
     def admits(self, contender: str) -> bool:
-        return contender != RECORDED
+        return contender not in (RECORDED, *CHECKERS)
 
     def measure(self, launcher: Launcher, effort: Effort) -> Sample:
         seconds = effort.seconds * (5 if self.studies_fairness else 1)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import memcached
 import servers
-from contenders import RECORDED, Failed, Launcher, require
+from contenders import CHECKERS, RECORDED, Failed, Launcher, require
 from machines import OnMachine
 from workload import Effort, Sample, Workload
 
@@ -131,6 +131,8 @@ class Program(Workload):
     recordable: bool = True  # Not if it is ended by a kill, or takes no lock.
 
     def admits(self, contender: str) -> bool:
+        if contender in CHECKERS:
+            return self.run is not start_processes
         return self.recordable if contender == RECORDED else super().admits(contender)
 
     def measure(self, launcher: Launcher, effort: Effort) -> Sample:

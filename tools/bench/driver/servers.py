@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from contenders import Contender, Failed, Launcher, require
+from contenders import Contender, Failed, Launcher, Server
 
 CLIENTS = 8
 Served = tuple[int, float, float]  # Operations, the time that they took, the server's CPU time.
@@ -23,29 +23,23 @@ def cpu_seconds_of(pid: int) -> float:
 @contextmanager
 def serving(
     launcher: Launcher, scratch: Path, command: Sequence[str], ready: str
-) -> Iterator["subprocess.Popen[bytes]"]:
+) -> Iterator[Server]:
     """Begins once the server has logged what `ready` matches."""
-    require(command[0])
     log = scratch / "log"
-    with (
-        log.open("wb") as output,
-        subprocess.Popen(command, env=launcher.environment, stdout=output, stderr=output) as server,
-    ):
+    with log.open("wb") as output, launcher.server(command, output.fileno()) as server:
         try:
             deadline = time.monotonic() + launcher.patience
             while not re.search(ready, log.read_text(errors="replace"), re.MULTILINE):
-                if server.poll() is not None or time.monotonic() > deadline:
+                if server.process.poll() is not None or time.monotonic() > deadline:
                     raise Failed(f"{command[0]} did not start: {log.read_bytes()[-300:]!r}")
                 time.sleep(0.01)
             yield server
             if "MARKWORD_STATS" in launcher.environment:  # It takes an orderly exit.
-                server.terminate()
-                server.wait(launcher.patience)
+                server.process.terminate()
+                server.process.wait(launcher.patience)
                 launcher.read_diagnostics(log.read_bytes())
         except subprocess.TimeoutExpired:
             raise Failed(f"{command[0]} did not stop") from None
-        finally:
-            server.kill()
 
 
 def client_of(launcher: Launcher) -> Launcher:

@@ -179,7 +179,7 @@ class Parser {
     const uint64_t age = module.build_id.empty() ? module.loaded_unix_ns : 0;
     const Ref first =
         module_by_identity_.try_emplace({module.path, module.build_id, age}, at_).first->second;
-    first_of_module_[at_] = first;
+    profile_.first_of_module[at_] = first;
     profile_.modules.try_emplace(first, module);
   }
 
@@ -239,8 +239,8 @@ class Parser {
   }
 
   CodeAddress checked(CodeAddress place) const {
-    expect(place.module == 0 || first_of_module_.contains(place.module), "module");
-    return {place.module != 0 ? first_of_module_.at(place.module) : 0, place.offset};
+    expect(place.module == 0 || profile_.first_of_module.contains(place.module), "module");
+    return {place.module != 0 ? profile_.first_of_module.at(place.module) : 0, place.offset};
   }
 
   [[nodiscard]] bool is_version_1() const { return profile_.header.version == 1; }
@@ -266,7 +266,6 @@ class Parser {
   Ref at_ = 0;
   std::string_view entry_;
   std::map<std::tuple<std::string, std::string, uint64_t>, Ref> module_by_identity_;
-  std::map<Ref, Ref> first_of_module_;
   std::map<std::pair<Ref, uint32_t>, Books> books_;  // By process and tid.
 };
 

@@ -83,6 +83,7 @@ struct Profile {
   std::map<Ref, Process> processes;
   std::map<Ref, Thread> threads;
   std::map<Ref, Module> modules;
+  std::map<Ref, Ref> first_of_module;  // For each ModuleEntry, its reference here.
   Entries<std::vector<CodeAddress>> stacks;
   Entries<LockEntry> locks;
   Entries<TallyEntry> tallies;

@@ -1,0 +1,36 @@
+check_settings = {
+  'include_directories': include_directories('../preload/support'),
+  'c_args': '-D_GNU_SOURCE',
+}
+check_deps = [dependency('threads'), meson.get_compiler('c').find_library('dl')]
+check_scenes = executable('scenes',
+  'scene.c', 'lifetimes.c', 'misuse.c', 'orders.c', 'processes.c', 'rwlocks.c',
+  dependencies: check_deps,
+  override_options: ['debug=true', 'optimization=1'],
+  kwargs: check_settings,
+)
+check_linked = executable('linked_scenes', 'scene.c', 'linked.cpp',
+  dependencies: [check_deps, markword_dep],
+  override_options: ['debug=true', 'optimization=0'],
+  kwargs: check_settings,
+)
+check_plugin = shared_module('plugin', 'plugin.c')
+
+check_env = environment({
+  'PYTHONDONTWRITEBYTECODE': '1',
+  'PYTHONPATH': meson.current_source_dir() / '../cli',
+  'TEST_COMMAND': markword_exe.full_path(),
+  'TEST_LINKED_SCENES': check_linked.full_path(),
+  'TEST_PLUGIN': check_plugin.full_path(),
+  'TEST_PRELOAD': preload_lib.full_path(),
+  'TEST_SCENES': check_scenes.full_path(),
+})
+foreach name, suite : {'scenes': 'check', 'command': 'check', 'memory': 'scale'}
+  test('check-' + name, find_program('python3'),
+    args: files(name + '_test.py'),
+    env: check_env,
+    depends: [markword_exe, preload_lib, check_scenes, check_linked, check_plugin],
+    suite: suite,
+    timeout: 300,
+  )
+endforeach

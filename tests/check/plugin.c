@@ -1,0 +1,3 @@
+#include <pthread.h>
+
+pthread_mutex_t plugin_mutexes[2];
