@@ -18,6 +18,13 @@ bool falls_asleep(const sim::Thread& thread) {
   return thread.state == State::asleep;
 }
 
+void freeze_in_its_sleep(sim::Thread& thread) {
+  if (falls_asleep(thread)) {
+    thread.task.pending_handler = [](int) { g_thawed->await(1); };
+    sim::interrupt(thread);
+  }
+}
+
 template <class Lock>
 void pass_a_frozen_waiter() {
   const Scoped<Lock> lock;
@@ -35,10 +42,7 @@ void pass_a_frozen_waiter() {
     lock->unlock();  // If it is overtaken now, it is soon due a hand-off.
     lock->lock();
   }
-  if (falls_asleep(waiter)) {
-    waiter.task.pending_handler = [](int) { g_thawed->await(1); };
-    sim::interrupt(waiter);
-  }
+  freeze_in_its_sleep(waiter);
   Crew others;
   others.add(between(1, 3), insist);
   world::dawdle();
@@ -56,38 +60,66 @@ SCENARIO(mutex_passes_a_frozen_waiter) { pass_a_frozen_waiter<TestMutex>(); }
 
 SCENARIO(monitor_passes_a_frozen_waiter) { pass_a_frozen_waiter<ObjectAsMutex>(); }
 
-// Others come and go, but none with a call that a waiting writer could hold up for good.
-SCENARIO(rwlock_writer_misses_nothing_while_frozen) {
-  const Scoped<TestRwLock> lock;
+// Freezes a writer that waits for the lock, and thaws it after `meanwhile`.
+template <class Meanwhile>
+void with_a_frozen_writer(TestRwLock& lock, Meanwhile meanwhile) {
   const Scoped<Progress> thawed;
   g_thawed = &*thawed;
+  Crew frozen;
+  freeze_in_its_sleep(sim::threads()[frozen.add([&] {
+    lock.write_lock();
+    lock.unlock();
+  })]);
+  meanwhile();
+  thawed->advance();
+  frozen.join();
+  lock.retire();
+}
+
+SCENARIO(rwlock_readers_leave_a_frozen_writer) {
+  const Scoped<TestRwLock> lock;
+  Progress reading;
+  Progress may_leave;
+  Crew readers;
+  readers.add(2, [&] {
+    lock->read_lock();
+    lock->unlock();
+    lock->read_lock();
+    reading.advance();
+    may_leave.await(1);
+    maybe_dawdle();
+    lock->unlock();
+  });
+  reading.await(2);
+  with_a_frozen_writer(*lock, [&] {
+    may_leave.advance();
+    readers.join();
+  });
+}
+
+SCENARIO(rwlock_writer_gives_up_beside_a_frozen_one) {
+  const Scoped<TestRwLock> lock;
   const auto visit_briefly = [&] {
     const Soon soon;
     const auto call =
         one_of({interposed_pthread_rwlock_clockrdlock, interposed_pthread_rwlock_clockwrlock});
     if (call(&lock->lock, soon.clock, &soon.time) == 0) {
-      maybe_dawdle();
+      world::dawdle();
       lock->unlock();
     }
   };
-  lock->read_lock();
-  Crew frozen;
-  sim::Thread& writer = sim::threads()[frozen.add([&] {
-    lock->write_lock();
+  lock->write_lock();
+  with_a_frozen_writer(*lock, [&] {
+    Crew others;
+    others.add(between(1, 3), visit_briefly);
+    maybe_dawdle();
     lock->unlock();
-  })];
-  if (falls_asleep(writer)) {
-    writer.task.pending_handler = [](int) { g_thawed->await(1); };
-    sim::interrupt(writer);
-  }
-  Crew others;
-  others.add(between(1, 3), visit_briefly);
-  maybe_dawdle();
-  lock->unlock();
-  others.join();
-  thawed->advance();
-  frozen.join();
-  lock->retire();
+    others.join();
+    if (lock->lock.__data.__flags == PTHREAD_RWLOCK_PREFER_READER_NP) {
+      lock->read_lock();
+      lock->unlock();
+    }
+  });
 }
 
 }  // namespace
