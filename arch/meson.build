@@ -1,5 +1,5 @@
 arch_inc = include_directories('include')
-arch_sources = files('port.cpp')
+arch_sources = files('port.cpp', 'tls.cpp')
 
 install_headers(
   'include/markword/internal/cas.h',

@@ -44,7 +44,7 @@ Nanos read_clock(clockid_t clock) {
 // A spin is far shorter than a tick. So between ticks each reading counts as one turn of a spin.
 Nanos rough_now_without_counter() {
   constexpr Nanos kTurn = 25;
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local Nanos last = 0;
+  static constinit thread_local Nanos last = 0;
   last = std::max(last + kTurn, load_hint(g_rough_origin) + read_clock(CLOCK_MONOTONIC_COARSE));
   return last;
 }

@@ -1,6 +1,7 @@
 #include "futex/libnuma.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <linux/mempolicy.h>
 #include <sys/syscall.h>
 
@@ -21,7 +22,8 @@ bool policies_are_welcome() {
 // Of libnuma's ways to bind, only mbind neither prints a failure nor depends on settings that the
 // program shares.
 Libnuma::Libnuma() {
-  if (!policies_are_welcome()) {
+  const bool is_all_static = _r_debug.r_ldbase == 0;  // libnuma would bring a second libc.
+  if (is_all_static || !policies_are_welcome()) {
     return;
   }
   library_ = dlopen("libnuma.so.1", RTLD_NOW | RTLD_LOCAL);

@@ -25,10 +25,10 @@ bool& flag_of(const void* object) {
 // Asking for the policy takes 1 us, a third of a hand-over by yield. So a thread that was ordinary
 // trusts that for a while, and longer in a process that has shown no real-time waiter yet.
 Nanos policy_memory() { return has_real_time_waiters() ? 20 * kMicrosecond : kMillisecond; }
-[[gnu::tls_model("initial-exec")]] constinit thread_local Nanos t_ordinary_at = 0;
+constinit thread_local Nanos t_ordinary_at = 0;
 
 // The kernel's last answer, which stands once it may no longer be asked.
-[[gnu::tls_model("initial-exec")]] constinit thread_local sched_param t_scheduling{};
+constinit thread_local sched_param t_scheduling{};
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "arch/tls.hpp"
 #include "futex/fork.hpp"
 #include "futex/lease.hpp"
 #include "futex/priority.hpp"
@@ -41,7 +42,11 @@ struct alignas(kCacheLine) {
 enum class Membarrier : uint8_t { unregistered, ready, refused };
 Membarrier g_membarrier = Membarrier::unregistered;
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local Safepoint* t_safepoint = nullptr;
+constinit thread_local Safepoint* t_safepoint = nullptr;
+
+// How the signal handler finds that, as it must not call the loader. 0 if it cannot: then no signal
+// is sent.
+ptrdiff_t g_safepoint_offset = 0;
 
 bool membarrier(int command) { return optional_call(SYS_membarrier, command, 0) == 0; }
 
@@ -137,7 +142,12 @@ void Safepoint::attach() {
   shared(signal_in_flight_).store(false);
 }
 
-void Safepoint::answer_signals() { t_safepoint = this; }
+void Safepoint::answer_signals() {
+  t_safepoint = this;
+  if (load_hint(g_safepoint_offset) == 0) {
+    store_hint(g_safepoint_offset, static_tls_offset(&t_safepoint));
+  }
+}
 
 // The second reading shows that the caller can read such clocks at all.
 std::optional<bool> Safepoint::has_exited() const {
@@ -193,7 +203,8 @@ bool Safepoint::answers_promptly(uint64_t request) const {
 }
 
 void Safepoint::on_signal(int /*signal*/) {
-  if (Safepoint* self = t_safepoint) {
+  const ptrdiff_t offset = load_hint(g_safepoint_offset);
+  if (Safepoint* self = offset != 0 ? read_static_tls<Safepoint*>(offset) : nullptr) {
     shared(self->signal_in_flight_).store(false);
     self->poll();
   }
@@ -229,7 +240,8 @@ bool Safepoint::send(int signal) {
 
 std::optional<Handshake> Safepoint::handshake(int signal) {
   const uint64_t request = shared(requested_).fetch_add(1) + 1;
-  if (signal != 0 && send(signal) && answers_promptly(request)) {
+  if (signal != 0 && load_hint(g_safepoint_offset) != 0 && send(signal) &&
+      answers_promptly(request)) {
     return Handshake::by_signal;
   }
   return fence_all_threads() ? std::optional(Handshake::by_fence) : std::nullopt;

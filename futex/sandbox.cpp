@@ -26,7 +26,7 @@ struct alignas(kCacheLine) Holders {
   int32_t count;
 } g_holders[128];
 uint32_t g_threads_dealt = 0;
-[[gnu::tls_model("initial-exec")]] constinit thread_local int32_t* t_holders = nullptr;
+constinit thread_local int32_t* t_holders = nullptr;
 
 int32_t* own_holders() {
   if (t_holders == nullptr) {

@@ -76,24 +76,36 @@ runtime_args = [
 ]
 # Intel's Skylake family decodes a jump slowly if it crosses a 32-byte boundary. On one, this is
 # worth 10 to 45% of a fast path. Each compiler has its own spelling.
-aligned_jumps = meson.get_compiler('cpp').first_supported_argument(
+aligned_jumps = cpp.first_supported_argument(
   '-mbranches-within-32B-boundaries', '-Wa,-mbranches-within-32B-boundaries')
 runtime_args += aligned_jumps
+# Whatever the user's flags say. The runtime is one unit already, and link-time optimisation would
+# part functions from their .symver directives.
+runtime_args += '-fno-lto'
+# No lock path may call the loader for a thread-local variable. But a library that demands static
+# TLS cannot always be opened late, so libmarkword does not, where arch/tls.hpp knows another way.
+runtime_args += '-ftls-model=initial-exec'
+openable_args = host_machine.cpu_family() in ['x86_64', 'aarch64'] ? ['-ftls-model=local-dynamic'] : []
+
+probes = get_option('probes')
+has_probes = probes.require(probes.allowed() and cpp.has_header('sys/sdt.h'),
+  error_message: 'sys/sdt.h is missing; on Debian it is in systemtap-sdt-dev').allowed()
+runtime_args += has_probes ? [] : ['-DMW_NO_PROBES']
+
 # Binding everything at load keeps the loader off the lock paths.
 runtime_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
 # For the compiler's helpers, such as a population count.
 runtime_link_args += '-static-libgcc'
 
-# Apart from the rest, which tests link into programs of their own.
+# Names of libc's, which only the shared library can define for itself alone.
 libc_names = static_library('libc-names', 'runtime/newer_libc.cpp',
   'observe/profile/string_functions.cpp', 'preload/linked_watch.cpp', symbol_versions[0],
+  '../arch/tls_get_addr.cpp',
   include_directories: internal_inc,
   cpp_args: runtime_args,
-  override_options: ['b_lto=false'],  # The compiler adds calls of the string functions after that.
 )
 
 runtime_settings = {
-  'version': meson.project_version(),
   'include_directories': internal_inc,
   'gnu_symbol_visibility': 'inlineshidden',
   'link_args': runtime_link_args + [
@@ -104,18 +116,35 @@ runtime_settings = {
   'link_whole': libc_names,
   'override_options': ['unity=on'],
 }
+
+# The preload needs the shared library in any case. In a static build it gets no link named
+# libmarkword.so, which -lmarkword would prefer.
+library_kind = get_option('default_library')
+major_version = meson.project_version().split('.')[0]
+runtime_settings += library_kind == 'static' ? {'name_suffix': 'so.' + major_version} : {'version': meson.project_version()}
 markword_lib = shared_library('markword', runtime_sources,
-  cpp_args: runtime_args,
+  cpp_args: runtime_args + openable_args,
   install: true,
   kwargs: runtime_settings,
 )
+
+if library_kind != 'shared'
+  # It has to be one object. Nothing refers to start-up, so a linker would leave that out.
+  markword_static_lib = static_library('markword', runtime_sources, 'preload/linked_watch.cpp',
+    symbol_versions[0],
+    include_directories: internal_inc,
+    cpp_args: runtime_args + openable_args + '-DMW_STATIC_LIBRARY',
+    gnu_symbol_visibility: 'hidden',
+    override_options: ['unity=on', 'unity_size=1000'],
+    install: true,
+  )
+endif
 
 preload_settings = {
   'include_directories': internal_inc,
   'gnu_symbol_visibility': 'inlineshidden',
   'link_args': runtime_link_args + ['-Wl,-z,initfirst', '-Wl,--version-script=' + symbol_versions[1].full_path()],
   'link_depends': symbol_versions[1],
-  'override_options': ['b_lto=false'],  # It would part each function from its .symver directives.
 }
 preload_lib = shared_library('markword-preload', preload_sources, symbol_versions[0],
   cpp_args: runtime_args,
@@ -135,7 +164,6 @@ follow_lib = shared_library('markword-follow',
   link_with: [markword_lib, preload_lib],
   link_args: runtime_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'observe/profile/follow.map'],
   link_depends: 'observe/profile/follow.map',
-  override_options: ['b_lto=false'],
   install_rpath: '$ORIGIN',
   install: true,
 )
@@ -154,7 +182,7 @@ if host_machine.cpu_family() == 'x86_64' and meson.get_compiler('c').links('int 
     install: true,
     install_dir: platform_dir,
   )
-  runtime_soname = 'libmarkword.so.' + meson.project_version().split('.')[0]
+  runtime_soname = 'libmarkword.so.' + major_version
   links = {'x86_64' / runtime_soname: '../..' / runtime_soname}  # For $ORIGIN.
   foreach name : ['libmarkword-preload.so', 'libmarkword-follow.so']
     links += {'x86_64' / name: '../..' / name, 'i686' / name: '../empty-32.so'}
@@ -175,9 +203,6 @@ if host_machine.cpu_family() == 'x86_64' and meson.get_compiler('c').links('int 
   )
 endif
 
-markword_dep = declare_dependency(include_directories: public_inc, link_with: markword_lib)
-meson.override_dependency('markword', markword_dep)
-
-import('pkgconfig').generate(markword_lib, description: 'A Java-style monitor in eight bytes')
+subdir('package')
 
 install_subdir('include/markword', install_dir: get_option('includedir'))

@@ -35,9 +35,9 @@ offer_help() {
 # configure DIRECTORY [MESON_OPTION...]
 configure() {
   if [[ ! -f $1/build.ninja ]]; then
-    meson setup "$1" "$root" "${@:2}"
-  elif (($# > 1)); then
-    meson configure "$@"
+    meson setup "$1" "$root" -Dtests=true "${@:2}"
+  elif (($# > 1)) || [[ ! -d $1/tests ]]; then
+    meson configure "$1" -Dtests=true "${@:2}"
   fi
 }
 

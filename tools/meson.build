@@ -1,2 +1,4 @@
 subdir('markword')
-subdir('bench')
+if get_option('tests')
+  subdir('bench')
+endif

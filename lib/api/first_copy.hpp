@@ -1,7 +1,7 @@
-// A process can load the library more than once: by another path, or into another namespace. Each
-// copy would number threads and monitors in its own way, so only the first does any work, and the
-// exported functions of the others pass their calls to it. Their thread pointer stays null, which
-// sends inlined code to those functions.
+// A process can load the library more than once: by another path, into another namespace, or as a
+// static part of something else. Each copy would number threads and monitors in its own way, so
+// only the first does any work, and the exported functions of the others pass their calls to it.
+// Their thread pointer stays null, which sends inlined code to those functions.
 #pragma once
 
 #include "arch/port.hpp"

@@ -31,7 +31,7 @@ Lock lock_of(const mw_monitor_t* monitor) {
 template <class Slow>
 int enter(mw_monitor_t* monitor, bool may_give_up, Slow slow) {
   return observe_entry(lock_of(monitor), may_give_up, [&] {
-    const auto entry = mw_internal_fast_enter(t_self, &monitor->mw_internal_word, true);
+    const auto entry = mw_internal_fast_enter(attached_thread(), &monitor->mw_internal_word, true);
     return entry == MW_INTERNAL_ENTERED ? 0
                                         : slow(lock_of(monitor), entry == MW_INTERNAL_PUBLISHED);
   });
@@ -123,11 +123,13 @@ int mw_exit(mw_monitor_t* monitor) {
   if (events::hears_every_call()) [[unlikely]] {
     observe_exit(monitor);
   }
-  if (meter::is_timing() && mw_holds(monitor)) [[unlikely]] {
+  // No hold is timed while the thread may inline, which is cheaper to ask.
+  if (mw_internal_self() == nullptr && meter::is_timing() && mw_holds(monitor)) [[unlikely]] {
     meter::before_release(depth_of(*t_self, lock_of(monitor)) == 0 ? monitor : nullptr);
   }
-  return mw_internal_fast_exit(t_self, &monitor->mw_internal_word) ? 0
-                                                                   : exit_slow(lock_of(monitor));
+  return mw_internal_fast_exit(attached_thread(), &monitor->mw_internal_word)
+             ? 0
+             : exit_slow(lock_of(monitor));
 }
 
 int mw_yield(mw_monitor_t* monitor) {
@@ -177,7 +179,8 @@ bool mw_interrupted() {
 
 bool mw_holds(const mw_monitor_t* monitor) {
   MW_PASS_TO_FIRST_COPY(mw_holds, monitor)
-  return t_self != nullptr && holds(*t_self, lock_of(monitor));
+  const ThreadRecord* self = attached_thread();
+  return self != nullptr && holds(*self, lock_of(monitor));
 }
 
 mw_state_t mw_state(const mw_monitor_t* monitor) {

@@ -11,6 +11,8 @@
 #include <span>
 #include <string_view>
 
+#pragma weak _DYNAMIC  // A program that is linked with -static has none.
+
 namespace mw {
 
 using Symbol = ElfW(Sym);
@@ -68,6 +70,9 @@ class LoadedObject {
 
 // The program, which heads the list of the first namespace.
 inline const link_map* first_object() { return _r_debug.r_map; }
+
+// Not so if the program was linked with -static.
+inline bool has_loader() { return _r_debug.r_ldbase != 0; }
 
 // The dynamic loader itself.
 LoadedObject loader();

@@ -65,7 +65,7 @@ void dismiss_waiters_on(const void* condition) {
   });
 }
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local bool t_in_wait_set = false;
+constinit thread_local bool t_in_wait_set = false;
 
 }  // namespace
 

@@ -161,12 +161,13 @@ bool reset_vacant(Lock lock, MarkWord mark) {
 }  // namespace
 
 int enter_slow(Lock lock, bool published, Deadline deadline) {
-  return published && enter_vacant(*t_self, lock.word) ? 0
-                                                       : enter_in_full(lock, published, deadline);
+  return published && enter_vacant(*attached_thread(), lock.word)
+             ? 0
+             : enter_in_full(lock, published, deadline);
 }
 
 int try_enter_slow(Lock lock, bool published) {
-  if (published && enter_vacant(*t_self, lock.word)) {
+  if (published && enter_vacant(*attached_thread(), lock.word)) {
     return 0;
   }
   ThreadRecord& self = current_thread();
@@ -174,7 +175,9 @@ int try_enter_slow(Lock lock, bool published) {
   return outcome == EBUSY && Entrant(self, lock).try_enter() ? 0 : outcome;
 }
 
-int exit_slow(Lock lock) { return exit_unattended(t_self, lock.word) ? 0 : exit_in_full(lock); }
+int exit_slow(Lock lock) {
+  return exit_unattended(attached_thread(), lock.word) ? 0 : exit_in_full(lock);
+}
 
 bool holds(const ThreadRecord& self, Lock lock) { return holds(self, lock, lock.load()); }
 

@@ -54,8 +54,8 @@ int observe_entry(Lock lock, bool may_give_up, Enter enter) {
   if (events::hears_every_call()) [[unlikely]] {
     return enter_observed(lock, may_give_up, enter);
   }
-  return t_self != nullptr && t_self->skips_metering(lock.word) ? enter()
-                                                                : meter_entry(lock, enter);
+  ThreadRecord* self = attached_thread();
+  return self != nullptr && self->skips_metering(lock.word) ? enter() : meter_entry(lock, enter);
 }
 
 // The two ends of a wait or a yield.

@@ -12,7 +12,7 @@ namespace mw::events {
 namespace {
 
 // The futex calls that a reported wait makes are part of it.
-[[gnu::tls_model("initial-exec")]] constinit thread_local bool t_in_reported_wait = false;
+constinit thread_local bool t_in_reported_wait = false;
 
 // Nearly every futex lock has the states free, held and contended, and waits in the last: 2 in GLib
 // and Rust, and 3 in Qt. A condition waits for a count to move, and a parked thread on 0, 1 or -1.

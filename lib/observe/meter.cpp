@@ -27,7 +27,7 @@ struct Meter {
   std::array<Hold, 4> holds{};
 };
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local Meter t_meter;
+constinit thread_local Meter t_meter;
 
 // The period grows slowly, so that a short burst is counted closely too. Each count is drawn by
 // chance, or it could fall into step with a loop over several locks.
@@ -43,7 +43,7 @@ uint32_t next_count(Meter& meter) {
 
 }  // namespace
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local uint32_t t_releases_to_watch = 0;
+constinit thread_local uint32_t t_releases_to_watch = 0;
 
 // A command that opens a window may lose a race with the last store. It repeats its own.
 bool before_sample(ThreadRecord& self, Subject lock) {

@@ -24,7 +24,7 @@ void after_sample(Subject lock, bool is_outermost) MW_PRIVATE_EXPORT("after_samp
 bool before_release(const void* object) MW_PRIVATE_EXPORT("meter_release");
 
 // Whether that is still so, for the runtime's own calls.
-[[gnu::tls_model("initial-exec")]] extern constinit thread_local uint32_t t_releases_to_watch;
+extern constinit thread_local uint32_t t_releases_to_watch;
 inline bool is_timing() { return t_releases_to_watch != 0; }
 
 // Programs inline a monitor's fast paths, which have no detour. So while a profile is recorded, a

@@ -151,8 +151,10 @@ void observe_for_race_detector() {
   if (!kIsInstrumented && __tsan_mutex_pre_lock != nullptr) {
     add_observer(g_thread_sanitizer, Hears::every_call);
   } else if (valgrind::detects_races()) {
+#ifndef MW_STATIC_LIBRARY  // There it would hide the races on the program's own variables.
     valgrind::ignore_races_in(__ehdr_start, reinterpret_cast<uintptr_t>(_end) -
                                                 reinterpret_cast<uintptr_t>(__ehdr_start));
+#endif
     add_observer(g_valgrind, Hears::every_call);
   }
 }

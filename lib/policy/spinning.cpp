@@ -59,7 +59,7 @@ constinit TimeBudget g_long_yields({.ratio = 100,
                                     .savings = 100 * kMillisecond,
                                     .longest = 10 * kMillisecond});
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local struct {
+constinit thread_local struct {
   Nanos left_at;
   Nanos delay;
 } t_rwlock{};

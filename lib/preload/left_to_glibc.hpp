@@ -13,7 +13,7 @@
 
 namespace mw::glibc {
 
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local GlibcCall t_call{};
+inline constinit thread_local GlibcCall t_call{};
 
 // Set at start-up, and never in a copy of the interposer that passes its calls to another.
 inline constinit bool g_may_report_waits = false;

@@ -93,7 +93,7 @@ int release(Target& unlock, void* object) {
 
 // A semaphore serves as a lock if the threads that take it post it. These are the latest that this
 // thread has taken and not posted.
-[[gnu::tls_model("initial-exec")]] constinit thread_local std::array<const void*, 4> t_taken{};
+constinit thread_local std::array<const void*, 4> t_taken{};
 
 int note_if_taken(void* semaphore, int result) {
   if (result == 0) {
@@ -173,7 +173,7 @@ struct OnceCall {
 };
 
 // Read only as glibc calls the routine, so it does no harm if an exception leaves it stale.
-[[gnu::tls_model("initial-exec")]] constinit thread_local OnceCall* t_once = nullptr;
+constinit thread_local OnceCall* t_once = nullptr;
 
 void run_once_routine() {
   OnceCall& call = *t_once;

@@ -13,7 +13,7 @@ namespace mw {
 // A task that shares its creator's variables would be taken for that thread.
 inline bool is_observed() { return events::hears_every_call() && !t_never_ready; }
 
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadRecord* t_observed = nullptr;
+inline constinit thread_local ThreadRecord* t_observed = nullptr;
 
 // What t_ready would be. With it, a call that has been reported can still use a bias.
 inline ThreadRecord* observed_record() {

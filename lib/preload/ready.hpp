@@ -8,13 +8,12 @@
 namespace mw {
 
 // Null unless the locks are ours, and until the thread's first call.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadRecord* t_ready = nullptr;
+inline constinit thread_local ThreadRecord* t_ready = nullptr;
 
 // The same for an unlock, and null also while a hold is being timed: see metered.hpp.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadRecord* t_ready_to_unlock =
-    nullptr;
+inline constinit thread_local ThreadRecord* t_ready_to_unlock = nullptr;
 
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local bool t_never_ready = false;
+inline constinit thread_local bool t_never_ready = false;
 
 // Keeps the thread off the fast paths for good, and so from using any bias.
 inline void never_be_ready() {

@@ -15,7 +15,7 @@ struct alignas(kCacheLine) SeatRow {
 SeatRow& row_of(const void* lock) { return g_seat_rows[hash_of_address(lock, kRowBits)]; }
 
 // When the thread last found a lock taken, or got one after waiting.
-[[gnu::tls_model("initial-exec")]] constinit thread_local Nanos t_contended_at = 0;
+constinit thread_local Nanos t_contended_at = 0;
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "futex/object_waiter.hpp"
+#include "lib/api/first_copy.hpp"
 #include "lib/base/loaded_object.hpp"
 #include "lib/base/options.hpp"
 #include "lib/bias/bias.hpp"
@@ -47,6 +48,11 @@ std::optional<uint64_t> examine_host() {
 // An unprivileged program first has to give up new privileges. That also reveals one which then
 // installs its filter by an inline system call.
 void before_confining_call(long number, long a, long b, long c) {
+  if (g_first_copy != nullptr) {
+    in_first_copy<before_confining_call>("mw_internal_private_before_confining_call")(number, a, b,
+                                                                                      c);
+    return;
+  }
   if (number == SYS_mlockall) {
     if ((a & MCL_CURRENT) != 0) {
       give_up_reserves();

@@ -22,6 +22,6 @@ constexpr bool may_confine(long number) {
 
 // For such a system call, with its first three arguments.
 void before_confining_call(long number, long a, long b, long c)
-    MW_PRIVATE_EXPORT("before_confining_call");
+    MW_EXPORT_TO_COPIES("before_confining_call");
 
 }  // namespace mw

@@ -2,10 +2,10 @@
 
 namespace mw {
 
-// Exported so that no linker discards it, and not const so that it lies in the writable data.
+// No linker may discard it. It is not const, so that it lies in the writable data.
 extern Descriptor g_descriptor MW_PRIVATE_EXPORT("descriptor");
 
-constinit Descriptor g_descriptor{
+[[gnu::used, gnu::retain]] constinit Descriptor g_descriptor{
     .header = {.self = &g_descriptor, .layout = descriptor_layout()},
     .threads = &g_threads,
     .monitors = &g_monitors.items(),

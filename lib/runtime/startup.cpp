@@ -2,6 +2,7 @@
 
 #include <sys/auxv.h>
 
+#include "arch/tls.hpp"
 #include "futex/chunks.hpp"
 #include "futex/fork.hpp"
 #include "lib/api/first_copy.hpp"
@@ -42,6 +43,7 @@ void start(char** environment) {
     return;
   }
   Port::start();
+  store_hint(mw_internal_thread_offset_v1, static_tls_offset(&mw_internal_thread_v1));
   observe_for_race_detector();
   const bool is_heeded =
       getauxval(AT_SECURE) == 0 && read_options(environment, is_admitted(environment));
@@ -63,7 +65,7 @@ void start(char** environment) {
   shared(g_startup.done).store(true);
 }
 
-// The priority puts it first where the runtime is linked into a test program.
+// The priority puts it first where the runtime is linked into the program.
 [[gnu::constructor(101)]] void on_load(int /*argc*/, char** /*argv*/, char** environment) {
   start(environment);
   if (g_first_copy == nullptr) {

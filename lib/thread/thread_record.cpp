@@ -9,14 +9,14 @@
 #include "lib/base/options.hpp"
 #include "lib/base/sieve.hpp"
 
-[[gnu::tls_model("initial-exec")]] __thread mw_internal_thread* mw_internal_thread_v1 = nullptr;
+__thread mw_internal_thread* mw_internal_thread_v1 = nullptr;
+intptr_t mw_internal_thread_offset_v1 = 0;
 
 namespace mw {
 
 constinit ThreadTable g_threads;
-[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadRecord* t_self = nullptr;
-[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadRecord* t_self_or_stand_in =
-    nullptr;
+constinit thread_local ThreadRecord* t_self = nullptr;
+constinit thread_local ThreadRecord* t_self_or_stand_in = nullptr;
 
 namespace {
 

@@ -151,7 +151,13 @@ using ThreadTable = ChunkTable<ThreadRecord, kLastThreadId>;
 extern ThreadTable g_threads;
 
 // The runtime's own copy of mw_internal_thread_v1. Null until the thread's first slow path.
-[[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadRecord* t_self;
+extern constinit thread_local ThreadRecord* t_self;
+
+// The same for a hot path. In the shared library, to name a thread-local variable costs a call.
+inline ThreadRecord* attached_thread() {
+  mw_internal_thread* self = mw_internal_self();
+  return MW_INTERNAL_LIKELY(self) ? static_cast<ThreadRecord*>(self) : t_self;
+}
 
 [[gnu::noinline]] ThreadRecord& attach_thread();
 [[gnu::noinline]] ThreadRecord& attach_or_stand_in();
@@ -161,11 +167,14 @@ void forbid_inlined_paths();
 bool may_inline();
 
 // For a monitor, whose word names its owner's record. Waits for memory if it has to.
-inline ThreadRecord& current_thread() { return t_self != nullptr ? *t_self : attach_thread(); }
+inline ThreadRecord& current_thread() {
+  ThreadRecord* self = attached_thread();
+  return self != nullptr ? *self : attach_thread();
+}
 
 // For the pthread locks, which like glibc's need no memory. Threads that could get no record share
 // one stand-in for good. Its token is final, so they keep nothing in it but hints.
-[[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadRecord* t_self_or_stand_in;
+extern constinit thread_local ThreadRecord* t_self_or_stand_in;
 inline ThreadRecord& current_or_stand_in() {
   return t_self_or_stand_in != nullptr ? *t_self_or_stand_in : attach_or_stand_in();
 }

@@ -62,3 +62,15 @@ if not meson.is_cross_build()
     test('headers with ' + cc, find_program('check-headers'), args: [cc, cxx], suite: 'api')
   endforeach
 endif
+
+late_dlopen = executable('late_dlopen', 'late_dlopen.c',
+  include_directories: public_inc,
+  dependencies: case_dep,
+)
+late_libraries = [
+  shared_module('late_plugin', 'late_plugin.c', dependencies: markword_dep),
+  shared_module('tls_hog', 'tls_hog.c'),
+]
+foreach state : openable_args.length() > 0 ? ['room', 'full'] : []
+  test('late dlopen, ' + state, late_dlopen, args: [late_libraries, state], suite: 'api')
+endforeach

@@ -4,7 +4,7 @@ checked_args = runtime_args + '-DMW_CHECK_MOVES'
 
 checked_lib = shared_library('libmarkword', runtime_sources,
   name_prefix: '',
-  cpp_args: checked_args,
+  cpp_args: checked_args + openable_args,
   kwargs: runtime_settings,
 )
 checked_preload = shared_library('libmarkword-preload', preload_sources, symbol_versions[0],

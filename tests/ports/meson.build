@@ -20,12 +20,13 @@ if is_plain and host_machine.cpu_family() in ['x86_64', 'aarch64']
     'follow': files('../../lib/observe/profile/follow.cpp'),
     'newer-libc': files(
       '../../lib/runtime/newer_libc.cpp', '../../lib/observe/profile/string_functions.cpp',
+      '../../arch/tls_get_addr.cpp',
     ),
   }
     protected += static_library('protected-' + name, sources,
       include_directories: internal_inc,
       cpp_args: runtime_args + protection[host_machine.cpu_family()],
-      override_options: quick_to_build + ['b_lto=false'],
+      override_options: quick_to_build,
     )
   endforeach
   test('branch protection', python,

@@ -58,7 +58,7 @@ endforeach
 test('every kind of wait', python, args: files('waits_test.py'), kwargs: profile_test + {'suite': 'programs'})
 test('pprof', python, args: files('pprof_test.py'), kwargs: profile_test + {'suite': 'programs'})
 test('profile costs', python, args: files('scale_test.py'), kwargs: profile_test + {'suite': 'scale', 'timeout': 300})
-foreach name, class : {'probe notes': 'Notes', 'probes under perf': 'Perf'}
+foreach name, class : has_probes ? {'probe notes': 'Notes', 'probes under perf': 'Perf'} : {}
   test(name, python,
     args: [files('probes_test.py'), meson.project_source_root(), meson.project_build_root(), class],
     kwargs: profile_test)

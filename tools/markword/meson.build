@@ -1,16 +1,30 @@
-command_deps = [
-  dependency('fmt'),
-  dependency('libdw'),
-  dependency('libelf'),
-  dependency('liburing'),
-  dependency('libzstd'),
-  meson.get_compiler('cpp').find_library('dl'),
-  meson.get_compiler('cpp').find_library('iberty'),
-  dependency('nlohmann_json'),
-  dependency('re2'),
-  dependency('threads'),
-  dependency('zlib'),
-]
+# Each with its Debian package, so that one message can name all that are missing.
+command_deps = [dependency('threads')]
+missing = []
+foreach name, package : {
+  'CLI11': 'libcli11-dev',
+  'fmt': 'libfmt-dev',
+  'libdw': 'libdw-dev',
+  'libelf': 'libelf-dev',
+  'liburing': 'liburing-dev',
+  'libzstd': 'libzstd-dev',
+  'nlohmann_json': 'nlohmann-json3-dev',
+  're2': 'libre2-dev',
+  'zlib': 'zlib1g-dev',
+}
+  command_deps += dependency(name, required: false)
+  missing += command_deps[-1].found() ? [] : [f'@name@ (@package@)']
+endforeach
+command_deps += cpp.find_library('iberty', has_headers: 'libiberty/demangle.h', required: false)
+missing += command_deps[-1].found() ? [] : ['libiberty (libiberty-dev)']
+missing += cpp.has_header('protozero/pbf_builder.hpp') ? [] : ['protozero (libprotozero-dev)']
+if not find_program('pkg-config', required: false).found() and missing.length() > 0
+  missing += 'pkg-config'
+endif
+if missing.length() > 0
+  error('The markword command needs ' + ', '.join(missing) + '. The names in brackets are Debian\'s.',
+    'Install them, or build the libraries alone with -Dtools=false.')
+endif
 
 # Everything but the command line, so that tests can link it. It does not link the runtime, whose
 # start-up would act on the MARKWORD_ variables that are meant for the user's program.
@@ -106,7 +120,7 @@ command_dep = declare_dependency(
 # Optimising CLI11 would treble the time that it takes to compile, and gain nothing.
 markword_exe = executable('markword', 'main.cpp',
   cpp_args: '-DMW_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [command_dep, dependency('CLI11')],
+  dependencies: command_dep,
   link_depends: [follow_lib, platform_links],  # Whatever builds the command builds these too.
   override_options: ['optimization=0', 'debug=false'],
   install: true,

@@ -69,7 +69,7 @@ MW_INTERNAL_API int mw_internal_finish_try_enter_v1(mw_monitor_t* monitor);
 MW_INTERNAL_BEGIN_TRUSTED
 
 MW_INTERNAL_INLINE int mw_internal_enter_or_try(mw_monitor_t* monitor, bool wait) {
-  switch (mw_internal_fast_enter(mw_internal_thread_v1, &monitor->mw_internal_word, true)) {
+  switch (mw_internal_fast_enter(mw_internal_self(), &monitor->mw_internal_word, true)) {
     case MW_INTERNAL_ENTERED:
       return 0;
     case MW_INTERNAL_PUBLISHED:
@@ -88,9 +88,8 @@ MW_INTERNAL_INLINE int mw_internal_try_enter(mw_monitor_t* monitor) MW_TRY_ACQUI
 }
 
 MW_INTERNAL_INLINE int mw_internal_exit(mw_monitor_t* monitor) MW_RELEASE(monitor) {
-  return mw_internal_fast_exit(mw_internal_thread_v1, &monitor->mw_internal_word)
-             ? 0
-             : mw_exit(monitor);
+  return mw_internal_fast_exit(mw_internal_self(), &monitor->mw_internal_word) ? 0
+                                                                               : mw_exit(monitor);
 }
 
 #ifndef MW_NO_INLINE

@@ -31,7 +31,7 @@ constinit decltype(pthread_setspecific)* g_set_specific = nullptr;
 constinit decltype(pthread_self)* g_own_handle = nullptr;
 
 // It is in the checker, has ended, or cannot be checked, if its pointer is null nevertheless.
-[[gnu::tls_model("initial-exec")]] constinit thread_local bool t_has_arrived = false;
+constinit thread_local bool t_has_arrived = false;
 
 Serial process_serial() {
   const uint64_t generation = fork_generation();

@@ -104,8 +104,7 @@ class CheckedThread {
   uint32_t tell_holds();
   void tell_resumed(bool woken);
 
-  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local CheckedThread* t_idle =
-      nullptr;
+  static inline constinit thread_local CheckedThread* t_idle = nullptr;
 
   uint32_t fork_generation_;
   bool is_stopped_;

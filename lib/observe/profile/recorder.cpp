@@ -31,7 +31,7 @@ struct ThreadState {
 };
 
 constinit uint64_t g_process = 0;  // A session, above the ProcessEntry made in it.
-[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState t_state;
+constinit thread_local ThreadState t_state;
 
 Ref this_process() {
   const uint64_t current = session();

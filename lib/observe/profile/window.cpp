@@ -32,7 +32,7 @@ constinit uint32_t g_windows = 0;
 constinit bool g_is_dirty = false;
 constinit bool g_memory_gets_pinned = false;
 void (*g_on_open)() = nullptr;
-[[gnu::tls_model("initial-exec")]] constinit thread_local uint64_t t_awaited_serial = 0;
+constinit thread_local uint64_t t_awaited_serial = 0;
 
 constexpr auto& g_request = g_window.request;
 constexpr auto& g_status = g_window.status;

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "tools/markword/program.hpp"
 
 namespace mw::dump {
 namespace {
 
-constexpr uintptr_t kLargestData = 1 << 20;  // The runtime's is a few pages.
+constexpr uintptr_t kLargestData = 64 << 20;  // Beyond that, a file is hardly a program.
 
 // Searches the mapping that a line of /proc/PID/maps describes.
 const Descriptor* search(const Process& process, const std::string& mapping) {
@@ -39,19 +41,31 @@ void check_version(const Process& process, const DescriptorHeader& theirs) {
 
 }  // namespace
 
+// A static copy can be in any file, and of several copies only one has started.
 Descriptor find_descriptor(const Process& process) {
-  bool is_loaded = false;
-  for (const std::string& mapping : split(proc_file(process.live_thread(), "maps"), "\n")) {
-    const std::string file = mapping.substr(mapping.rfind('/') + 1);
-    if (!file.starts_with("libmarkword") || mapping.find(" rw-p ") == std::string::npos) {
-      continue;
-    }
-    is_loaded = true;
+  Words mappings = split(proc_file(process.live_thread(), "maps"), "\n");
+  std::erase_if(mappings, [](const std::string& mapping) {
+    return mapping.find(" rw-p ") == std::string::npos || mapping.find('/') == std::string::npos;
+  });
+  const auto is_shared_copy = [](const std::string& mapping) {
+    return mapping.substr(mapping.rfind('/') + 1).starts_with("libmarkword");
+  };
+  const bool is_loaded = std::ranges::any_of(mappings, is_shared_copy);
+  std::ranges::stable_partition(mappings, is_shared_copy);
+
+  std::optional<Descriptor> unstarted;
+  for (const std::string& mapping : mappings) {
     const Descriptor* remote = search(process, mapping);
     if (const auto descriptor = remote != nullptr ? process.read(remote) : std::nullopt) {
       check_version(process, descriptor->header);
-      return *descriptor;
+      if (const auto startup = process.read(descriptor->startup); startup && startup->done) {
+        return *descriptor;
+      }
+      unstarted = unstarted ? unstarted : descriptor;
     }
+  }
+  if (unstarted) {
+    return *unstarted;
   }
   if (is_loaded) {
     fail("cannot find the runtime's state in process {}: it is still loading, or corrupt",

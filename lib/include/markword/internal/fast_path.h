@@ -18,6 +18,7 @@
 #define MARKWORD_INTERNAL_FAST_PATH_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include <markword/internal/cas.h>
@@ -67,8 +68,30 @@ struct mw_internal_thread {
   uint32_t bias_after; /* A copy of the option. */
 };
 
-MW_INTERNAL_API extern __thread struct mw_internal_thread* mw_internal_thread_v1
-    __attribute__((tls_model("initial-exec")));
+MW_INTERNAL_API extern __thread struct mw_internal_thread* mw_internal_thread_v1;
+
+/* That pointer's offset from the thread pointer, or 0 if it is in dynamic TLS. */
+MW_INTERNAL_API extern intptr_t mw_internal_thread_offset_v1;
+
+/* A shared object goes by the offset. If it named the variable, it would either have to call the
+ * loader each time, or demand static TLS, of which a late dlopen may find none left. */
+MW_INTERNAL_INLINE struct mw_internal_thread* mw_internal_self(void) {
+#if defined(__PIC__) && !defined(__PIE__)
+  const intptr_t offset = mw_internal_thread_offset_v1;
+  struct mw_internal_thread* self = NULL;
+  if (MW_INTERNAL_LIKELY(offset != 0)) {
+#ifdef __x86_64__ /* Older compilers lack the built-in. */
+    __asm__ volatile("mov {%%fs:(%1), %0|%0, fs:[%1]}" : "=r"(self) : "r"(offset));
+#else
+    const char* base = MW_INTERNAL_CAST(const char*, __builtin_thread_pointer());
+    __builtin_memcpy(&self, base + offset, sizeof self);
+#endif
+  }
+  return self;
+#else
+  return mw_internal_thread_v1;
+#endif
+}
 
 enum mw_internal_entry {
   MW_INTERNAL_ENTERED,
