@@ -14,12 +14,6 @@ namespace {
 // The futex calls that a reported wait makes are part of it.
 constinit thread_local bool t_in_reported_wait = false;
 
-// Nearly every futex lock has the states free, held and contended, and waits in the last: 2 in GLib
-// and Rust, and 3 in Qt. A condition waits for a count to move, and a parked thread on 0, 1 or -1.
-BlockKind kind_of_wait_for(uint32_t expected) {
-  return expected == 2 || expected == 3 ? BlockKind::futex_lock : BlockKind::futex_wait;
-}
-
 }  // namespace
 
 void begin_wait_in_glibc(Blocking& blocking) {
@@ -78,7 +72,8 @@ long call_futex(const FutexCall& call) {
     case FUTEX_WAIT:
     case FUTEX_WAIT_BITSET:
     case FUTEX_WAIT_REQUEUE_PI:
-      return wait(kind_of_wait_for(call.value));
+      return wait(profile::is_contended_state(call.value) ? BlockKind::futex_lock
+                                                          : BlockKind::futex_wait);
     case FUTEX_LOCK_PI:
     case kLockPi2:
       return wait(BlockKind::futex_lock);

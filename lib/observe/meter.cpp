@@ -16,6 +16,7 @@ constexpr uint32_t kMostReleases = 100'000;
 struct Hold {
   Subject lock;
   Nanos since;
+  uint32_t weight;
 };
 
 struct Meter {
@@ -73,7 +74,7 @@ void after_sample(Subject lock, bool is_outermost) {
     });
     hold = hold != holds.end() ? hold : &holds[t_meter.next_hold++ % holds.size()];
     t_releases_to_watch = kMostReleases;
-    *hold = {lock, rough_now()};
+    *hold = {lock, rough_now(), t_meter.weight};
   }
 }
 
@@ -85,7 +86,7 @@ bool before_release(const void* object) {
   for (Hold& hold : t_meter.holds) {
     if (hold.lock.object == object && object != nullptr && profile::is_recording()) {
       const Nanos now = rough_now();
-      profile::add_hold(object, hold.lock.type, now - std::min(now, hold.since));
+      profile::add_hold(object, hold.lock.type, now - std::min(now, hold.since), hold.weight);
     }
     if (hold.lock.object == object || t_releases_to_watch == 1) {
       hold = {};

@@ -5,7 +5,7 @@
 
 #include "blocking.h"
 
-enum { BUCKETS = 50, BUCKET_HOLD_MS = 2, SETTINGS_HOLD_MS = 40, HOT_TURNS = 2000000 };
+enum { BUCKETS = 50, BUCKET_HOLD_MS = 2, SETTINGS_HOLD_MS = 40, HOT_TURNS = 2000000, FLUSHES = 10 };
 
 static pthread_mutex_t settings_lock;
 static pthread_mutex_t hot_lock;
@@ -48,6 +48,34 @@ static void hot(void) {
   for (int i = 0; i < HOT_TURNS; i++) {
     use(&hot_lock);
   }
+}
+
+/* The locks of rows are first used by either this or use(). */
+static void* read_row(void* mutex) {
+  OK(pthread_mutex_lock(mutex));
+  OK(pthread_mutex_unlock(mutex));
+  return NULL;
+}
+
+static void rows(void) {
+  for (int i = 0; i < BUCKETS; i++) {
+    pthread_mutex_t* mutex = calloc(1, sizeof(pthread_mutex_t));
+    i % 2 == 0 ? use(mutex) : read_row(mutex);
+    OK(pthread_mutex_lock(mutex));
+    const pthread_t user = spawn_blocked(i % 2 == 0 ? read_row : use, mutex);
+    OK(pthread_mutex_unlock(mutex));
+    join(user);
+  }
+}
+
+/* Each of the few long holds is a sample, and one in hundreds of the short ones. */
+static void flushes(void) {
+  for (int i = 0; i < FLUSHES; i++) {
+    OK(pthread_mutex_lock(&hot_lock));
+    sleep_ms(10);
+    OK(pthread_mutex_unlock(&hot_lock));
+  }
+  hot();
 }
 
 static void* wait_unseen(void* pipe_end) {
@@ -130,8 +158,8 @@ int main(int argc, char** argv) {
   static const struct {
     const char* name;
     void (*run)(void);
-  } scenarios[] = {
-      {"classes", classes}, {"hot", hot}, {"unseen", unseen}, {"shared", hold_in_parent}};
+  } scenarios[] = {{"classes", classes}, {"rows", rows},     {"hot", hot},
+                   {"flushes", flushes}, {"unseen", unseen}, {"shared", hold_in_parent}};
   arm_watchdog();
   for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof scenarios[0]; i++) {
     if (strcmp(argv[1], scenarios[i].name) == 0) {

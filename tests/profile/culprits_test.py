@@ -4,6 +4,7 @@ import os
 import unittest
 
 from profiling import FORMATS, HERE, Case, by_name, functions
+from services import MS, locks_in
 
 CULPRITS = os.environ["CULPRITS"]
 
@@ -27,6 +28,20 @@ class Culprits(Case):
             self.markword("report").stdout,
             r"\n +50 .* mutex +50 locks made in .*\n(.+\n)+ +worst +\d+% +heap .*: 1 wait",
         )
+
+    def test_locks_with_no_init_are_one_class_whoever_used_them_first(self):
+        self.record("rows", program=CULPRITS)
+        self.assertEqual([locks["size"] for locks in self.report()["classes"]], [50])
+
+    def test_long_holds_do_not_stand_for_short_ones(self):
+        self.record("flushes", program=CULPRITS)
+        (hot,) = locks_in(self.profile)
+        self.assertEqual(hot.holds, hot.acquisitions)
+        self.assertGreaterEqual(hot.held, 100 * MS)
+        report = self.report()
+        (hot,) = report["classes"]
+        self.assertGreaterEqual(hot["max_hold_ns"], 10 * MS)
+        self.assertLessEqual(hot["avg_hold_ns"] * hot["acquisitions"], report["duration_ns"])
 
     def test_hot_lock_shows_before_it_is_contended(self):
         self.record("hot", program=CULPRITS)
@@ -60,7 +75,9 @@ class Balance(Case):
         self.assertEqual(
             blocking["unexplained_ns"], sum(t["unexplained_ns"] for t in blocking["threads"])
         )
-        self.assertRegex(self.markword("report").stdout, r'unexplained .*\n(.*\n)*.* "unseen" ')
+        self.assertIn("pipe", threads["unseen"]["unexplained_in"][0]["function"])
+        self.assertNotIn("futex", str(threads["seen"]["unexplained_in"]))
+        self.assertRegex(self.markword("report").stdout, r'mostly in .*\n(.*\n)*.*pipe.* "unseen" ')
         self.expect_in_every_format(r"do not explain [\d.]+ m?s \(\d+%\)")
 
     def test_profile_of_the_first_release_says_that_it_cannot_know(self):

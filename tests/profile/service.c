@@ -41,6 +41,19 @@ static void unjam(void) {
   join(jammed);
 }
 
+static pthread_mutex_t robust_lock;
+
+static void jam_robustly(void) {
+  pthread_mutexattr_t attributes;
+  OK(pthread_mutexattr_init(&attributes));
+  OK(pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST));
+  OK(pthread_mutex_init(&robust_lock, &attributes));
+  OK(pthread_mutex_lock(&robust_lock));
+  spawn_blocked(pass_through, &robust_lock);
+}
+
+static void pin(void) { OK(mlockall(MCL_FUTURE | MCL_ONFAULT)); }
+
 static void* await_work(void* unused) {
   pthread_mutex_t own = PTHREAD_MUTEX_INITIALIZER;
   OK(pthread_mutex_lock(&own));
@@ -199,6 +212,8 @@ int main(void) {
       {"stall\n", stall},
       {"jam\n", jam},
       {"unjam\n", unjam},
+      {"jam-robustly\n", jam_robustly},
+      {"pin\n", pin},
       {"idle\n", idle},
       {"busy\n", busy},
       {"fight\n", fight},

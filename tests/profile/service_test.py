@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import subprocess
+import time
 import unittest
 from collections import Counter
 from pathlib import Path
@@ -91,6 +92,25 @@ class Environment(ServiceCase):
         self.assertEqual((status.st_size, status.st_mode & 0o777), (1 << 20, 0o600))
         trace = self.markword("report", "-ftrace", "-", stdin=self.piped()).stdout
         self.assertIn("ledger_lock", trace)
+
+    def test_end_of_a_long_recording(self):
+        started = time.monotonic()
+        self.unit("stall", "nap", "jam", "nap", "nap", "unjam").end()
+        self.assertEqual(len(self.report()["locks"]), 2)
+        whole = self.report("--last=1m")
+        self.assertEqual(len(whole["locks"]), 2)
+        jam_ns = whole["locks"][0]["total_wait_ns"]
+        self.assertLess(whole["duration_ns"], (time.monotonic() - started) * 1e9)
+
+        events = json.loads(self.markword("report", "-ftrace").stdout)["traceEvents"]
+        (start_us,) = (e["ts"] for e in events if e["ph"] == "X" and "jam_lock" in e["name"])
+        length_ns = whole["duration_ns"] - 1000 * start_us - 50 * MS
+        end = self.report(f"--last={length_ns / 1e9:.9f}")
+        (jam,) = end["locks"]
+        self.assertAlmostEqual(end["duration_ns"], length_ns, delta=1000)
+        self.assertAlmostEqual(jam["total_wait_ns"], jam_ns - 50 * MS, delta=1000)
+        self.assertEqual(functions(jam["holders"][0])[0], "unjam")
+        self.assertIn("for the whole recording", self.markword("report", "--last=1").stdout)
 
     def piped(self):
         cat = subprocess.Popen(["cat", self.profile], stdout=subprocess.PIPE)

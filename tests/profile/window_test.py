@@ -49,6 +49,21 @@ class Windows(ServiceCase):
             self.assertIn(function, functions(lock["waiters"][0]))
         self.assertEqual([wait["name"] for wait in report["unfinished_waits"]], ["jammed"])
         self.assertGreater(blocked_ns(self.profile, "poller"), 90 * MS)
+        poller = by_name(report["blocking"]["threads"])["poller"]
+        self.assertIn("poll", poller["unexplained_in"][0]["function"])
+
+    def test_earlier_wait_for_a_lock_of_glibcs_is_contention(self):
+        service = self.serve("jam-robustly")
+        (lock,) = self.window(service)["locks"]
+        self.assertEqual((lock["name"], lock["type"]), ("robust_lock", "mutex"))
+
+    def test_process_that_pins_its_memory_gets_a_small_window(self):
+        service = self.serve("pin")
+        before = service.mapped_kib()
+        command = self.attach(service)
+        service.do("stall")
+        self.assertLess(service.mapped_kib(), before + 2048)
+        self.expect_one_stall(self.detach(command))
 
     def test_wait_that_ends_in_the_window_and_one_that_begins_there(self):
         service = self.serve("jam")

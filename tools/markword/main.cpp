@@ -119,6 +119,8 @@ void add_report(CommandLine& line) {
       {{"text", text}, {"json", json}, {"folded", folded}, {"trace", trace}, {"pprof", pprof}},
       "folded is for flame graphs, trace for Perfetto, and pprof for go tool pprof");
   flags.add_option("-o,--output", options.output, "Write to a file")->option_text("FILE");
+  add_timeout(flags, "--last", options.last, "")
+      ->description("Only the end of the recording, and waits of 100 us or more");
   for (const auto& [name, limit, what, in_text] :
        {std::tuple("--locks", &options.locks, "Locks to show", kLocksInText),
         {"--sites", &options.sites, "Call sites for each lock", kSitesInText},

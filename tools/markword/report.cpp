@@ -8,6 +8,7 @@
 
 #include "tools/markword/failure.hpp"
 #include "tools/markword/new_file.hpp"
+#include "tools/markword/profile/excerpt.hpp"
 #include "tools/markword/profile/formats.hpp"
 #include "tools/markword/profile/recording.hpp"
 #include "tools/markword/profile/shared_locks.hpp"
@@ -137,6 +138,9 @@ int report(const ReportOptions& options) {
   join_shared_locks(profile);
   profile::Names names(profile, options.debug_dirs);
   const profile::Purposes purposes(profile, names);
+  if (options.last != 0) {
+    keep_last(profile, static_cast<uint64_t>(options.last * 1e9));
+  }
   const profile::Summary summary = summarize(profile);
   const profile::Balance balance(profile);
   if (options.format != ReportFormat::text && options.format != ReportFormat::json) {

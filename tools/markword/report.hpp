@@ -22,6 +22,7 @@ struct ReportOptions {
   std::string input = kDefaultProfile;
   std::string output;  // Empty or "-" for stdout.
   ReportFormat format = ReportFormat::text;
+  double last = 0;  // In seconds, or 0 for the whole recording.
   std::optional<size_t> locks;
   std::optional<size_t> sites;
   std::optional<size_t> depth;

@@ -101,7 +101,8 @@ enum class Tag : uint32_t {
   tally,
   span,
   launch,
-  schedule
+  schedule,
+  sleep
 };
 enum class LockType : uint32_t {
   mutex,
@@ -119,6 +120,10 @@ enum class LockType : uint32_t {
   futex,
   futex_lock,  // A futex, as it is waited for in the way of a lock.
 };
+
+// Nearly every futex lock has the states free, held and contended, and waits in the last: 2 in GLib
+// and Rust, and 3 in Qt. A condition waits for a count to move, and a parked thread on 0, 1 or -1.
+constexpr bool is_contended_state(uint32_t value) { return value == 2 || value == 3; }
 
 // A holder is whoever wakes a waiter, be that by an unlock, a post or a bare wake-up.
 enum class Role : uint32_t { waiter, holder, idle, revoker };
@@ -200,6 +205,16 @@ struct ScheduleEntry {
   uint64_t runnable_ns;  // Waiting for a CPU.
 };
 
+// How often the command has found a thread asleep in one function of the kernel.
+struct SleepEntry {
+  static constexpr Tag kTag = Tag::sleep;
+  Head head;
+  Ref process;
+  uint32_t tid;
+  std::array<char, 40> name;
+  uint64_t count;
+};
+
 // Followed by the file's path.
 struct ModuleEntry {
   static constexpr Tag kTag = Tag::module;
@@ -238,7 +253,7 @@ struct LockEntry {
   Ref origin;             // The stack that made it, or else the first that was seen to use it.
   uint32_t origin_made;   // 0 in the second case.
   uint64_t acquisitions;  // An estimate, contended ones included. 0 if it is not known.
-  Sums holds;             // Of the sample from which that is estimated.
+  Sums holds;             // Likewise, but the longest is that of the sample.
 };
 
 // Sums the events that are alike in these first five ways. Only their thread updates it.
@@ -281,7 +296,7 @@ constexpr uint32_t magnitude_of(uint64_t nanoseconds) {
 static_assert(sizeof(Header) == 128 && offsetof(Header, dropped) == 64);
 static_assert(sizeof(CommandEntry) == 8 && sizeof(ProcessEntry) == 16);
 static_assert(sizeof(ThreadEntry) == 64 && sizeof(ScheduleEntry) == 64 &&
-              sizeof(ModuleEntry) == 88);
+              sizeof(SleepEntry) == 64 && sizeof(ModuleEntry) == 88);
 static_assert(sizeof(StackEntry) == 16 && sizeof(LockEntry) == 72);
 static_assert(sizeof(TallyEntry) == 56 && sizeof(SpanEntry) == 32 && sizeof(LaunchEntry) == 20);
 

@@ -256,10 +256,10 @@ void add_acquisitions(const void* object, LockType type, uint32_t count) {
   }
 }
 
-void add_hold(const void* object, LockType type, Nanos duration) {
+void add_hold(const void* object, LockType type, Nanos duration, uint32_t count) {
   Visit visit;
   if (const Ref lock = visit ? visit->lock(object, type, Room::sample) : 0) {
-    add_shared(g_arena.at<LockEntry>(lock).holds, duration);
+    add_shared(g_arena.at<LockEntry>(lock).holds, duration, count);
   }
 }
 

@@ -50,9 +50,10 @@ void after_revocation(const void* object, LockType type);
 // A lock has been made, by the call that returns to `caller`, or with null it has been destroyed.
 void note_lifetime(const void* object, const void* caller) MW_PRIVATE_EXPORT("note_lifetime");
 
-// For meter.hpp: before a sampled acquisition, after it, and at the end of its hold.
+// For meter.hpp: before a sampled acquisition, after it, and at the end of its hold. It stands
+// for `count` of them.
 void note_use(const void* object, LockType type);
 void add_acquisitions(const void* object, LockType type, uint32_t count);
-void add_hold(const void* object, LockType type, Nanos duration);
+void add_hold(const void* object, LockType type, Nanos duration, uint32_t count);
 
 }  // namespace mw::profile

@@ -35,9 +35,9 @@ Ref find_tally(Ref thread, Role role, const Wait& event, uint32_t magnitude, Roo
 }  // namespace
 
 // Relaxed: these are only sums.
-void add_shared(Sums& sums, Nanos duration) {
-  shared(sums.count).fetch_add(1, kRelaxed);
-  shared(sums.total_ns).fetch_add(duration, kRelaxed);
+void add_shared(Sums& sums, Nanos duration, uint32_t count) {
+  shared(sums.count).fetch_add(count, kRelaxed);
+  shared(sums.total_ns).fetch_add(duration * count, kRelaxed);
   Nanos longest = shared(sums.max_ns).load(kRelaxed);
   while (longest < duration &&
          !shared(sums.max_ns).compare_exchange_weak(longest, duration, kRelaxed)) {

@@ -59,6 +59,6 @@ class ThreadLog {
 };
 
 // For sums that every thread updates.
-void add_shared(Sums& sums, Nanos duration);
+void add_shared(Sums& sums, Nanos duration, uint32_t count = 1);
 
 }  // namespace mw::profile

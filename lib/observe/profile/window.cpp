@@ -15,7 +15,8 @@ constinit WindowControl g_window{};
 
 namespace {
 
-constexpr size_t kBytesSetAside = 1 << 20;
+// For a process that cannot map memory later, or would pin all of it.
+constexpr size_t kSmallWindow = 1 << 20;
 
 // The thread that opens a window may have been stopped since. This is about 20 ms.
 constexpr int kMostNaps = 60;
@@ -73,7 +74,8 @@ void map(size_t bytes) {
 }
 
 bool open() {
-  const size_t wanted = in_whole_blocks(std::clamp<size_t>(g_request.bytes, kMinBytes, kMaxBytes));
+  const size_t most = shared(g_memory_gets_pinned).load() ? kSmallWindow : kMaxBytes;
+  const size_t wanted = in_whole_blocks(std::clamp<size_t>(g_request.bytes, kMinBytes, most));
   map(wanted);
   if (g_status.memory == nullptr) {
     return false;
@@ -151,7 +153,7 @@ void allow_windows(bool& is_recording, void (*on_open)(), uint64_t filters) {
 void set_window_aside() {
   shared(g_window.known_filters).store(UINT64_MAX);
   if (shared(g_window.is_recording).load() != nullptr && !shared(g_memory_gets_pinned).load()) {
-    as_changer([] { map(kBytesSetAside); });
+    as_changer([] { map(kSmallWindow); });
   }
 }
 

@@ -15,15 +15,22 @@ struct Balance {
   // One sentence: how much blocking is not explained, or why that is not known.
   [[nodiscard]] std::string verdict() const;
 
-  struct Account {
-    const Thread* thread;
-    Schedule time;
+  // An estimate of the unexplained blocking in one function of the kernel.
+  struct Place {
+    std::string function;
+    uint64_t ns;
   };
 
-  Schedule total{};
+  struct Account {
+    const Thread* thread = nullptr;  // Null in the total.
+    Schedule time{};
+    std::vector<Place> places{};  // The longest comes first.
+  };
+
+  Account total;
   std::vector<Account> threads;  // The most unexplained blocking comes first.
   size_t threads_without_figures = 0;
-  bool is_of_first_release;
+  const char* why_unknown;
 };
 
 }  // namespace mw::profile

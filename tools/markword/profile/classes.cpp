@@ -12,7 +12,7 @@ namespace {
 // caller tells them apart. A function with no name may be such a one too.
 bool may_make_any_lock(const Frame& frame) {
   static const RE2 kWords(
-      "[Mm]utex|[Mm]tx|Lock|Latch|Cond|Sema|Monitor|(^|[^a-z])(rw|spin)?(lock|latch|cond|sem|"
+      "[Mm]utex|[Mm]tx|Lock|Latch|Cond|Sema|Monitor|(^|[^a-z])(rw|rd|wr|spin)?(lock|latch|cond|sem|"
       "monitor)");
   return frame.function.empty() || RE2::PartialMatch(frame.function, kWords);
 }
@@ -30,15 +30,27 @@ std::string provenance(const LockEntry& lock, const Stack& origin) {
                      origin.size() > 1 ? ", from " + describe(*origin.back()) : "");
 }
 
-std::string key_of(const LockSummary& lock, std::string_view kind, Names& names) {
-  const Stack origin = origin_of(lock, names);
+// The frames that say which kind of lock this stack makes or uses.
+Stack telling_frames(Ref stack, Names& names) {
+  constexpr size_t kMostFrames = 3;
+  Stack frames = names.stack(stack);
+  size_t count = 1;
+  while (count < std::min(kMostFrames, frames.size()) && may_make_any_lock(*frames[count - 1])) {
+    ++count;
+  }
+  frames.resize(std::min(count, frames.size()));
+  return frames;
+}
+
+std::string key_of(const LockEntry& lock, std::string_view kind, const Stack& origin,
+                   Names& names) {
   std::string key(kind);
-  if (lock.lock.place.module != 0) {
-    const auto& [module, offset] = lock.lock.place;
+  if (lock.place.module != 0) {
+    const auto& [module, offset] = lock.place;
     key += origin.empty() ? fmt::format("\n{} {}", module, offset)
-                          : fmt::format("\n{} {}", module, variable_of(lock.lock, names));
+                          : fmt::format("\n{} {}", module, variable_of(lock, names));
   } else if (origin.empty()) {
-    key += fmt::format("\n{} {}", lock.lock.process, lock.lock.address);
+    key += fmt::format("\n{} {}", lock.process, lock.address);
   }
   for (const Frame* frame : origin) {
     key += '\n' + describe(*frame);
@@ -46,18 +58,62 @@ std::string key_of(const LockSummary& lock, std::string_view kind, Names& names)
   return key;
 }
 
+// Numbers the classes. Which of its users is the first at a lock is chance, so all the places at
+// which one lock is waited for are one origin, unless it is known where it was made.
+class Numbering {
+ public:
+  explicit Numbering(Names& names) : names_(names) {}
+
+  size_t add(const LockSummary& lock, std::string_view kind, Role role) {
+    const size_t number = number_of(key_of(lock.lock, kind, origin_of(lock, names_), names_));
+    for (const TallyEntry* tally : lock.of(role).tallies) {
+      if (lock.lock.origin_made == 0 && tally->stack != 0) {
+        const size_t other = settled(
+            number_of(key_of(lock.lock, kind, telling_frames(tally->stack, names_), names_)));
+        parents_[other] = settled(number);
+      }
+    }
+    return number;
+  }
+
+  // What a number has become, now that classes have merged.
+  size_t settled(size_t number) {
+    while (parents_[number] != number) {
+      number = parents_[number] = parents_[parents_[number]];
+    }
+    return number;
+  }
+
+ private:
+  size_t number_of(std::string key) {
+    const auto [entry, is_new] = numbers_.try_emplace(std::move(key), parents_.size());
+    if (is_new) {
+      parents_.push_back(entry->second);
+    }
+    return entry->second;
+  }
+
+  Names& names_;
+  std::map<std::string, size_t> numbers_;
+  std::vector<size_t> parents_;
+};
+
 std::vector<LockClass> group(std::initializer_list<const std::vector<LockSummary>*> lists,
                              Role role, const Purposes& purposes, Names& names) {
-  std::vector<LockClass> classes;
-  std::map<std::string, size_t> indexes;
+  Numbering numbering(names);
+  std::vector<std::pair<const LockSummary*, size_t>> numbered;
   for (const std::vector<LockSummary>* list : lists) {
     for (const LockSummary& lock : *list) {
-      const std::string key = key_of(lock, purposes.kind_of(lock.lock, role), names);
-      const auto [entry, is_new] = indexes.try_emplace(key, classes.size());
-      LockClass& own = is_new ? classes.emplace_back() : classes[entry->second];
-      own.locks.push_back(&lock);
-      own.tallies.insert(own.tallies.end(), lock.tallies.begin(), lock.tallies.end());
+      numbered.emplace_back(&lock, numbering.add(lock, purposes.kind_of(lock.lock, role), role));
     }
+  }
+  std::vector<LockClass> classes;
+  std::map<size_t, size_t> indexes;
+  for (const auto& [lock, number] : numbered) {
+    const auto [entry, is_new] = indexes.try_emplace(numbering.settled(number), classes.size());
+    LockClass& own = is_new ? classes.emplace_back() : classes[entry->second];
+    own.locks.push_back(lock);
+    own.tallies.insert(own.tallies.end(), lock->tallies.begin(), lock->tallies.end());
   }
   for (LockClass& locks : classes) {
     std::ranges::stable_sort(locks.tallies, {}, &TallyEntry::role);
@@ -81,18 +137,11 @@ Classes::Classes(const Summary& summary, const Purposes& purposes, Names& names)
       idle(group({&summary.idle}, Role::idle, purposes, names)) {}
 
 Stack origin_of(const LockSummary& lock, Names& names) {
-  constexpr size_t kMostFrames = 3;
   Ref stack = lock.lock.origin;
   for (const TallyEntry* tally : lock.tallies) {  // Version 1 has no origins.
     stack = stack == 0 && tally->role != Role::holder ? tally->stack : stack;
   }
-  Stack frames = names.stack(stack);
-  size_t count = 1;
-  while (count < std::min(kMostFrames, frames.size()) && may_make_any_lock(*frames[count - 1])) {
-    ++count;
-  }
-  frames.resize(std::min(count, frames.size()));
-  return frames;
+  return telling_frames(stack, names);
 }
 
 std::string name_of(const LockClass& locks, Role role, Names& names) {

@@ -1,6 +1,6 @@
 // Groups locks by class, so that many of one kind rank as the one culprit that they are.
 //
-// A class is the locks that were made at one place in the code, or else first used there, in any
+// A class is the locks that were made at one place in the code, or else are used there, in any
 // process. Locks in static storage must also be parts of one variable.
 #pragma once
 

@@ -115,7 +115,7 @@ class ReportWriter : JsonWriter {
              {"contended_share",
               known ? Json(static_cast<double>(contended) / static_cast<double>(taken)) : Json()},
              {"avg_hold_ns", usage.has_holds() ? Json(usage.average_hold_ns()) : Json()},
-             {"max_hold_ns", usage.has_holds() ? Json(usage.max_hold_ns) : Json()}});
+             {"max_hold_ns", usage.has_holds() ? Json(usage.holds.max_ns) : Json()}});
   }
 
   void write_balance() {
@@ -123,11 +123,15 @@ class ReportWriter : JsonWriter {
     if (!balance.are_known()) {
       return members({{"blocking", Json()}});
     }
-    const auto write_time = [&](const Schedule& time) {
+    const auto write_time = [&](const Balance::Account& account) {
+      const Schedule& time = account.time;
       members({{"running_ns", time.running_ns},
                {"runnable_ns", time.runnable_ns},
                {"blocked_ns", time.blocked_ns},
                {"unexplained_ns", unexplained_ns(time)}});
+      objects("unexplained_in", account.places, [&](const Balance::Place& place) {
+        members({{"function", place.function}, {"blocked_ns", place.ns}});
+      });
     };
     nest("blocking", "{}", [&] {
       write_time(balance.total);
@@ -136,7 +140,7 @@ class ReportWriter : JsonWriter {
         const Thread& thread = *account.thread;
         members(
             {{"pid", report_.pid_of(thread.process)}, {"tid", thread.tid}, {"name", thread.name}});
-        write_time(account.time);
+        write_time(account);
       });
     });
   }

@@ -73,6 +73,7 @@ struct Books {
   uint64_t asleep_ns = 0;
   uint64_t parked_since = 0;
   uint64_t first_ns = 0;
+  std::map<std::string, uint64_t> sleeps;
 
   [[nodiscard]] Schedule balance() const {
     Schedule sum{};
@@ -105,7 +106,8 @@ class Parser {
     for (const auto& [id, books] : books_) {
       if (const ScheduleEntry& reading = books.latest; reading.read_ns != 0) {
         Thread& thread = profile_.threads[books.thread];
-        thread = {reading.process, reading.tid, name_in(reading), thread.parked, books.balance()};
+        thread = {reading.process, reading.tid,     name_in(reading),
+                  thread.parked,   books.balance(), books.sleeps};
       }
     }
   }
@@ -136,6 +138,8 @@ class Parser {
         return add_start(fixed<LaunchEntry>());
       case Tag::schedule:
         return add_schedule(fixed<ScheduleEntry>());
+      case Tag::sleep:
+        return add_sleep(fixed<SleepEntry>());
       case Tag::unwritten:
         return;
     }
@@ -163,6 +167,10 @@ class Parser {
       profile_.last_reading_ns = std::max(profile_.last_reading_ns, reading.read_ns);
       books.thread = books.thread != 0 ? books.thread : at_;
     }
+  }
+
+  void add_sleep(const SleepEntry& sleep) {
+    books_[{sleep.process, sleep.tid}].sleeps[name_in(sleep)] += sleep.count;
   }
 
   [[nodiscard]] LockEntry lock_of_version_1() const {
@@ -327,7 +335,7 @@ void skip(std::FILE* stream, size_t size) {
 uint64_t Profile::duration_ns() const {
   uint64_t end = std::max({header.start_ns, header.end_ns, is_finished() ? 0 : last_reading_ns});
   for (const SpanEntry& span : spans) {
-    end = is_finished() ? end : std::max(end, span.start_ns + span.duration_ns);
+    end = is_finished() ? end : std::max(end, end_of(span));
   }
   return end - header.start_ns;
 }

@@ -21,6 +21,11 @@ class Entries {
  public:
   void add(Ref ref, Entry entry) { rows_.emplace_back(ref, std::move(entry)); }
 
+  template <class Test>
+  void erase_if(Test test) {
+    std::erase_if(rows_, [&](const auto& row) { return test(row.second); });
+  }
+
   [[nodiscard]] bool contains(Ref ref) const { return find(ref) != end(); }
   [[nodiscard]] const Entry& at(Ref ref) const { return rows_.at(find(ref) - begin()).second; }
   [[nodiscard]] auto begin() const { return rows_.begin(); }
@@ -36,6 +41,11 @@ class Entries {
 
   std::vector<std::pair<Ref, Entry>> rows_;
 };
+
+inline void add(Sums& sums, const Sums& more) {
+  sums = {sums.count + more.count, sums.total_ns + more.total_ns,
+          std::max(sums.max_ns, more.max_ns)};
+}
 
 // A LaunchEntry that did not fail.
 struct Start {
@@ -67,6 +77,8 @@ struct Thread {
   std::string name;  // Inert.
   Wait parked;       // A contended wait that had not ended.
   std::optional<Schedule> schedule;
+  std::map<std::string, uint64_t>
+      sleeps{};  // How often it was seen in each kernel function. Inert.
 };
 
 struct Module {
@@ -79,6 +91,7 @@ struct Profile {
   Header header{};
   std::string command;  // Inert.
   size_t missing_bytes = 0;
+  bool is_excerpt = false;       // See excerpt.hpp.
   uint64_t last_reading_ns = 0;  // Of the kernel's figures.
   std::map<Ref, Process> processes;
   std::map<Ref, Thread> threads;
@@ -92,6 +105,11 @@ struct Profile {
   std::vector<SpanEntry> spans;
 
   [[nodiscard]] bool is_finished() const { return header.end_ns != 0; }
+
+  // A release is an instant. Its time is the waiting that it has caused.
+  [[nodiscard]] uint64_t end_of(const SpanEntry& span) const {
+    return span.start_ns + (tallies.at(span.tally).role == Role::holder ? 0 : span.duration_ns);
+  }
 
   // Until the last thing that is known to have happened, if the recording did not finish.
   [[nodiscard]] uint64_t duration_ns() const;

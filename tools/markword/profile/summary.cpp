@@ -51,8 +51,7 @@ void add_entry(LockEntry& sum, const LockEntry& entry) {
     sum.origin_made = entry.origin_made;
   }
   sum.acquisitions += entry.acquisitions;
-  sum.holds = {sum.holds.count + entry.holds.count, sum.holds.total_ns + entry.holds.total_ns,
-               std::max(sum.holds.max_ns, entry.holds.max_ns)};
+  add(sum.holds, entry.holds);
 }
 
 // One for each identity, in their order.
@@ -69,6 +68,13 @@ std::vector<LockEntry> distinct_locks(const Profile& profile) {
       locks.push_back(*entry);
     } else {
       add_entry(locks.back(), *entry);
+    }
+  }
+  // A sample in which the holder was preempted stands for as many holds as any other.
+  const uint64_t duration_ns = profile.duration_ns();
+  for (LockEntry& lock : locks) {
+    if (lock.type != LockType::rwlock) {
+      lock.holds.total_ns = std::min(lock.holds.total_ns, std::max(duration_ns, lock.holds.max_ns));
     }
   }
   return locks;
@@ -101,24 +107,14 @@ Totals totals_of(std::span<const TallyEntry* const> tallies, Role role) {
 
 Usage& Usage::operator+=(const Usage& other) {
   acquisitions += other.acquisitions;
-  held_ns += other.held_ns;
-  max_hold_ns = std::max(max_hold_ns, other.max_hold_ns);
+  add(holds, other.holds);
   return *this;
 }
 
-uint64_t Usage::average_hold_ns() const {
-  const double average = held_ns / std::max(1.0, static_cast<double>(acquisitions));
-  return average < static_cast<double>(max_hold_ns) ? static_cast<uint64_t>(average) : max_hold_ns;
-}
-
 Usage LockSummary::usage() const {
-  if (lock.acquisitions == 0) {
-    return {};
-  }
-  const uint64_t acquisitions = std::max(lock.acquisitions, of(Role::waiter).count);
-  const double each_ns = static_cast<double>(lock.holds.total_ns) /
-                         std::max(1.0, static_cast<double>(lock.holds.count));
-  return {acquisitions, each_ns * static_cast<double>(acquisitions), lock.holds.max_ns};
+  return lock.acquisitions == 0
+             ? Usage{}
+             : Usage{std::max(lock.acquisitions, of(Role::waiter).count), lock.holds};
 }
 
 Summary summarize(const Profile& profile) {

@@ -33,13 +33,14 @@ Totals totals_of(std::span<const TallyEntry* const> tallies, Role role);
 // How much locks were used, as estimated from a sample of their holds. Only ours have any.
 struct Usage {
   uint64_t acquisitions = 0;  // 0 if it is not known.
-  double held_ns = 0;
-  uint64_t max_hold_ns = 0;
+  Sums holds{};               // A recursive entry is an acquisition, and no hold.
 
   Usage& operator+=(const Usage& other);
 
-  [[nodiscard]] bool has_holds() const { return max_hold_ns != 0; }
-  [[nodiscard]] uint64_t average_hold_ns() const;
+  [[nodiscard]] bool has_holds() const { return holds.count != 0; }
+  [[nodiscard]] uint64_t average_hold_ns() const {
+    return has_holds() ? holds.total_ns / holds.count : 0;
+  }
 };
 
 // Two types each tell how a semaphore or a futex was used.
@@ -70,11 +71,11 @@ struct LockSummary {
 // ones, the first comes first.
 template <class Locks>
 void rank(std::vector<Locks>& all, Role role) {
-  std::vector<std::pair<std::tuple<uint64_t, double, uint64_t>, size_t>> order;
+  std::vector<std::pair<std::tuple<uint64_t, uint64_t, uint64_t>, size_t>> order;
   order.reserve(all.size());
   for (const Locks& locks : all) {
     order.push_back(
-        {{locks.of(role).total_ns, locks.usage().held_ns, locks.of(Role::revoker).count},
+        {{locks.of(role).total_ns, locks.usage().holds.total_ns, locks.of(Role::revoker).count},
          order.size()});
   }
   std::ranges::stable_sort(order, std::greater(), [](const auto& row) { return row.first; });

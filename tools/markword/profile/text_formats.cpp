@@ -14,12 +14,11 @@ namespace {
 
 constexpr const char* kRow = "{:>10} {:>12} {:>12} {:>12} {:>8}  {:<12}  {}\n";
 constexpr const char* kDetail = "{:>18} {:>5}  {}\n";
-constexpr const char* kAccount = "{:>12} {:>12} {:>12} {:>12}  {}\n";
+constexpr const char* kAccount = "{:>12} {:>12} {:>12} {:>12}  {:<22}  {}\n";
 
 // A lock is busy if it is taken every millisecond, or held for a hundredth of the time.
 bool is_busy(const Usage& usage, uint64_t duration_ns) {
-  return usage.acquisitions > duration_ns / 1'000'000 ||
-         usage.held_ns > static_cast<double>(duration_ns) / 100;
+  return usage.acquisitions > duration_ns / 1'000'000 || usage.holds.total_ns > duration_ns / 100;
 }
 
 class TextWriter {
@@ -29,10 +28,12 @@ class TextWriter {
 
   void write() {
     const size_t processes = report_.profile.processes.size();
-    fmt::print(out_, "{}\n{}{} recorded in {} process{}\n{}\n\n", report_.profile.command,
-               report_.profile.is_finished() ? "" : "at least ",
-               duration(report_.profile.duration_ns()), processes, processes == 1 ? "" : "es",
-               report_.balance.verdict());
+    const bool is_excerpt = report_.profile.is_excerpt;
+    const char* extent = report_.profile.is_finished() ? "" : "at least ";
+    fmt::print(out_, "{}\n{}{} recorded in {} process{}{}\n{}\n\n", report_.profile.command,
+               is_excerpt ? "The last " : extent, duration(report_.profile.duration_ns()),
+               processes, processes == 1 ? "" : "es",
+               is_excerpt ? ", without the waits under 100 us" : "", report_.balance.verdict());
     write_escapes();
     write_busy(write_contended());
     write_parked();
@@ -56,7 +57,8 @@ class TextWriter {
     if (waited_for == 0) {
       const Profile& profile = report_.profile;
       const bool is_whole = report_.escapes.empty() && !profile.processes.empty() &&
-                            profile.header.dropped.events == 0 && profile.missing_bytes == 0;
+                            profile.header.dropped.events == 0 && profile.missing_bytes == 0 &&
+                            !profile.is_excerpt;
       out_ << (is_whole
                    ? "No thread was seen to get a lock after waiting for it.\n"
                    : "The profile has no wait for a lock, but it does not cover the whole run.\n");
@@ -90,7 +92,7 @@ class TextWriter {
       return;
     }
     std::ranges::stable_sort(busy, std::greater(),
-                             [](const LockClass* locks) { return locks->usage().held_ns; });
+                             [](const LockClass* locks) { return locks->usage().holds.total_ns; });
     out_ << "\nBusy or revoked locks, which were waited for less or not at all:\n\n";
     fmt::print(out_, kRow, "taken", "total hold", "max hold", "avg hold", "revoked", "type",
                "lock");
@@ -99,10 +101,9 @@ class TextWriter {
       const Usage usage = locks->usage();
       const auto if_known = [&](uint64_t ns) { return usage.has_holds() ? duration(ns) : "-"; };
       fmt::print(out_, kRow, usage.acquisitions != 0 ? std::to_string(usage.acquisitions) : "-",
-                 if_known(usage.average_hold_ns() * usage.acquisitions),
-                 if_known(usage.max_hold_ns), if_known(usage.average_hold_ns()),
-                 locks->of(Role::revoker).count, report_.kind_of(locks->worst().lock, Role::waiter),
-                 label(*locks, Role::waiter));
+                 if_known(usage.holds.total_ns), if_known(usage.holds.max_ns),
+                 if_known(usage.average_hold_ns()), locks->of(Role::revoker).count,
+                 report_.kind_of(locks->worst().lock, Role::waiter), label(*locks, Role::waiter));
     }
     write_rest(busy.size() - shown.size());
   }
@@ -127,19 +128,28 @@ class TextWriter {
     if (!balance.are_known()) {
       return;
     }
-    const auto write_account = [&](const Schedule& time, const std::string& whose) {
+    const auto write_account = [&](const Balance::Account& account, const std::string& whose) {
+      const Schedule& time = account.time;
       fmt::print(out_, kAccount, duration(unexplained_ns(time)), duration(time.explained_ns),
-                 duration(time.running_ns), duration(time.runnable_ns), whose);
+                 duration(time.running_ns), duration(time.runnable_ns),
+                 account.places.empty() ? "-" : account.places.front().function, whose);
     };
     out_ << "\nUnexplained blocking is sleep, input and output, a join, or a lock that cannot be "
             "seen:\n\n";
-    fmt::print(out_, kAccount, "unexplained", "explained", "running", "runnable", "thread");
+    fmt::print(out_, kAccount, "unexplained", "explained", "running", "runnable", "mostly in",
+               "thread");
     const auto shown = report_.top(balance.threads, report_.options.locks, kLocksInText);
-    for (const auto& [thread, time] : shown) {
-      write_account(time, label(*thread) + process_of(thread->process));
+    for (const Balance::Account& account : shown) {
+      write_account(account, label(*account.thread) + process_of(account.thread->process));
     }
     if (balance.threads.size() > 1) {
       write_account(balance.total, fmt::format("all {} threads", balance.threads.size()));
+    }
+    const char* heading =
+        "\nThe kernel had them wait in these functions; a futex is a join or a lock:\n\n";
+    for (const auto& [function, ns] :
+         report_.top(balance.total.places, report_.options.locks, kLocksInText)) {
+      fmt::print(out_, "{}{:>12}  {}\n", std::exchange(heading, ""), duration(ns), function);
     }
   }
 
@@ -177,7 +187,7 @@ class TextWriter {
     std::string text = fmt::format("of about {}", counted(taken, "acquisition"));
     if (usage.has_holds()) {
       text += fmt::format(", held for {} on average and up to {}",
-                          duration(usage.average_hold_ns()), duration(usage.max_hold_ns));
+                          duration(usage.average_hold_ns()), duration(usage.holds.max_ns));
     }
     fmt::print(out_, kDetail, "contended", percent(static_cast<double>(contended), taken), text);
   }

@@ -17,8 +17,13 @@ inline std::string duration(uint64_t nanoseconds) {
   return fmt::format("{} ns", nanoseconds);
 }
 
+// Only nothing is 0%.
 inline std::string percent(double part, uint64_t whole) {
-  return fmt::format("{:.0f}%", 100 * part / std::max(1.0, static_cast<double>(whole)));
+  const double share = 100 * part / std::max(1.0, static_cast<double>(whole));
+  if (share > 0 && share < 1) {
+    return share < 0.1 ? "<0.1%" : fmt::format("{:.1f}%", share);
+  }
+  return fmt::format("{:.0f}%", share);
 }
 
 inline std::string counted(size_t count, std::string_view noun) {

@@ -10,7 +10,6 @@
 #include "futex/clock.hpp"
 #include "lib/observe/profile/clock.hpp"
 #include "lib/observe/profile/schedule.hpp"
-#include "lib/observe/profile/space.hpp"
 #include "tools/markword/dump/process.hpp"
 #include "tools/markword/elf_file.hpp"
 #include "tools/markword/process_table.hpp"
@@ -38,6 +37,10 @@ std::string with_current_readings(const Profile& profile, std::string bytes,
       for (ScheduleEntry reading : read_schedules(pid, ahead)) {
         reading.process = process;
         draft.add(reading);
+        if (const std::string place = place_of_sleep(static_cast<pid_t>(reading.tid));
+            !place.empty()) {
+          draft.add(sleep_entry(process, reading.tid, place, 1));
+        }
       }
     }
   }
@@ -80,6 +83,18 @@ std::vector<ScheduleEntry> read_schedules(pid_t pid, Nanos ahead) {
   return readings;
 }
 
+// The compiler's copies of a function have names like "poll_schedule_timeout.constprop.0".
+std::string place_of_sleep(pid_t tid) {
+  const std::string name = dump::proc_file(tid, "wchan");
+  return name != "0" ? name.substr(0, name.find('.')) : "";
+}
+
+SleepEntry sleep_entry(Ref process, uint32_t tid, std::string_view place, uint64_t count) {
+  SleepEntry entry{{}, process, tid, {}, count};
+  place.copy(entry.name.data(), entry.name.size() - 1);
+  return entry;
+}
+
 std::chrono::milliseconds Watch::look() {
   pace_.if_due([&] {
     if (Header header{}; pread(descriptor_, &header, sizeof header, 0) == sizeof header) {
@@ -115,6 +130,22 @@ void Watch::find_processes(const Header& header) {
   }
 }
 
+void Watch::Notes::update(Space& space, ScheduleEntry latest) {
+  latest.head = {kBlock, Tag::schedule};
+  if (reading != 0) {
+    space.at<ScheduleEntry>(reading) = latest;
+  } else {
+    reading = space.append(latest, Room::thread);
+  }
+  if (const std::string place = place_of_sleep(static_cast<pid_t>(latest.tid)); !place.empty()) {
+    if (Ref& sleep = sleeps[place]; sleep != 0) {
+      ++space.at<SleepEntry>(sleep).count;
+    } else {
+      sleep = space.append(sleep_entry(latest.process, latest.tid, place, 1), Room::thread);
+    }
+  }
+}
+
 // Only to take room does it need the file mapped.
 void Watch::update(const Header& header) {
   std::erase_if(watched_,
@@ -130,15 +161,11 @@ void Watch::update(const Header& header) {
   madvise(base, size, MADV_RANDOM);
   Space space(static_cast<char*>(base), size);
   for (auto& [pid, watched] : watched_) {
-    auto earlier = std::exchange(watched.readings, {});
+    auto earlier = std::exchange(watched.threads, {});
     for (ScheduleEntry reading : read_schedules(pid)) {
       reading.process = watched.process;
-      reading.head = {kBlock, Tag::schedule};
-      const Ref known = earlier[reading.tid];
-      if (known != 0) {
-        space.at<ScheduleEntry>(known) = reading;
-      }
-      watched.readings[reading.tid] = known != 0 ? known : space.append(reading, Room::thread);
+      Notes& notes = watched.threads[reading.tid] = std::move(earlier[reading.tid]);
+      notes.update(space, reading);
     }
   }
   munmap(base, size);

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "arch/port.hpp"
+#include "lib/observe/profile/space.hpp"
 #include "tools/markword/profile/reader.hpp"
 
 namespace mw::profile {
@@ -18,6 +18,11 @@ Nanos clock_time(clockid_t clock);
 
 // With the threads' ids as we see them, and no process. `ahead` is the profile's clock less ours.
 std::vector<ScheduleEntry> read_schedules(pid_t pid, Nanos ahead = 0);
+
+// The function of the kernel in which a thread is asleep. Empty if it is not, or that is a secret.
+std::string place_of_sleep(pid_t tid);
+
+SleepEntry sleep_entry(Ref process, uint32_t tid, std::string_view place, uint64_t count);
 
 // Says when to repeat a look, so that looking takes one part in `share` of a CPU.
 class Pace {
@@ -60,10 +65,18 @@ class Watch {
   std::chrono::milliseconds look();
 
  private:
+  // The entries about one thread.
+  struct Notes {
+    Ref reading = 0;
+    std::map<std::string, Ref> sleeps;
+
+    void update(Space& space, ScheduleEntry latest);
+  };
+
   struct Watched {
     Ref process;
     uint64_t started;
-    std::map<uint32_t, Ref> readings;  // By tid.
+    std::map<uint32_t, Notes> threads;  // By tid.
   };
 
   void find_processes(const Header& header);

@@ -10,13 +10,13 @@ namespace {
 using namespace profile;
 using profile::CodeAddress;
 
-// As the interposer judges a wait that it does not serve: a lock is waited for with the value 2.
+// Before its stack is known.
 LockType type_of_futex(const dump::Sleeper& call) {
   const int command = static_cast<int>(call.arguments[1]) & FUTEX_CMD_MASK;
   if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) {
     return command == FUTEX_LOCK_PI ? LockType::mutex : LockType::futex;
   }
-  return static_cast<uint32_t>(call.arguments[2]) == 2 ? LockType::futex_lock : LockType::futex;
+  return is_contended_state(call.arguments[2]) ? LockType::futex_lock : LockType::futex;
 }
 
 // Adds entries for the addresses of a live process.
@@ -111,12 +111,13 @@ void EarlyWaits::find() {
                 std::ranges::none_of(threads,
                                      [&](pid_t other) { return is_join(*call, other); }))) {
       waiters_.push_back({tid, inner, now, reinterpret_cast<const void*>(call->arguments[0]),
-                          type_of_futex(*call), false, nullptr});
+                          type_of_futex(*call), false, nullptr, call});
     }
   }
 }
 
 void EarlyWaits::unwind(const std::function<void()>& meanwhile) {
+  dump::ForeignWaits foreign(process_, unwinder_.symbols());
   constexpr int kTries = 3;  // A waiter that sits out wakes now and then.
   for (Waiter& waiter : waiters_) {
     for (int tries = 0; tries < kTries && waiter.pcs.empty(); ++tries) {
@@ -125,7 +126,21 @@ void EarlyWaits::unwind(const std::function<void()>& meanwhile) {
     if (waiter.blocker != nullptr && !is_blocked(waiter)) {
       waiter.pcs.clear();
     }
+    if (waiter.call && waiter.call == dump::sleeper(waiter.tid)) {
+      waiter.recognise(
+          foreign.of_sleeper({waiter.tid, {}, false, waiter.call, {waiter.pcs}, {}}, {}));
+    }
     meanwhile();
+  }
+}
+
+void EarlyWaits::Waiter::recognise(const dump::ForeignWait& wait) {
+  if (wait.mechanism == "OpenMP") {
+    type = LockType::critical;
+  } else if (wait.type != LockType::futex) {
+    type = wait.type;
+    object = reinterpret_cast<const void*>(wait.address);
+    is_idle = type == LockType::condition;
   }
 }
 

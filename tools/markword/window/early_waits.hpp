@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "tools/markword/dump/foreign.hpp"
 #include "tools/markword/dump/runtime.hpp"
 #include "tools/markword/dump/unwinder.hpp"
 #include "tools/markword/profile/draft.hpp"
@@ -19,7 +20,8 @@ class EarlyWaits {
   // For when the recorder is on, so that any wait which begins later is the process's to record.
   void find();
 
-  // Unwinding may take long, so this calls the function between threads.
+  // Also tells glibc's objects from bare futexes. Unwinding may take long, so this calls the
+  // function between threads.
   void unwind(const std::function<void()>& meanwhile);
 
   // Notes which have ended, and says whether any has. Takes the threads' figures by our ids.
@@ -40,10 +42,13 @@ class EarlyWaits {
     const void* object;
     profile::LockType type;
     bool is_idle;
-    const Blocker* blocker;  // In its record, if the lock is ours.
+    const Blocker* blocker;               // In its record, if the lock is ours.
+    std::optional<dump::Sleeper> call{};  // If it is not.
     Nanos running_ns = 0;
     Nanos ended_ns = 0;  // No later than this, or 0.
     std::vector<uint64_t> pcs{};
+
+    void recognise(const dump::ForeignWait& wait);
   };
 
   [[nodiscard]] bool is_blocked(const Waiter& waiter) const;

@@ -101,6 +101,9 @@ class Window {
       const auto known = readings_.find(tid);
       reading.tid = known != readings_.end() ? known->second.tid : dump::inner_tid(tid);
       readings_[tid] = reading;
+      if (const std::string place = place_of_sleep(tid); !place.empty()) {
+        ++sleeps_[{reading.tid, place}];
+      }
     }
     if (early_.look(readings)) {
       lease_.forget_early_waiters_but(early_.waiters());
@@ -128,6 +131,7 @@ class Window {
   std::vector<ScheduleEntry> baselines_;
   std::map<pid_t, ScheduleEntry> readings_;  // The latest, by our ids and with the process's own.
   std::string copy_;                         // Empty while no thread has come to the recorder.
+  std::map<std::pair<uint32_t, std::string>, uint64_t> sleeps_;  // By its ids, and by place.
   Nanos end_ns_ = 0;
 };
 
@@ -163,6 +167,9 @@ std::string Window::result() const {
   for (ScheduleEntry baseline : baselines_) {
     baseline.process = process;
     draft.add(baseline);
+  }
+  for (const auto& [sleep, count] : sleeps_) {
+    draft.add(sleep_entry(process, sleep.first, sleep.second, count));
   }
 
   early_.add_to(draft, profile, threads);
