@@ -48,6 +48,7 @@ class Windows(ServiceCase):
             self.assertEqual((lock["name"], lock["total_wait_ns"]), (name, report["duration_ns"]))
             self.assertIn(function, functions(lock["waiters"][0]))
         self.assertEqual([wait["name"] for wait in report["unfinished_waits"]], ["jammed"])
+        self.assertRegex(self.markword("report").stdout, r'outlasted the window:\s+"jammed"')
         self.assertGreater(blocked_ns(self.profile, "poller"), 90 * MS)
         poller = by_name(report["blocking"]["threads"])["poller"]
         self.assertIn("poll", poller["unexplained_in"][0]["function"])

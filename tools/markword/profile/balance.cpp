@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
 #include "tools/markword/profile/units.hpp"
 
@@ -11,31 +12,25 @@ namespace {
 
 using TimeByFunction = std::map<std::string, double>;
 
-// A thread's blocking is shared out as it was seen to sleep. Its recorded waits are all in futexes,
-// and what is left there counts only if the looks were enough to tell it from chance.
+// Shares out a thread's unexplained blocking as it was seen to sleep. Its recorded waits are all in
+// futexes, so it counts there only if it was seen more often than those and chance account for.
 TimeByFunction unexplained_sleeps(const Thread& thread, const Schedule& time) {
-  const auto blocked = static_cast<double>(time.blocked_ns);
-  const auto explained = static_cast<double>(time.explained_ns);
+  constexpr double kDeviations = 4;
+  TimeByFunction times;
   double looks = 0;
   for (const auto& [function, count] : thread.sleeps) {
+    const bool is_futex = function.find("futex") != std::string::npos;
+    times[is_futex ? "futex" : function] += static_cast<double>(count);
     looks += static_cast<double>(count);
   }
-  looks = std::max(looks, 1.0);
-  TimeByFunction times;
-  for (const auto& [function, count] : thread.sleeps) {
-    const bool is_futex = function.find("futex") != std::string::npos;
-    times[is_futex ? "futex" : function] += blocked * static_cast<double>(count) / looks;
-  }
-  double& in_futex = times["futex"];
-  const double chance = std::min(explained, blocked / std::sqrt(looks));
-  in_futex = in_futex - explained > chance ? in_futex - explained : 0;
-
-  double sum = 0;
-  for (const auto& [function, ns] : times) {
-    sum += ns;
-  }
+  const double explained =
+      static_cast<double>(time.explained_ns) / std::max(1.0, static_cast<double>(time.blocked_ns));
+  const double chance = kDeviations * std::sqrt(looks * explained * (1 - explained));
+  const double surplus = times["futex"] - looks * explained;
+  const double unexplained_looks = surplus > chance ? surplus : 0;
+  looks += unexplained_looks - std::exchange(times["futex"], unexplained_looks);
   for (auto& [function, ns] : times) {
-    ns *= sum > blocked - explained ? (blocked - explained) / sum : 1;
+    ns *= looks > 0 ? static_cast<double>(unexplained_ns(time)) / looks : 0;
   }
   return times;
 }

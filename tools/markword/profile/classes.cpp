@@ -102,16 +102,23 @@ std::vector<LockClass> group(std::initializer_list<const std::vector<LockSummary
                              Role role, const Purposes& purposes, Names& names) {
   Numbering numbering(names);
   std::vector<std::pair<const LockSummary*, size_t>> numbered;
+  std::map<size_t, size_t> sizes;
   for (const std::vector<LockSummary>* list : lists) {
     for (const LockSummary& lock : *list) {
       numbered.emplace_back(&lock, numbering.add(lock, purposes.kind_of(lock.lock, role), role));
+      ++sizes[numbered.back().second];
     }
   }
   std::vector<LockClass> classes;
   std::map<size_t, size_t> indexes;
+  std::map<size_t, size_t> commonest;  // By index: how many locks have that origin.
   for (const auto& [lock, number] : numbered) {
     const auto [entry, is_new] = indexes.try_emplace(numbering.settled(number), classes.size());
     LockClass& own = is_new ? classes.emplace_back() : classes[entry->second];
+    if (size_t& most = commonest[entry->second]; sizes[number] > most) {
+      most = sizes[number];
+      own.typical = lock;
+    }
     own.locks.push_back(lock);
     own.tallies.insert(own.tallies.end(), lock->tallies.begin(), lock->tallies.end());
   }
@@ -145,29 +152,29 @@ Stack origin_of(const LockSummary& lock, Names& names) {
 }
 
 std::string name_of(const LockClass& locks, Role role, Names& names) {
-  const LockSummary& worst = locks.worst();
+  const LockSummary& typical = *locks.typical;
   if (locks.locks.size() == 1) {
-    return names.lock(worst);
+    return names.lock(typical);
   }
   const std::string many =
       fmt::format("{} {}", locks.locks.size(), role == Role::idle ? "objects" : "locks");
-  if (worst.lock.place.module != 0) {
-    return fmt::format("{} in {}", many, variable_of(worst.lock, names));
+  if (typical.lock.place.module != 0) {
+    return fmt::format("{} in {}", many, variable_of(typical.lock, names));
   }
-  const Stack origin = origin_of(worst, names);
+  const Stack origin = origin_of(typical, names);
   if (origin.empty()) {
-    return fmt::format("{} at {:#x}", many, worst.lock.address);
+    return fmt::format("{} at {:#x}", many, typical.lock.address);
   }
-  return many + ' ' + provenance(worst.lock, origin);
+  return many + ' ' + provenance(typical.lock, origin);
 }
 
 std::string lasting_name_of(const LockClass& locks, Names& names) {
-  const LockSummary& worst = locks.worst();
-  if (worst.lock.place.module != 0) {
-    return variable_of(worst.lock, names);
+  const LockSummary& typical = *locks.typical;
+  if (typical.lock.place.module != 0) {
+    return variable_of(typical.lock, names);
   }
-  const Stack origin = origin_of(worst, names);
-  return origin.empty() ? "heap object" : "heap object " + provenance(worst.lock, origin);
+  const Stack origin = origin_of(typical, names);
+  return origin.empty() ? "heap object" : "heap object " + provenance(typical.lock, origin);
 }
 
 }  // namespace mw::profile

@@ -11,6 +11,7 @@ namespace mw::profile {
 struct LockClass {
   std::vector<const LockSummary*> locks;   // The worst first.
   std::vector<const TallyEntry*> tallies;  // Theirs, in the order of the roles.
+  const LockSummary* typical = nullptr;    // The worst of those with the commonest origin.
 
   [[nodiscard]] const LockSummary& worst() const { return *locks.front(); }
   [[nodiscard]] Totals of(Role role) const { return totals_of(tallies, role); }

@@ -83,15 +83,15 @@ class ReportWriter : JsonWriter {
   }
 
   void write_class(const LockClass& locks) {
-    const LockEntry& worst = locks.worst().lock;
+    const LockEntry& typical = locks.typical->lock;
     members({{"name", name_of(locks, Role::waiter, report_.names)},
-             {"type", report_.kind_of(worst, Role::waiter)},
+             {"type", report_.kind_of(typical, Role::waiter)},
              {"size", locks.locks.size()}});
     write_waits(locks.of(Role::waiter));
     write_usage(locks.usage(), locks.of(Role::waiter).count);
     nest("origin", "{}", [&] {
-      members({{"made", worst.origin_made != 0}});
-      write_stack(origin_of(locks.worst(), report_.names));
+      members({{"made", typical.origin_made != 0}});
+      write_stack(origin_of(*locks.typical, report_.names));
     });
     objects("instances", report_.top(locks.locks, report_.options.sites, 0),
             [&](const LockSummary* lock) {

@@ -153,10 +153,18 @@ class TextWriter {
     }
   }
 
+  // A window ends in the middle of ordinary waits too.
   void write_parked() {
-    const char* heading = "\nWaits for a lock that never ended, and are not in the totals:\n";
+    constexpr uint64_t kLongNs = 1'000'000'000;
+    const uint64_t duration_ns = report_.profile.duration_ns();
+    const bool is_window = report_.profile.header.source == Source::window;
+    const uint64_t latest_ns =
+        is_window ? duration_ns - std::min(duration_ns / 2, kLongNs) : UINT64_MAX;
+    const char* heading = is_window
+                              ? "\nLong waits for a lock that outlasted the window:\n"
+                              : "\nWaits for a lock that never ended, and are not in the totals:\n";
     for (const auto& [ref, thread] : report_.profile.threads) {
-      if (thread.parked.lock == 0) {
+      if (thread.parked.lock == 0 || report_.elapsed(thread.parked.start_ns) > latest_ns) {
         continue;
       }
       const LockEntry& lock = report_.profile.locks.at(thread.parked.lock);
