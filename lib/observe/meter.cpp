@@ -15,7 +15,7 @@ constexpr uint32_t kMostReleases = 100'000;
 
 struct Hold {
   Subject lock;
-  Nanos since;
+  Nanos since;  // Not by the rough clock, whose rate may be off by half.
   uint32_t weight;
 };
 
@@ -74,7 +74,7 @@ void after_sample(Subject lock, bool is_outermost) {
     });
     hold = hold != holds.end() ? hold : &holds[t_meter.next_hold++ % holds.size()];
     t_releases_to_watch = kMostReleases;
-    *hold = {lock, rough_now(), t_meter.weight};
+    *hold = {lock, read_clock(CLOCK_MONOTONIC), t_meter.weight};
   }
 }
 
@@ -85,7 +85,7 @@ bool before_release(const void* object) {
   bool any = false;
   for (Hold& hold : t_meter.holds) {
     if (hold.lock.object == object && object != nullptr && profile::is_recording()) {
-      const Nanos now = rough_now();
+      const Nanos now = read_clock(CLOCK_MONOTONIC);
       profile::add_hold(object, hold.lock.type, now - std::min(now, hold.since), hold.weight);
     }
     if (hold.lock.object == object || t_releases_to_watch == 1) {

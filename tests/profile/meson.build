@@ -55,6 +55,7 @@ test('report', python, args: files('report_test.py'), kwargs: profile_test)
 foreach name : ['culprits', 'escapes', 'host', 'modules', 'namespaces', 'outputs', 'service', 'window']
   test('record ' + name, python, args: files(name + '_test.py'), kwargs: profile_test)
 endforeach
+test('profiling guide', python, args: files('guide_test.py'), kwargs: profile_test)
 test('every kind of wait', python, args: files('waits_test.py'), kwargs: profile_test + {'suite': 'programs'})
 test('pprof', python, args: files('pprof_test.py'), kwargs: profile_test + {'suite': 'programs'})
 test('profile costs', python, args: files('scale_test.py'), kwargs: profile_test + {'suite': 'scale', 'timeout': 300})

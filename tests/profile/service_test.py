@@ -34,7 +34,7 @@ class Figures(ServiceCase):
         for name in "slow_lock", "nested_lock":
             lock = global_locks(self.profile)[name]
             self.assertGreater(lock.holds, 0)
-            self.assertGreaterEqual(lock.held / lock.holds, 1.9 * MS)
+            self.assertGreaterEqual(lock.held / lock.holds, 2 * MS)
 
     def test_acquisitions_of_a_monitor_whose_paths_are_inlined(self):
         program = os.environ["PLANTED_LINKED"]
