@@ -24,6 +24,8 @@ enum class WaiterState : uint8_t {
   chosen,        // Unlinked by a signaller that is not done with the condition variable yet.
   signalled,
   leaving,  // Still in either WaitSet, but past being notified. It unlinks itself.
+
+  awaiting,  // In a monitor's WaitSet, for a predicate. It stays there until it has the lock.
 };
 
 constexpr bool is_legal_move(WaiterState from, WaiterState to) {
@@ -31,7 +33,7 @@ constexpr bool is_legal_move(WaiterState from, WaiterState to) {
   const auto is = [to](auto... states) { return ((to == states) || ...); };
   switch (from) {
     case unused:
-      return is(queued, in_wait_set, on_condition);
+      return is(queued, in_wait_set, on_condition, awaiting);
     case queued:
       return is(woken, granted, posted, abandoned, unused);
     case woken:
@@ -46,6 +48,8 @@ constexpr bool is_legal_move(WaiterState from, WaiterState to) {
       return is(chosen, leaving);
     case chosen:
       return is(signalled);
+    case awaiting:
+      return is(signalled, leaving);
     default:
       return is(unused);
   }

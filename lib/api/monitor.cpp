@@ -5,6 +5,7 @@
 
 #include "lib/api/first_copy.hpp"
 #include "lib/api/settings.hpp"
+#include "lib/api/waits.hpp"
 #include "lib/base/process.hpp"
 #include "lib/base/text_line.hpp"
 #include "lib/monitor/entry.hpp"
@@ -12,6 +13,7 @@
 #include "lib/monitor/observed.hpp"
 #include "lib/monitor/wait_set.hpp"
 #include "lib/observe/counters.hpp"
+#include "lib/queue/interrupt.hpp"
 
 #define MW_TEXT(value) #value
 #define MW_VERSION_TEXT(major, minor, patch) MW_TEXT(major) "." MW_TEXT(minor) "." MW_TEXT(patch)
@@ -42,20 +44,8 @@ int enter_by(mw_monitor_t* monitor, Deadline deadline) {
                [&](Lock lock, bool published) { return enter_slow(lock, published, deadline); });
 }
 
-// `condition` is null for a yield.
-template <class Call>
-int while_released(mw_monitor_t* monitor, const void* condition, bool may_give_up, Call call) {
-  if (!mw_holds(monitor)) {
-    return EPERM;
-  }
-  return events::hears_every_call()
-             ? events::observe_wait(
-                   {condition, hold_of(lock_of(monitor), CallSite::here(), may_give_up)}, call)
-             : call();
-}
-
 int wait_by(mw_monitor_t* monitor, Deadline deadline) {
-  return while_released(monitor, monitor, deadline.time != nullptr,
+  return while_released(lock_of(monitor), monitor, deadline.time != nullptr,
                         [&] { return wait(*t_self, lock_of(monitor), deadline); });
 }
 
@@ -134,7 +124,7 @@ int mw_exit(mw_monitor_t* monitor) {
 
 int mw_yield(mw_monitor_t* monitor) {
   MW_PASS_TO_FIRST_COPY(mw_yield, monitor)
-  return while_released(monitor, nullptr, /*may_give_up=*/true, [&] {
+  return while_released(lock_of(monitor), nullptr, /*may_give_up=*/true, [&] {
     yield(*t_self, lock_of(monitor));
     return 0;
   });
@@ -148,8 +138,7 @@ int mw_wait(mw_monitor_t* monitor) {
 int mw_wait_until(mw_monitor_t* monitor, clockid_t clock, const timespec* deadline) {
   MW_PASS_TO_FIRST_COPY(mw_wait_until, monitor, clock, deadline)
   const Deadline until{deadline, clock};
-  const bool usable = Deadline::supports(clock) && deadline != nullptr && until.is_valid();
-  return usable ? wait_by(monitor, until) : EINVAL;
+  return is_usable(until) ? wait_by(monitor, until) : EINVAL;
 }
 
 int mw_notify(mw_monitor_t* monitor) {
@@ -169,7 +158,7 @@ mw_thread_t mw_self() {
 
 int mw_interrupt(mw_thread_t thread) {
   MW_PASS_TO_FIRST_COPY(mw_interrupt, thread)
-  return interrupt(thread);
+  return interrupt(thread, ThreadRecord::kInterrupted);
 }
 
 bool mw_interrupted() {

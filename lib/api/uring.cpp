@@ -2,6 +2,7 @@
 #include <cerrno>
 
 #include "lib/api/first_copy.hpp"
+#include "lib/api/waits.hpp"
 #include "lib/uring/loop.hpp"
 
 namespace mw {
@@ -11,10 +12,6 @@ template <class Call>
 int with_loop(mw_uring_t* handle, Call call) {
   Loop* loop = reinterpret_cast<Loop*>(handle);
   return loop == nullptr ? EINVAL : loop->is_callers() ? call(*loop) : EPERM;
-}
-
-bool is_usable(Deadline deadline) {
-  return Deadline::supports(deadline.clock) && deadline.time != nullptr && deadline.is_valid();
 }
 
 int request_entry(mw_uring_t* handle, mw_monitor_t* monitor, Deadline deadline,
@@ -30,8 +27,9 @@ int request_entry(mw_uring_t* handle, mw_monitor_t* monitor, Deadline deadline,
 
 int request_wait(mw_uring_t* handle, mw_monitor_t* monitor, Deadline deadline, uint64_t user_data) {
   return with_loop(handle, [&](Loop& loop) {
-    return mw_holds(monitor) ? loop.wait(Lock{&monitor->mw_internal_word}, deadline, user_data)
-                             : EPERM;
+    const Lock lock{&monitor->mw_internal_word};
+    const int error = refusal_to_wait(lock);
+    return error != 0 ? error : loop.wait(lock, deadline, user_data);
   });
 }
 

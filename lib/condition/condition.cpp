@@ -11,6 +11,7 @@
 #include "lib/base/address.hpp"
 #include "lib/base/sieve.hpp"
 #include "lib/bias/shared_memory.hpp"
+#include "lib/queue/interrupt.hpp"
 #include "lib/queue/parking.hpp"
 
 namespace mw {
@@ -158,6 +159,19 @@ class Condition::Wait {
     return leave() || in_time;
   }
 
+  // Returns what sleep_while() does.
+  int await_interruptibly(Deadline deadline) {
+    const int outcome = with_cleanup(on_jump, this, [&] {
+      events::Blocked blocked(self_, &condition_, BlockKind::condition_wait);
+      blocked_ = &blocked;
+      const int reason = sleep_while(self_, waiter_, WaiterState::on_condition, deadline, alone_);
+      blocked_ = nullptr;
+      return reason;
+    });
+    leave();
+    return outcome;
+  }
+
   // Leaves, and passes on any signal.
   void abandon() {
     if (leave()) {
@@ -181,14 +195,18 @@ class Condition::Wait {
     return in_time;
   }
 
-  static void on_cancel(void* wait) {
+  static void on_jump(void* wait) {
     auto& self = *static_cast<Wait*>(wait);
     store_hint(self.self_.parked, false);
     self.abandon();
     if (self.blocked_ != nullptr) {
       self.blocked_->finish();
     }
-    self.mutex_.reacquire(self.mutex_.mutex);
+  }
+
+  static void on_cancel(void* wait) {
+    on_jump(wait);
+    finish_wait(static_cast<Wait*>(wait)->mutex_, true);
   }
 
   // True if it was signalled.
@@ -236,6 +254,22 @@ int Condition::wait(const WaitMutex& mutex, Deadline deadline) {
     return error;
   }
   return finish_wait(mutex, wait.await(deadline));
+}
+
+int Condition::wait_interruptibly(ThreadRecord& self, const WaitMutex& mutex, Deadline deadline) {
+  if (const int error = reason_to_leave(self); error != 0) {
+    return error;
+  }
+  Wait call(*this, mutex, self, insist_on_waiter(self, nullptr, WaiterState::on_condition));
+  if (!call.join()) {
+    return EINVAL;
+  }
+  mutex.release(mutex.mutex);
+  const int outcome = call.await_interruptibly(deadline);
+  const auto pass_signal_on = [](void* condition) { dismiss_waiters_on(condition); };
+  const int error =
+      with_cleanup(pass_signal_on, this, [&] { return mutex.reacquire(mutex.mutex); });
+  return error != 0 ? error : outcome;
 }
 
 // A signal that finds the mark raises the count afterwards, so this sleep ends or never begins.
@@ -290,6 +324,10 @@ void Condition::wake(bool all) {
     unpark(*waiter);
     waiter = next;
   }
+}
+
+bool Condition::is_waited_on() {
+  return WaitSet(*this)->most_urgent(WaiterState::on_condition) != nullptr;
 }
 
 void Condition::drain() {

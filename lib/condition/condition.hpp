@@ -7,6 +7,8 @@
 
 namespace mw {
 
+struct ThreadRecord;
+
 // How a wait gives up its mutex and takes it back. Both return 0 or an errno value.
 struct WaitMutex {
   int (*release)(void* mutex);
@@ -21,10 +23,17 @@ class Condition {
   // A cancellation point. Returns 0, ETIMEDOUT, or an error from the mutex.
   int wait(const WaitMutex& mutex, Deadline deadline) MW_PRIVATE_EXPORT("condition_wait");
 
+  // The same by a monitor's rules: it is no cancellation point, queue/interrupt.hpp can end it, and
+  // a thread that jumps out is left without the mutex. EINVAL if another process waits here.
+  int wait_interruptibly(ThreadRecord& self, const WaitMutex& mutex, Deadline deadline);
+
   // A waiter joins before it releases the mutex, and that release orders this load.
   [[nodiscard]] bool has_waiters() const { return shared(head_).load(kRelaxed) != 0; }
 
   void wake(bool all) MW_PRIVATE_EXPORT("condition_wake");
+
+  // Exact, and false of waiters that are on their way out.
+  bool is_waited_on();
 
   // Returns once no waiter will touch it again.
   void drain() MW_PRIVATE_EXPORT("condition_drain");

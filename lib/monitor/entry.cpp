@@ -2,9 +2,11 @@
 
 #include <cerrno>
 
+#include "lib/monitor/awaiters.hpp"
 #include "lib/monitor/depth.hpp"
 #include "lib/monitor/entrant.hpp"
 #include "lib/monitor/inflated_path.hpp"
+#include "lib/monitor/observed.hpp"
 #include "lib/monitor/revocation.hpp"
 #include "lib/observe/events.hpp"
 
@@ -99,8 +101,9 @@ bool try_release(ThreadRecord& self, Lock lock) {
     release_inflated(self, lock, mark);
     return true;
   }
-  note_inflated_hold(self, lock.word, mark);
-  return exit_unattended(&self, lock.word);
+  const bool released = lock.change(mark, mark.with_owner(MarkWord::kNobody));
+  self.count_unrecorded(self, released ? -1 : 0);
+  return released;
 }
 
 // Only true of the lock if its word is still `mark` afterwards.
@@ -151,9 +154,16 @@ bool reset_vacant(Lock lock, MarkWord mark) {
   if (!holds(self, lock, lock.load())) {
     return EPERM;
   }
-  if (!change_depth(self, lock, -1)) {
-    while (!try_release(self, lock)) {
-    }
+  if (change_depth(self, lock, -1)) {
+    return 0;
+  }
+  if (lock.load().is_awaited()) {
+    observe_resume(
+        lock);  // Observers have heard of the release, but predicates run under the lock.
+    wake_awaiter(self, lock);
+    observe_suspend(lock);
+  }
+  while (!try_release(self, lock)) {
   }
   return 0;
 }

@@ -12,6 +12,7 @@
 //   thin       inflated   a thread that has to park, wait or hash; the owner stays the same
 //   unlocked   inflated   a thread with no lock record to hold the hash
 //   inflated   inflated   enter, exit and hand-off change the owner; anyone may ask for attention
+//   inflated   inflated   its owner, to say whether the lock is awaited
 //   inflated   unlocked   an exit that finds nobody waiting, or mw_destroy
 //
 // A bias cannot be taken from an owner that is halfway through an exit, and a hash must not wait
@@ -103,6 +104,9 @@ class MarkWord {
   // contenders to leave the lock to a starved request.
   [[nodiscard]] constexpr bool needs_attention() const { return get(kAttention) != 0; }
 
+  // Before a release, the owner has predicates to test: see awaiters.hpp. Only it changes this.
+  [[nodiscard]] constexpr bool is_awaited() const { return is_inflated() && get(kAwaited) != 0; }
+
   [[nodiscard]] constexpr unsigned age() const { return get(kAge); }
 
   // Hints, for which any value is harmless. Each step of debt halves a contender's spin, and each
@@ -112,6 +116,7 @@ class MarkWord {
 
   [[nodiscard]] constexpr MarkWord with_owner(ThreadId owner) const { return with(kThread, owner); }
   [[nodiscard]] constexpr MarkWord with_attention(bool on) const { return with(kAttention, on); }
+  [[nodiscard]] constexpr MarkWord with_awaited(bool on) const { return with(kAwaited, on); }
   [[nodiscard]] constexpr MarkWord with_age(unsigned age) const { return with(kAge, age); }
   [[nodiscard]] constexpr MarkWord with_penalty(int penalty) const {
     return with(kPenalty, penalty);
@@ -141,7 +146,8 @@ class MarkWord {
   static constexpr Field kSlot{MW_INTERNAL_PAYLOAD_SHIFT, MW_INTERNAL_SLOT_BITS + 1};
   static constexpr Field kDepth{40, 24};
   static constexpr Field kShortHash = kDepth;
-  static constexpr Field kMonitor{MW_INTERNAL_PAYLOAD_SHIFT, 31};
+  static constexpr Field kMonitor{MW_INTERNAL_PAYLOAD_SHIFT, 29};
+  static constexpr Field kAwaited{61, 1};
   static constexpr Field kAttention{63, 1};
   static constexpr uint32_t kConverted = kNoSlot << 1;
   static constexpr uint32_t kHashedBias = kNoSlot + 1;

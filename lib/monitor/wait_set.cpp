@@ -1,46 +1,17 @@
 #include "lib/monitor/wait_set.hpp"
 
-#include <cerrno>
 #include <optional>
 
 #include "futex/cleanup.hpp"
 #include "futex/fork.hpp"
-#include "futex/spin.hpp"
 #include "lib/monitor/entrant.hpp"
 #include "lib/monitor/entry.hpp"
 #include "lib/monitor/observed.hpp"
+#include "lib/queue/interrupt.hpp"
 #include "lib/queue/parking.hpp"
 
 namespace mw {
 namespace {
-
-bool is_interrupted(const ThreadRecord& thread) {
-  return (shared(thread.life).load() & ThreadRecord::kInterrupted) != 0;
-}
-
-// Returns 0 once a notify has moved the waiter, or else the reason why it is `leaving`.
-int await_notify(ThreadRecord& self, ObjectWaiter& waiter, Deadline deadline) {
-  // Either interrupt() sees this, or the loop sees its flag.
-  shared(self.interruptible).store(waiter.handle);
-  spin_for_permit(self, waiter, /*first_in_line=*/true);
-  for (bool in_time = true; waiter.load_state() == WaiterState::in_wait_set;) {
-    if (in_time && !is_interrupted(self)) {
-      in_time = waiter.parker.take_permit() || park(self, waiter, deadline);
-    } else if (waiter.change(WaiterState::in_wait_set, WaiterState::leaving)) {
-      return take_interrupt(self) ? EINTR : ETIMEDOUT;
-    }
-  }
-  return 0;
-}
-
-// The waiter has kept the monitor from deflating, so the next exit must look at it.
-void leave_wait_set(ThreadRecord& self, Lock lock, ObjectWaiter& waiter) {
-  if (waiter.fork_generation == fork_generation()) {
-    MonitorGuard(lock, lock.load())->wait_set.remove(waiter);
-    give_back_waiter(self, waiter);
-  }
-  ask_for_attention(lock);
-}
 
 // A wait, from when it has released the lock until it has it again.
 struct Wait {
@@ -52,7 +23,7 @@ struct Wait {
 
   int run(Deadline deadline) {
     blocked.emplace(self, lock.word, BlockKind::monitor_wait);
-    const int outcome = await_notify(self, waiter, deadline);
+    const int outcome = sleep_while(self, waiter, WaiterState::in_wait_set, deadline);
     blocked.reset();
     if (outcome == 0) {
       entrant.enter({});
@@ -81,7 +52,11 @@ struct Wait {
 
 }  // namespace
 
-uint32_t release_fully(ThreadRecord& self, Lock lock, MarkWord mark, ObjectWaiter* waiter) {
+uint32_t release_fully(ThreadRecord& self, Lock lock, MarkWord mark, ObjectWaiter* waiter,
+                       Tenure tenure) {
+  if (mark.is_awaited()) {
+    wake_awaiter(self, lock, tenure);
+  }
   observe_suspend(lock);
   const uint32_t depth = depth_of(self, lock);
   set_depth(self, lock, 0);
@@ -99,27 +74,53 @@ void restore_depth(ThreadRecord& self, Lock lock, uint32_t depth) {
   observe_resume(lock);
 }
 
+// The waiter has kept the monitor from deflating, so the next exit must look at it.
+void leave_wait_set(ThreadRecord& self, Lock lock, ObjectWaiter& waiter) {
+  if (waiter.fork_generation == fork_generation()) {
+    MonitorGuard(lock, lock.load())->wait_set.remove(waiter);
+    give_back_waiter(self, waiter);
+  }
+  ask_for_attention(lock);
+}
+
+uint32_t suspend(ThreadRecord& self, Lock lock) {
+  observe_suspend(lock);
+  const uint32_t depth = depth_of(self, lock);
+  set_depth(self, lock, 0);
+  if (!mw_internal_fast_exit(&self, lock.word)) {
+    exit_slow(lock);
+  }
+  return depth;
+}
+
+int resume(ThreadRecord& self, Lock lock, uint32_t depth) {
+  const auto entry = mw_internal_fast_enter(&self, lock.word, false);
+  const int error =
+      entry == MW_INTERNAL_ENTERED ? 0 : enter_slow(lock, entry == MW_INTERNAL_PUBLISHED, {});
+  if (error == 0) {
+    restore_depth(self, lock, depth);
+  }
+  return error;
+}
+
 int wait(ThreadRecord& self, Lock lock, Deadline deadline) {
-  if (take_interrupt(self)) {
-    return EINTR;
+  if (const int error = reason_to_leave(self); error != 0) {
+    return error;
   }
-  ObjectWaiter* waiter = nullptr;
-  for (Nap nap; (waiter = take_waiter(self, lock.word, WaiterState::in_wait_set)) == nullptr;) {
-    nap.take();
-  }
+  ObjectWaiter& waiter = insist_on_waiter(self, lock.word, WaiterState::in_wait_set);
   const MarkWord mark = inflate_held(self, lock);
-  const uint32_t depth = release_fully(self, lock, mark, waiter);
-  Wait call{self, lock, *waiter, Entrant(self, lock, monitor_of(mark), *waiter)};
+  const uint32_t depth = release_fully(self, lock, mark, &waiter);
+  Wait call{self, lock, waiter, Entrant(self, lock, monitor_of(mark), waiter)};
   const int outcome = with_cleanup([](void* left) { static_cast<Wait*>(left)->abandon(); }, &call,
                                    [&] { return call.run(deadline); });
   if (outcome != 0) {
-    leave_wait_set(self, lock, *waiter);
+    leave_wait_set(self, lock, waiter);
   }
   restore_depth(self, lock, depth);
   return outcome;
 }
 
-// A thread with an interrupt pending is passed over: it is about to leave by itself.
+// A thread with an interrupt or a stop pending is passed over: it is about to leave by itself.
 void notify(Lock lock, bool all) {
   const MarkWord mark = lock.load();
   if (!mark.is_inflated() || !load_hint(g_monitors.items()[mark.monitor()].may_have_waiters)) {
@@ -131,7 +132,7 @@ void notify(Lock lock, bool all) {
   }
   for (ObjectWaiter* waiter = monitor->wait_set.front(); waiter != nullptr;) {
     ObjectWaiter* next = monitor->wait_set.after(*waiter);
-    const bool leaving = waiter->request == 0 && is_interrupted(g_threads[waiter->thread]);
+    const bool leaving = waiter->request == 0 && is_called_away(g_threads[waiter->thread]);
     if (!leaving && monitor->notify(*waiter, all)) {
       ask_for_attention(lock);
       next = all ? next : nullptr;
@@ -147,45 +148,9 @@ void yield(ThreadRecord& self, Lock lock) {
     const uint32_t depth = release_fully(self, lock, mark, nullptr);
     enter_slow(lock, false, {});
     restore_depth(self, lock, depth);
+  } else if (mark.is_awaited()) {
+    wake_awaiter(self, lock);  // A later yield will find it among the entrants.
   }
-}
-
-mw_thread_t name_of(const ThreadRecord& thread) {
-  return shared(thread.life).load() >> ThreadRecord::kSerialShift << kThreadIdBits | thread.id;
-}
-
-// The flag shares a word with the record's serial number, so it cannot reach a later thread.
-int interrupt(mw_thread_t name) {
-  ThreadRecord* thread = g_threads.find(name & MarkWord::kHashed);
-  const uint64_t serial = name >> kThreadIdBits;
-  if (thread == nullptr || serial == 0 || thread->has_gone()) {
-    return ESRCH;
-  }
-  if (events::hears_every_call()) {
-    events::tell_of_call(&Observer::before_interrupt, *thread);
-  }
-  uint64_t life = 0;
-  do {
-    life = shared(thread->life).load();
-    if (life >> ThreadRecord::kSerialShift != serial) {
-      return ESRCH;
-    }
-  } while (!cas(thread->life, life, life | ThreadRecord::kInterrupted));
-  if (ObjectWaiter* waiter = g_waiters.items().find(shared(thread->interruptible).load())) {
-    unpark(*waiter);
-  }
-  return 0;
-}
-
-bool take_interrupt(ThreadRecord& self) {
-  if (!is_interrupted(self)) {
-    return false;
-  }
-  shared(self.life).fetch_and(~ThreadRecord::kInterrupted);
-  if (events::hears_every_call()) {
-    events::tell_of_call(&Observer::after_interrupt, self);
-  }
-  return true;
 }
 
 }  // namespace mw

@@ -1,9 +1,7 @@
-// Java's wait, notify and interrupt, and the yield that shares their way of releasing a monitor.
+// Java's wait and notify, and the yield that shares their way of releasing a monitor.
 #pragma once
 
-#include <markword/markword.h>
-
-#include "lib/monitor/lock.hpp"
+#include "lib/monitor/awaiters.hpp"
 
 namespace mw {
 
@@ -16,13 +14,15 @@ void notify(Lock lock, bool all);
 
 // The two ends of a wait. The first releases an inflated lock at any depth, once `waiter` has
 // joined the WaitSet, and returns what the second needs when the lock is held again.
-uint32_t release_fully(ThreadRecord& self, Lock lock, MarkWord mark, ObjectWaiter* waiter);
+uint32_t release_fully(ThreadRecord& self, Lock lock, MarkWord mark, ObjectWaiter* waiter,
+                       Tenure tenure = Tenure::may_have_changed_things);
 void restore_depth(ThreadRecord& self, Lock lock, uint32_t depth);
 
-mw_thread_t name_of(const ThreadRecord& thread);
-int interrupt(mw_thread_t name);
+// For a waiter that no notify has taken out. Gives it back.
+void leave_wait_set(ThreadRecord& self, Lock lock, ObjectWaiter& waiter);
 
-// Reads and clears the caller's interrupt flag.
-bool take_interrupt(ThreadRecord& self);
+// The two ends of a wait that sleeps elsewhere: an ordinary exit and entry, but at any depth.
+uint32_t suspend(ThreadRecord& self, Lock lock);
+int resume(ThreadRecord& self, Lock lock, uint32_t depth);
 
 }  // namespace mw

@@ -40,6 +40,7 @@ void ObjectMonitor::free() {
 
 void ObjectMonitor::reopen() {
   wait_set = cxq_tail_ = entry_list_ = posted_ = {};
+  awaiters = {};
   successor_ = nullptr;
   turn.reset();
   shared(is_wanted_).store(false, kRelaxed);

@@ -11,6 +11,8 @@ namespace mw {
 
 using policy::QMode;
 
+struct Awaiter;
+
 // How the queues reach the event loops, which are in a higher layer.
 struct LoopCalls {
   void* (*post)(
@@ -140,6 +142,13 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   // The thin word that inflation replaced, for as long as its lock record still holds the depth
   // and perhaps the displaced word; afterwards 0.
   uint64_t replaced;
+
+  // For the lock's owner: see monitor/awaiters.hpp.
+  struct Awaiters {
+    Awaiter* first;
+    Awaiter* untested;  // This one and those after it, since the last change.
+    Nanos woken_at;     // Of one that is relied on to go on with the search, or 0.
+  } awaiters;
 
  private:
   static constexpr Handle kClosed = UINT32_MAX;

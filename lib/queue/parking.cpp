@@ -68,6 +68,14 @@ ObjectWaiter* take_waiter(ThreadRecord& self, const void* object, WaiterState st
   return waiter;
 }
 
+ObjectWaiter& insist_on_waiter(ThreadRecord& self, const void* object, WaiterState state) {
+  for (Nap nap;; nap.take()) {
+    if (ObjectWaiter* waiter = take_waiter(self, object, state)) {
+      return *waiter;
+    }
+  }
+}
+
 void give_back_waiter(ThreadRecord& self, ObjectWaiter& waiter) {
   waiter.become(WaiterState::unused, kRelaxed);  // It is in no queue.
   if (ObjectWaiter* other = shared(self.spare_waiter).exchange(&waiter)) {

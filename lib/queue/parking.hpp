@@ -5,9 +5,11 @@
 
 namespace mw {
 
-// From the pool of the node that the thread is on now. Null if there is no memory.
+// From the pool of the node that the thread is on now. If there is no memory, the first returns
+// null and the second waits for some.
 ObjectWaiter* take_waiter(ThreadRecord& self, const void* object, WaiterState state,
                           Need need = Need::essential);
+ObjectWaiter& insist_on_waiter(ThreadRecord& self, const void* object, WaiterState state);
 void give_back_waiter(ThreadRecord& self, ObjectWaiter& waiter);
 
 // False once the deadline has passed.

@@ -47,10 +47,11 @@ struct Blocker {
 };
 
 struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
-  // Of `life`: these two flags, below the number of threads that have had this record.
+  // Of `life`: these three flags, below the number of threads that have had this record.
   static constexpr uint64_t kInterrupted = 1;
   static constexpr uint64_t kChangingHands = 2;
-  static constexpr int kSerialShift = 2;
+  static constexpr uint64_t kStopped = 4;
+  static constexpr int kSerialShift = 3;
 
   static constexpr int32_t kNeverSamples = INT32_MIN;
 
@@ -83,7 +84,8 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   const uint64_t* last_inflated;
   uint64_t last_inflated_as;
 
-  Handle interruptible;  // Its waiter in mw_wait. A stale one gets a harmless permit.
+  Handle interruptible;  // Its waiter in a monitor's wait. A stale one gets a harmless permit.
+  bool in_predicate;     // See monitor/awaiters.hpp.
   uint32_t hashes_made;
   uint32_t failed_wait_spins;
   bool is_runner;  // A hint: see runs.hpp.

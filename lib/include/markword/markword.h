@@ -10,6 +10,7 @@
 
 #include <markword/annotations.h>
 #include <markword/monitor.h>
+#include <markword/waiting.h>
 
 #define MW_VERSION_MAJOR 2
 #define MW_VERSION_MINOR 0

@@ -3,6 +3,7 @@
 #define MARKWORD_MARKWORD_HPP
 
 #include <markword/markword.h>
+#include <markword/condition.hpp>
 #include <markword/monitor.hpp>
 #include <markword/synchronized.hpp>
 

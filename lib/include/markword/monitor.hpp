@@ -6,6 +6,7 @@
 #include <markword/internal/class_monitor.hpp>
 #include <markword/internal/deadline.hpp>
 #include <markword/internal/errors.hpp>
+#include <markword/internal/waiting.hpp>
 
 #include <cerrno>
 #include <chrono>
@@ -70,49 +71,91 @@ class MW_CAPABILITY("monitor") Monitor {
     return detail::call_until(mw_enter_until, &monitor_, deadline) == 0;
   }
 
-  void wait() MW_REQUIRES(this) { detail::check(mw_wait(&monitor_)); }
-
-  template <class Predicate>
-  void wait(Predicate ready) MW_REQUIRES(this) {
-    require_held();
-    while (!ready()) {
-      wait();
-    }
-  }
+  void wait() MW_REQUIRES(this) { detail::check(wait_set().sleep(detail::Forever())); }
 
   template <class Rep, class Period>
   std::cv_status wait_for(const std::chrono::duration<Rep, Period>& timeout) MW_REQUIRES(this) {
-    return wait_until(detail::from_now(timeout));
-  }
-
-  template <class Rep, class Period, class Predicate>
-  bool wait_for(const std::chrono::duration<Rep, Period>& timeout, Predicate ready)
-      MW_REQUIRES(this) {
-    return wait_until(detail::from_now(timeout), std::move(ready));
+    return wait_set().wait(detail::from_now(timeout));
   }
 
   template <class Clock, class Duration>
   std::cv_status wait_until(const std::chrono::time_point<Clock, Duration>& deadline)
       MW_REQUIRES(this) {
-    const int error = detail::call_until(mw_wait_until, &monitor_, deadline);
-    if (error == ETIMEDOUT) {
-      return std::cv_status::timeout;
-    }
-    detail::check(error);
-    return std::cv_status::no_timeout;
+    return wait_set().wait(deadline);
+  }
+
+  template <class Predicate>
+  void wait(Predicate ready) MW_REQUIRES(this) {
+    wait_set().wait(detail::Unstoppable(), detail::Forever(), ready);
+  }
+
+  template <class Rep, class Period, class Predicate>
+  bool wait_for(const std::chrono::duration<Rep, Period>& timeout, Predicate ready)
+      MW_REQUIRES(this) {
+    return wait_set().wait(detail::Unstoppable(), detail::from_now(timeout), ready);
   }
 
   template <class Clock, class Duration, class Predicate>
   bool wait_until(const std::chrono::time_point<Clock, Duration>& deadline, Predicate ready)
       MW_REQUIRES(this) {
-    require_held();
-    while (!ready()) {
-      if (wait_until(deadline) == std::cv_status::timeout) {
-        return static_cast<bool>(ready());
-      }
-    }
-    return true;
+    return wait_set().wait(detail::Unstoppable(), deadline, ready);
   }
+
+  // These need no notify: whoever releases the monitor tests the predicate.
+  template <class Predicate>
+  void await(Predicate ready) MW_REQUIRES(this) {
+    detail::Awaiting(&monitor_, ready).run(detail::Unstoppable(), detail::Forever());
+  }
+
+  template <class Rep, class Period, class Predicate>
+  bool await_for(const std::chrono::duration<Rep, Period>& timeout, Predicate ready)
+      MW_REQUIRES(this) {
+    return detail::Awaiting(&monitor_, ready).run(detail::Unstoppable(), detail::from_now(timeout));
+  }
+
+  template <class Clock, class Duration, class Predicate>
+  bool await_until(const std::chrono::time_point<Clock, Duration>& deadline, Predicate ready)
+      MW_REQUIRES(this) {
+    return detail::Awaiting(&monitor_, ready).run(detail::Unstoppable(), deadline);
+  }
+
+#ifdef __cpp_lib_jthread
+  template <class Predicate>
+  bool wait(const std::stop_token& stop, Predicate ready) MW_REQUIRES(this) {
+    return wait_set().wait(stop, detail::Forever(), ready);
+  }
+
+  template <class Rep, class Period, class Predicate>
+  bool wait_for(const std::stop_token& stop, const std::chrono::duration<Rep, Period>& timeout,
+                Predicate ready) MW_REQUIRES(this) {
+    return wait_set().wait(stop, detail::from_now(timeout), ready);
+  }
+
+  template <class Clock, class Duration, class Predicate>
+  bool wait_until(const std::stop_token& stop,
+                  const std::chrono::time_point<Clock, Duration>& deadline, Predicate ready)
+      MW_REQUIRES(this) {
+    return wait_set().wait(stop, deadline, ready);
+  }
+
+  template <class Predicate>
+  bool await(const std::stop_token& stop, Predicate ready) MW_REQUIRES(this) {
+    return detail::Awaiting(&monitor_, ready).run(stop, detail::Forever());
+  }
+
+  template <class Rep, class Period, class Predicate>
+  bool await_for(const std::stop_token& stop, const std::chrono::duration<Rep, Period>& timeout,
+                 Predicate ready) MW_REQUIRES(this) {
+    return detail::Awaiting(&monitor_, ready).run(stop, detail::from_now(timeout));
+  }
+
+  template <class Clock, class Duration, class Predicate>
+  bool await_until(const std::stop_token& stop,
+                   const std::chrono::time_point<Clock, Duration>& deadline, Predicate ready)
+      MW_REQUIRES(this) {
+    return detail::Awaiting(&monitor_, ready).run(stop, deadline);
+  }
+#endif
 
   void notify_one() MW_REQUIRES(this) { detail::check(mw_notify(&monitor_)); }
   void notify_all() MW_REQUIRES(this) { detail::check(mw_notify_all(&monitor_)); }
@@ -130,8 +173,7 @@ class MW_CAPABILITY("monitor") Monitor {
   }
 
  private:
-  // Without this, a predicate that is already true would hide the mistake.
-  void require_held() const { detail::check(is_held() ? 0 : EPERM); }
+  detail::WaitSet wait_set() { return {&monitor_}; }
 
   mw_monitor_t monitor_ = MW_MONITOR_INIT;
 };

@@ -34,6 +34,8 @@ namespace detail {
       throw Interrupted();
     case EAGAIN:
       throw std::system_error(error, std::generic_category(), "the monitor is nested too deeply");
+    case EDEADLK:
+      throw std::system_error(error, std::generic_category(), "a predicate of await must not wait");
     default:
       throw std::system_error(error, std::generic_category(), "markword");
   }
