@@ -1,5 +1,5 @@
 examples = []
-foreach source : ['bounded_queue.cpp', 'object_header.c', 'tour.c']
+foreach source : ['object_header.c', 'thread_pool.cpp', 'tour.c']
   examples += executable(source.split('.')[0], source,
     dependencies: [markword_dep, dependency('threads')],
   )

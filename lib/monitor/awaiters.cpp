@@ -27,13 +27,19 @@ void mark_awaited(Lock lock, bool on) {
   } while (mark.is_awaited() != on && !lock.change(mark, mark.with_awaited(on)));
 }
 
-// True if it was found asleep. Any other may be stopped in a signal handler, so nobody relies on
-// it.
-bool wake_if_ready(ThreadRecord& self, const Awaiter& awaiter) {
+// True if it is the caller's to wake, and so to unlink.
+bool signal_if_ready(ThreadRecord& self, const Awaiter& awaiter) {
   ObjectWaiter& waiter = awaiter.waiter;
   return waiter.thread != self.id && waiter.load_state() == WaiterState::awaiting &&
          awaiter.predicate.holds(self) &&
-         waiter.change(WaiterState::awaiting, WaiterState::signalled) && unpark(waiter);
+         waiter.change(WaiterState::awaiting, WaiterState::signalled);
+}
+
+void unlink(ObjectMonitor::Awaiters& awaiters, const Awaiter& awaiter) {
+  link_to(awaiters.first, &awaiter) = awaiter.next;
+  if (awaiters.untested == &awaiter) {
+    awaiters.untested = awaiter.next;
+  }
 }
 
 }  // namespace
@@ -54,16 +60,15 @@ void add_awaiter(Lock lock, Awaiter& awaiter, Tenure tenure) {
   mark_awaited(lock, true);
 }
 
-// The next release clears the word's bit, unless somebody awaits again by then.
 void remove_awaiter(Lock lock, const Awaiter& awaiter) {
   ObjectMonitor::Awaiters& awaiters = awaiters_of(lock);
-  link_to(awaiters.first, &awaiter) = awaiter.next;
-  if (awaiters.untested == &awaiter) {
-    awaiters.untested = awaiter.next;
+  if (awaiter.waiter.load_state() != WaiterState::signalled) {
+    unlink(awaiters, awaiter);
   }
   awaiters.woken_at = 0;
 }
 
+// Only a thread that is found asleep is relied on. Any other may be stopped in a signal handler.
 void wake_awaiter(ThreadRecord& self, Lock lock, Tenure tenure) {
   ObjectMonitor::Awaiters& awaiters = awaiters_of(lock);
   if (awaiters.first == nullptr) {
@@ -79,9 +84,12 @@ void wake_awaiter(ThreadRecord& self, Lock lock, Tenure tenure) {
   awaiters.woken_at = 0;
   while (const Awaiter* awaiter = awaiters.untested) {
     awaiters.untested = awaiter->next;
-    if (wake_if_ready(self, *awaiter)) {
-      awaiters.woken_at = rough_now();
-      return;
+    if (signal_if_ready(self, *awaiter)) {
+      unlink(awaiters, *awaiter);
+      if (unpark(awaiter->waiter)) {
+        awaiters.woken_at = rough_now();
+        return;
+      }
     }
   }
 }

@@ -5,10 +5,10 @@
 
 namespace mw {
 
-// Tells exit_unattended() which word to expect. That of an awaited lock never matches.
+// Tells exit_unattended() which word to expect. It must not release an awaited lock.
 inline void note_inflated_hold(ThreadRecord& self, const uint64_t* word, MarkWord owned) {
-  self.last_inflated = word;
-  self.last_inflated_as = owned.with_attention(false).with_awaited(false).bits();
+  self.last_inflated = owned.is_awaited() ? nullptr : word;
+  self.last_inflated_as = owned.with_attention(false).bits();
 }
 
 // For a caller whose home record mw_internal_fast_enter has published.

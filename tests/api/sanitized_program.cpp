@@ -50,6 +50,23 @@ void take_turns_at_depth() {
   together([&] { play(0); }, [&] { play(1); });
 }
 
+// One side awaits, so the other tests that predicate as it exits or waits.
+void await_and_condition() {
+  Monitor monitor;
+  markword::Condition turned;
+  int turn = 0;
+  const auto play = [&](int side) {
+    const auto is_mine = [&] { return turn % 2 == side; };
+    for (int i = 0; i < 100; ++i) {
+      const std::scoped_lock lock(monitor);
+      side == 0 ? monitor.await(is_mine) : turned.wait(monitor, is_mine);
+      ++turn;
+      turned.notify_one();
+    }
+  };
+  together([&] { play(0); }, [&] { play(1); });
+}
+
 // As in Java, what precedes an interrupt happens before its discovery.
 void publish_by_interrupt() {
   const markword::ThreadId waiter = markword::this_thread::get_id();
@@ -118,6 +135,7 @@ int main(int argc, char** argv) {
     add_under([](int) -> Monitor& { return markword::class_monitor<int>(); });
     every_way_to_enter();
     take_turns_at_depth();
+    await_and_condition();
     publish_by_interrupt();
     free_right_after_release();
   }

@@ -1,5 +1,5 @@
 // A waiter that a signal handler stops in its sleep holds nobody up, just as on glibc.
-#include "tests/explorer/object.hpp"
+#include "tests/explorer/await.hpp"
 #include "tests/explorer/pthread_objects.hpp"
 #include "tests/explorer/scheduler.hpp"
 
@@ -120,6 +120,35 @@ SCENARIO(rwlock_writer_gives_up_beside_a_frozen_one) {
       lock->unlock();
     }
   });
+}
+
+SCENARIO(await_passes_a_frozen_awaiter) {
+  struct Gate : Object {
+    bool open = false;
+  };
+  const Scoped<Gate> gate;
+  const Scoped<Progress> thawed;
+  g_thawed = &*thawed;
+  const auto pass = [&] {
+    gate->enter();
+    CHECK(await(*gate, [&] { return gate->open; }) == 0);
+    gate->exit();
+  };
+  Crew frozen;
+  sim::Thread& awaiter = sim::threads()[frozen.add(pass)];
+  CHECK(falls_asleep(awaiter));
+  awaiter.task.pending_handler = [](int) { g_thawed->await(1); };
+  sim::interrupt(awaiter);
+  Crew others;
+  others.add(between(1, 3), pass);
+  world::dawdle();
+  gate->enter();
+  gate->open = true;
+  gate->exit();
+  others.join();
+  thawed->advance();
+  frozen.join();
+  gate->retire();
 }
 
 }  // namespace

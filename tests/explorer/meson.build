@@ -16,6 +16,7 @@ real_protocol = static_library('real-protocol', sources_but_policy, lock_functio
   kwargs: explorer_settings + instrumented,
 )
 scenarios = static_library('scenarios', symbol_versions[0],
+  'await_scenarios.cpp',
   'bias_scenarios.cpp',
   'condition_scenarios.cpp',
   'main.cpp',

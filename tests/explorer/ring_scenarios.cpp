@@ -2,7 +2,7 @@
 #define MW_INTERNAL_WITHOUT_LIBURING
 #include <markword/uring.h>
 
-#include "tests/explorer/object.hpp"
+#include "tests/explorer/await.hpp"
 #include "tests/explorer/ring.hpp"
 
 namespace mw::test {
@@ -156,6 +156,30 @@ SCENARIO(ring_monitor_freed_by_last_user) {
 
 // There is one notify for each patient waiter, be it a thread or a request. The other requests pass
 // on any that they get, so a patient one is left only if a notify has been swallowed.
+SCENARIO(ring_wait_wakes_an_awaiter) {
+  struct Question : Object {
+    bool asked = false;
+  };
+  const Scoped<Question> object;
+  Crew crew;
+  crew.add([&] {
+    object->enter();
+    await_patiently(*object, [&] { return object->asked; });
+    CHECK(mw_notify(&object->monitor) == 0);
+    object->exit();
+  });
+  EventLoop loop(*object);
+  const auto ask = [&](mw_uring_completion_t /*done*/) {
+    std::exchange(object->asked, true) ? object->exit() : loop.wait(1, /*timed=*/false);
+  };
+  if (loop.enter(0, /*timed=*/false)) {
+    ask({});
+  }
+  loop.run(ask);
+  crew.join();
+  object->retire();
+}
+
 SCENARIO(ring_loses_no_notify) {
   const Scoped<Object> object;
   Progress waiting;

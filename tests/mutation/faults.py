@@ -112,12 +112,43 @@ FAULTS = [
         exit_relies_on_heir_that_was_not_asleep=("monitor.stop_relying_on(not_asleep);", ""),
     ),
     *faults_in(
-        "lib/monitor/wait_set.cpp",
+        "lib/queue/interrupt.cpp",
         "monitor",
         wake_up_dropped_by_interrupt=(
-            "in_time && !is_interrupted(self)",
-            "in_time && !(waiter.parker.has_permit() && is_interrupted(self))",
+            "in_time && !is_called_away(self)",
+            "in_time && !(waiter.parker.has_permit() && is_called_away(self))",
         ),
+    ),
+    *faults_in(
+        "lib/queue/interrupt.cpp",
+        "await",
+        stop_is_not_seen=(
+            "ThreadRecord::kInterrupted | ThreadRecord::kStopped",
+            "ThreadRecord::kInterrupted",
+        ),
+        waiter_is_not_named=("shared(self.interruptible).store(waiter.handle);", ""),
+    ),
+    *faults_in(
+        "lib/monitor/awaiters.cpp",
+        "await",
+        awaiters_wake_each_other=("tenure == Tenure::may_have_changed_things", "true"),
+        awaiter_rejoins_at_the_back=("tenure == Tenure::woken_in_vain", "false"),
+        search_resumes_at_awaiter_that_left=("awaiters.untested == &awaiter", "false"),
+        release_relies_on_frozen_awaiter=(
+            "unpark(awaiter->waiter)",
+            "unpark(awaiter->waiter), true",
+        ),
+    ),
+    *faults_in(
+        "lib/monitor/inflated_path.hpp",
+        "await",
+        quick_exit_ignores_awaiters=("owned.is_awaited()", "false"),
+    ),
+    *faults_in(
+        "lib/monitor/wait_set.cpp",
+        "await",
+        wait_ignores_awaiters=("wake_awaiter(self, lock, tenure);", ""),
+        yield_ignores_awaiters=("wake_awaiter(self, lock);", ""),
     ),
     *faults_in(
         "lib/queue/object_monitor.cpp",

@@ -2,6 +2,7 @@
 unit_test_sources = files(
   'api/cpp_api_test.cpp',
   'base/options_test.cpp',
+  'monitor/await_test.cpp',
   'monitor/entry_test.cpp',
   'monitor/jump_test.cpp',
   'monitor/property_test.cpp',

@@ -107,5 +107,31 @@ TEST_P(Leaving, AnInterruptedWaitGivesUpEnteringAgain) {
   mw_exit(&monitor);
 }
 
+TEST_P(Leaving, AConditionWaitPassesItsNotificationOn) {
+  mw_cond_t cond = MW_COND_INIT;
+  const auto wait = [&] { return mw_enter(&monitor) | mw_cond_wait(&cond, &monitor); };
+  Leaver(GetParam(), wait).leave();
+  const Leaver leaver(GetParam(), wait);
+  EXPECT_TRUE(other.start_and_park([&] { return wait() != 0 ? -1 : mw_exit(&monitor); }));
+  mw_enter(&monitor);
+  const Tally parks("parks");
+  mw_cond_notify(&cond);
+  await("it to park again", [&] { return parks.count() > 0; });
+  leaver.leave();
+  mw_exit(&monitor);
+  EXPECT_EQ(other.finish(), 0);
+  EXPECT_EQ(mw_cond_destroy(&cond), 0);
+}
+
+TEST_P(Leaving, AnAwaitTakesItsPredicateAlong) {
+  int tests = 0;
+  const auto never = [](void* count) { return ++*static_cast<int*>(count) < 0; };
+  Leaver(GetParam(), [&] {
+    return mw_enter(&monitor) | mw_await(&monitor, never, &tests);
+  }).leave();
+  enter_and_exit(&monitor);
+  EXPECT_EQ(tests, 1);
+}
+
 }  // namespace
 }  // namespace mw::test

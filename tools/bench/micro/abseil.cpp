@@ -10,6 +10,11 @@ struct Mutex {
   void lock_shared() { handle.ReaderLock(); }
   void unlock_shared() { handle.ReaderUnlock(); }
 
+  template <class Ready>
+  void lock_when(const Ready& ready) {
+    handle.LockWhen(absl::Condition(&ready));
+  }
+
   absl::Mutex handle;
 };
 

@@ -9,6 +9,17 @@
 
 namespace mw::bench {
 
+// In place of a condition, for a mutex that can await a predicate.
+struct Unsignalled {
+  void signal(auto& /*held*/) {}
+  void broadcast(auto& /*held*/) {}
+};
+
+template <class Mutex, class Ready>
+void lock_when(Worker& worker, Mutex& mutex, Unsignalled& /*condition*/, Ready ready) {
+  worker.wait_for([&] { mutex.lock_when(ready); });
+}
+
 template <class Mutex, class Condition, class Ready>
 void lock_when(Worker& worker, Mutex& mutex, Condition& condition, Ready ready) {
   worker.wait_for([&] {

@@ -9,19 +9,27 @@ struct Monitor {
   [[gnu::always_inline]] void lock() { mw_enter(&handle); }
   [[gnu::always_inline]] void unlock() { mw_exit(&handle); }
 
+  template <class Ready>
+  void lock_when(Ready ready) {
+    lock();
+    mw_await(
+        &handle, [](void* it) { return (*static_cast<Ready*>(it))(); }, &ready);
+  }
+
   mw_monitor_t handle = MW_MONITOR_INIT;
 };
 
-// A monitor has one wait set for all conditions, so, as in Java, every signal has to wake it all.
-struct WaitSet {
-  void wait(Monitor& monitor) { mw_wait(&monitor.handle); }
-  void signal(Monitor& monitor) { mw_notify_all(&monitor.handle); }
-  void broadcast(Monitor& monitor) { mw_notify_all(&monitor.handle); }
+struct Condition {
+  void wait(Monitor& monitor) { mw_cond_wait(&handle, &monitor.handle); }
+  void signal(Monitor& /*held*/) { mw_cond_notify(&handle); }
+  void broadcast(Monitor& /*held*/) { mw_cond_notify_all(&handle); }
+
+  mw_cond_t handle = MW_COND_INIT;
 };
 
 }  // namespace
 
 int main(int argc, char** argv) {
   using namespace mw::bench;
-  return run_command(argc, argv, shapes_for<Monitor, Monitor, WaitSet, void>());
+  return run_command(argc, argv, shapes_for<Monitor, Monitor, Condition, void>());
 }

@@ -10,6 +10,13 @@ struct Mutex {
   void lock_shared() { nsync::nsync_mu_rlock(&handle); }
   void unlock_shared() { nsync::nsync_mu_runlock(&handle); }
 
+  template <class Ready>
+  void lock_when(const Ready& ready) {
+    const auto test = [](const void* it) { return (*static_cast<const Ready*>(it))() ? 1 : 0; };
+    lock();
+    nsync::nsync_mu_wait(&handle, test, &ready, nullptr);
+  }
+
   nsync::nsync_mu handle{};
 };
 

@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "await_shapes.hpp"
 #include "condition_shapes.hpp"
 #include "mutex_shapes.hpp"
 
@@ -22,8 +23,9 @@ Shapes shapes_for() {
       {"striped", {migrating<Mutex, 64, 1>}},
       {"migrating", {migrating<Mutex, 256, 1024>}},
   };
-  for (const char* name : {"recursive", "ping-pong", "queue", "broadcast", "hand-over",
-                           "hand-over-used", "read-only", "read-mostly"}) {
+  for (const char* name :
+       {"recursive", "ping-pong", "queue", "broadcast", "hand-over", "hand-over-used", "await-ring",
+        "await-queue", "await-watched", "read-only", "read-mostly"}) {
     shapes[name] = {nullptr};
   }
   if constexpr (!std::is_void_v<RecursiveMutex>) {
@@ -35,6 +37,12 @@ Shapes shapes_for() {
     shapes["broadcast"] = {broadcast<Mutex, Condition>};
     shapes["hand-over"] = {hand_over<Mutex, Condition, 1>, pairs};
     shapes["hand-over-used"] = {hand_over<Mutex, Condition, 300>, pairs};  // Enough for a bias.
+
+    constexpr bool kAwaits = requires(Mutex mutex, bool (*ready)()) { mutex.lock_when(ready); };
+    using Await = std::conditional_t<kAwaits, Unsignalled, Condition>;
+    shapes["await-ring"] = {ring<Mutex, Await>};
+    shapes["await-queue"] = {bounded_queue<Mutex, Await>, pairs};
+    shapes["await-watched"] = {watched<Mutex, Await>};
   }
   if constexpr (!std::is_void_v<SharedMutex>) {
     shapes["read-only"] = {read_write<SharedMutex, 0>};
