@@ -12,6 +12,8 @@ pages = [
   'markword.7',
   'markword.hpp.3',
   'markword_uring.hpp.3',
+  'mw_await.3',
+  'mw_cond_wait.3',
   'mw_destroy.3',
   'mw_enter.3',
   'mw_hash.3',
