@@ -28,13 +28,13 @@ struct SuspendedHold {
 
   static int release(void* hold) {
     auto& self = *static_cast<SuspendedHold*>(hold);
-    self.depth = suspend(*t_self, self.lock);
+    self.depth = suspend(current_thread(), self.lock);
     return 0;
   }
 
   static int reacquire(void* hold) {
     const auto& self = *static_cast<SuspendedHold*>(hold);
-    return resume(*t_self, self.lock, self.depth);
+    return resume(current_thread(), self.lock, self.depth);
   }
 };
 
@@ -42,7 +42,7 @@ int wait_on_cond(mw_cond_t* cond, Lock lock, Deadline deadline) {
   return while_released(lock, cond, deadline.time != nullptr, [&] {
     SuspendedHold hold{lock};
     return condition_in(cond).wait_interruptibly(
-        *t_self, {SuspendedHold::release, SuspendedHold::reacquire, &hold}, deadline);
+        current_thread(), {SuspendedHold::release, SuspendedHold::reacquire, &hold}, deadline);
   });
 }
 
@@ -60,7 +60,7 @@ int await_by(Lock lock, Predicate predicate, Deadline deadline) {
     return EINVAL;
   }
   return while_released(lock, nullptr, deadline.time != nullptr,
-                        [&] { return await(*t_self, lock, predicate, deadline); });
+                        [&] { return await(current_thread(), lock, predicate, deadline); });
 }
 
 }  // namespace

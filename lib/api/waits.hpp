@@ -15,10 +15,11 @@ inline bool is_usable(Deadline deadline) {
 
 // 0 if the caller may release the lock in order to wait.
 inline int refusal_to_wait(Lock lock) {
-  if (t_self == nullptr || !holds(*t_self, lock)) {
+  const ThreadRecord* self = attached_thread();
+  if (self == nullptr || !holds(*self, lock)) {
     return EPERM;
   }
-  return t_self->in_predicate ? EDEADLK : 0;
+  return self->in_predicate ? EDEADLK : 0;
 }
 
 // `condition` is null for a call that nobody signals.
