@@ -6,6 +6,7 @@ sources_but_policy = arch_sources + futex_sources + files(
   'api/class_monitors.cpp',
   'api/first_copy.cpp',
   'api/monitor.cpp',
+  'api/objects.cpp',
   'api/settings.cpp',
   'api/uring.cpp',
   'api/waiting.cpp',
@@ -20,8 +21,11 @@ sources_but_policy = arch_sources + futex_sources + files(
   'monitor/entrant.cpp',
   'monitor/entry.cpp',
   'monitor/identity.cpp',
+  'monitor/idle.cpp',
   'monitor/inflation.cpp',
+  'monitor/object_table.cpp',
   'monitor/revocation.cpp',
+  'monitor/snapshot.cpp',
   'monitor/wait_set.cpp',
   'mutex/bias.cpp',
   'mutex/contender.cpp',
@@ -206,6 +210,12 @@ if host_machine.cpu_family() == 'x86_64' and meson.get_compiler('c').links('int 
     command: [find_program('preload/lay-out-platforms'), '@OUTPUT@', '@INPUT@', link_words],
   )
 endif
+
+# gdb loads it with the library, by this name.
+install_data('gdb/printer.py',
+  rename: 'libmarkword.so.' + meson.project_version() + '-gdb.py',
+  install_dir: get_option('datadir') / 'gdb/auto-load' + get_option('prefix') / get_option('libdir'),
+)
 
 subdir('package')
 

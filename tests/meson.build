@@ -29,6 +29,7 @@ subdir('stepping')
 # These need the real kernel.
 if not meson.is_cross_build()
   subdir('faults')
+  subdir('gdb')
   subdir('guest')
   subdir('scale')
   subdir('valgrind')

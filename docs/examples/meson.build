@@ -1,5 +1,5 @@
 examples = []
-foreach source : ['object_header.c', 'thread_pool.cpp', 'tour.c']
+foreach source : ['moving_heap.cpp', 'thread_pool.cpp', 'tour.c']
   examples += executable(source.split('.')[0], source,
     dependencies: [markword_dep, dependency('threads')],
   )

@@ -4,12 +4,14 @@
 #include <cerrno>
 
 #include "lib/api/first_copy.hpp"
+#include "lib/api/lock_of.hpp"
 #include "lib/api/settings.hpp"
 #include "lib/api/waits.hpp"
 #include "lib/base/process.hpp"
 #include "lib/base/text_line.hpp"
 #include "lib/monitor/entry.hpp"
 #include "lib/monitor/identity.hpp"
+#include "lib/monitor/idle.hpp"
 #include "lib/monitor/observed.hpp"
 #include "lib/monitor/wait_set.hpp"
 #include "lib/observe/counters.hpp"
@@ -24,11 +26,8 @@ namespace {
 static_assert(sizeof(mw_monitor_t) == 8);
 static_assert(static_cast<int>(MarkWord::Tag::biased) == MW_BIASED &&
               static_cast<int>(MarkWord::Tag::thin) == MW_THIN &&
-              static_cast<int>(MarkWord::Tag::inflated) == MW_INFLATED);
-
-Lock lock_of(const mw_monitor_t* monitor) {
-  return {const_cast<uint64_t*>(&monitor->mw_internal_word)};
-}
+              static_cast<int>(MarkWord::Tag::inflated) == MW_INFLATED &&
+              static_cast<int>(MarkWord::Tag::marked) == MW_MARKED);
 
 template <class Slow>
 int enter(mw_monitor_t* monitor, bool may_give_up, Slow slow) {
@@ -54,7 +53,7 @@ int notify_if_held(mw_monitor_t* monitor, bool all) {
     return EPERM;
   }
   if (events::hears_every_call()) [[unlikely]] {
-    events::tell_of_call(&Observer::before_signal, monitor, CallSite::here());
+    events::tell_of_call(&Observer::before_signal, known_as(monitor), CallSite::here());
   }
   notify(lock_of(monitor), all);
   return 0;
@@ -124,10 +123,8 @@ int mw_exit(mw_monitor_t* monitor) {
 
 int mw_yield(mw_monitor_t* monitor) {
   MW_PASS_TO_FIRST_COPY(mw_yield, monitor)
-  return while_released(lock_of(monitor), nullptr, /*may_give_up=*/true, [&] {
-    yield(*t_self, lock_of(monitor));
-    return 0;
-  });
+  return while_released(lock_of(monitor), nullptr, /*may_give_up=*/true,
+                        [&] { return yield(*t_self, lock_of(monitor)); });
 }
 
 int mw_wait(mw_monitor_t* monitor) {
@@ -186,21 +183,23 @@ uint32_t mw_hash(mw_monitor_t* monitor) {
   return identity_hash(current_thread(), lock_of(monitor));
 }
 
-unsigned mw_age(const mw_monitor_t* monitor) { return lock_of(monitor).load().age(); }
+unsigned mw_age(const mw_monitor_t* monitor) {
+  const MarkWord mark = lock_of(monitor).load();
+  return mark.is_marked() ? MW_MAX_AGE + 1 : mark.age();
+}
 
 int mw_set_age(mw_monitor_t* monitor, unsigned age) {
   if (age > MW_MAX_AGE) {
     return EINVAL;
   }
-  set_age(lock_of(monitor), age);
-  return 0;
+  return set_age(lock_of(monitor), age) ? 0 : ESTALE;
 }
 
 int mw_destroy(mw_monitor_t* monitor) {
   MW_PASS_TO_FIRST_COPY(mw_destroy, monitor)
   const Lock lock = lock_of(monitor);
   if (reset(lock)) {
-    events::tell_of_call(&Observer::on_destroy, access_to(lock));
+    observe_end(lock);
     return 0;
   }
   events::tell_of_call(&Observer::on_destroy_held, access_to(lock, CallSite::here()), false);

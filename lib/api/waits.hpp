@@ -29,7 +29,8 @@ int while_released(Lock lock, const void* condition, bool may_give_up, Call call
     return error;
   }
   return events::hears_every_call()
-             ? events::observe_wait({condition, hold_of(lock, CallSite::here(), may_give_up)}, call)
+             ? events::observe_wait(
+                   {known_as(condition), hold_of(lock, CallSite::here(), may_give_up)}, call)
              : call();
 }
 

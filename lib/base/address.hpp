@@ -14,9 +14,11 @@ inline uintptr_t untagged(const void* address) {
 #endif
 }
 
-// Multiplicative, so that locks at any regular stride spread out.
+// Multiplicative, so that locks at any regular stride spread out. The top bits are the best.
+inline uint64_t spread(uintptr_t address) { return address * 0x9e3779b97f4a7c15; }
+
 inline uint32_t hash_of_address(const void* address, int bits) {
-  return static_cast<uint32_t>(untagged(address) * 0x9e3779b97f4a7c15 >> (64 - bits));
+  return static_cast<uint32_t>(spread(untagged(address)) >> (64 - bits));
 }
 
 }  // namespace mw

@@ -1,10 +1,10 @@
 #include "lib/monitor/entrant.hpp"
 
-#include <csignal>
 #include <utility>
 
 #include "futex/cleanup.hpp"
 #include "futex/fork.hpp"
+#include "futex/signals_blocked.hpp"
 #include "lib/monitor/inflated_path.hpp"
 #include "lib/monitor/revocation.hpp"
 #include "lib/queue/parking.hpp"
@@ -24,28 +24,6 @@ uint32_t free_slot(const ThreadRecord& self, uint32_t home) {
   }
   return MarkWord::kNoSlot;
 }
-
-// A thread that a signal handler stops must not keep a lock's owner waiting for the queue lock.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    const uint64_t all = UINT64_MAX;
-    blocked_ =
-        permit_ && system_call(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before_, sizeof all) == 0;
-  }
-  ~SignalsBlocked() {
-    if (blocked_) {
-      system_call(SYS_rt_sigprocmask, SIG_SETMASK, &before_, nullptr, sizeof before_);
-    }
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-
- private:
-  Permit permit_;
-  uint64_t before_ = 0;
-  bool blocked_;
-};
 
 }  // namespace
 
@@ -344,7 +322,7 @@ bool Entrant::wait(Deadline deadline) {
       return true;
     }
     if (step == Step::stalled) {
-      if (deadline.has_passed()) {
+      if (deadline.has_passed() || lock_.load().is_marked()) {
         return try_enter() || give_up();
       }
       nap.take();

@@ -45,8 +45,8 @@ class Entrant {
   // The first try of a call that may block. A thread that gives way leaves it to enter().
   bool arrive();
 
-  // Spins and parks until the lock is held, or false once the deadline has passed. It withdraws if
-  // a signal handler jumps out of it, or ends the thread.
+  // Spins and parks until the lock is held, or false once the deadline has passed or the lock is
+  // marked. It withdraws if a signal handler jumps out of it, or ends the thread.
   bool enter(Deadline deadline);
 
   [[nodiscard]] ObjectWaiter* waiter() const { return waiter_; }

@@ -13,10 +13,6 @@
 namespace mw {
 namespace {
 
-bool is_recorded_at_home(const ThreadRecord& thread, Lock lock) {
-  return read_note(thread.home(lock.word)).lock == lock.name();
-}
-
 bool holds(const ThreadRecord& self, Lock lock, MarkWord mark) {
   return !mark.is_unlocked() && mark.thread() == self.id &&
          (!mark.is_biased() || is_recorded_at_home(self, lock));
@@ -59,19 +55,20 @@ bool change_depth(ThreadRecord& self, Lock lock, int change) {
   return depth < MW_INTERNAL_MAX_DEPTH;
 }
 
-// Finishes what the fast path began, or enters again. EBUSY if the caller does not hold the lock.
+// Finishes what the fast path began, or enters again. EBUSY if it has yet to get the lock.
 int enter_if_own(ThreadRecord& self, Lock lock, bool published) {
   self.safepoint.poll();
   if (published && keep_published(self, lock)) {
     return 0;
   }
-  if (holds(self, lock, lock.load())) {
+  const MarkWord mark = lock.load();
+  if (holds(self, lock, mark)) {
     return change_depth(self, lock, 1) ? 0 : EAGAIN;
   }
   if (is_recorded_at_home(self, lock)) {
     free_record(self.home(lock.word));  // The lock's memory was abandoned, and has been reused.
   }
-  return EBUSY;
+  return mark.is_marked() ? ESTALE : EBUSY;
 }
 
 bool release_thin(ThreadRecord& self, Lock lock, MarkWord mark) {
@@ -106,31 +103,6 @@ bool try_release(ThreadRecord& self, Lock lock) {
   return released;
 }
 
-// Only true of the lock if its word is still `mark` afterwards.
-bool looks_idle(Lock lock, MarkWord mark) {
-  if (mark.is_biased()) {
-    const ThreadRecord* owner = g_threads.find(mark.thread());
-    return owner == nullptr || !is_recorded_at_home(*owner, lock);
-  }
-  return mark.is_vacant() ? g_monitors.items()[mark.monitor()].looks_unwanted()
-                          : mark.is_unlocked();
-}
-
-// A closed monitor keeps entrants from queueing, but not from taking the lock.
-bool reset_vacant(Lock lock, MarkWord mark) {
-  const MonitorGuard monitor(lock, mark);
-  if (!monitor || !monitor->close()) {
-    return false;
-  }
-  if (!lock.change(mark, MarkWord())) {
-    monitor->undo_close();
-    return false;
-  }
-  monitor->free();
-  events::deflate(lock.word);
-  return true;
-}
-
 [[gnu::noinline]] int enter_in_full(Lock lock, bool published, Deadline deadline) {
   ThreadRecord& self = current_thread();
   if (const int outcome = enter_if_own(self, lock, published); outcome != EBUSY) {
@@ -143,7 +115,7 @@ bool reset_vacant(Lock lock, MarkWord mark) {
   if (deadline.is_valid() && !deadline.has_passed()) {
     const bool entered = entrant.enter(deadline);
     Seating::note_entry();
-    return entered ? 0 : ETIMEDOUT;
+    return entered ? 0 : deadline.time == nullptr || lock.load().is_marked() ? ESTALE : ETIMEDOUT;
   }
   return entrant.try_enter() ? 0 : deadline.is_valid() ? ETIMEDOUT : EINVAL;
 }
@@ -190,30 +162,5 @@ int exit_slow(Lock lock) {
 }
 
 bool holds(const ThreadRecord& self, Lock lock) { return holds(self, lock, lock.load()); }
-
-bool is_idle(Lock lock) {
-  for (MarkWord mark; looks_idle(lock, mark = lock.load());) {
-    if (lock.load() == mark) {
-      return true;
-    }
-  }
-  return false;
-}
-
-// Another thread may be entering by its bias unseen, so that is revoked first.
-bool reset(Lock lock) {
-  BiasVeto veto(lock.word);
-  for (MarkWord mark; looks_idle(lock, mark = lock.load());) {
-    if (mark.is_vacant()) {
-      return reset_vacant(lock, mark);
-    }
-    if (mark.is_biased() && (t_self == nullptr || t_self->id != mark.thread())) {
-      revoke(current_thread(), lock, mark, veto);
-    } else if (lock.change(mark, MarkWord())) {
-      return true;
-    }
-  }
-  return false;
-}
 
 }  // namespace mw

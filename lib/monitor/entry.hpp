@@ -14,11 +14,4 @@ int exit_slow(Lock lock);
 
 bool holds(const ThreadRecord& self, Lock lock);
 
-// Neither held, nor waited on, nor being entered. Exact if the last exit happened before the call.
-// Looking revokes nothing, and waits for nobody.
-bool is_idle(Lock lock);
-
-// Makes an idle lock zero bytes that own nothing. False if it is not idle.
-bool reset(Lock lock);
-
 }  // namespace mw

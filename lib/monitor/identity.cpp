@@ -53,6 +53,9 @@ uint32_t identity_hash(ThreadRecord& self, Lock lock) {
     if (const uint32_t hash = (own ? displaced_by(lock, mark) : mark).hash(); hash != 0) {
       return hash;
     }
+    if (mark.is_marked()) {
+      return 0;
+    }
     if (mark.is_unlocked()) {
       static_cast<void>(lock.change(mark, mark.become(MarkWord::hashed(new_hash(self)))));
     } else if (mark.is_biased()) {
@@ -69,10 +72,13 @@ uint32_t identity_hash(ThreadRecord& self, Lock lock) {
   }
 }
 
-void set_age(Lock lock, unsigned age) {
-  for (MarkWord mark = lock.load(); !lock.change(mark, mark.with_age(age));) {
-    mark = lock.load();
+bool set_age(Lock lock, unsigned age) {
+  for (MarkWord mark; !(mark = lock.load()).is_marked();) {
+    if (lock.change(mark, mark.with_age(age))) {
+      return true;
+    }
   }
+  return false;
 }
 
 }  // namespace mw

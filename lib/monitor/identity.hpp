@@ -5,9 +5,10 @@
 
 namespace mw {
 
-// Never 0. Waits for no other thread, wherever that is stopped.
+// 0 only if the lock is marked. Waits for no other thread, wherever that is stopped.
 uint32_t identity_hash(ThreadRecord& self, Lock lock);
 
-void set_age(Lock lock, unsigned age);
+// False if the lock is marked.
+bool set_age(Lock lock, unsigned age);
 
 }  // namespace mw

@@ -19,4 +19,8 @@ struct Lock {
   [[nodiscard]] uintptr_t name() const { return reinterpret_cast<uintptr_t>(word); }
 };
 
+inline bool is_recorded_at_home(const ThreadRecord& thread, Lock lock) {
+  return read_note(thread.home(lock.word)).lock == lock.name();
+}
+
 }  // namespace mw

@@ -14,6 +14,13 @@
 //   inflated   inflated   enter, exit and hand-off change the owner; anyone may ask for attention
 //   inflated   inflated   its owner, to say whether the lock is awaited
 //   inflated   unlocked   an exit that finds nobody waiting, or mw_destroy
+//   unlocked   marked     a collector that forwards the object
+//   biased     marked     the same, if the lock is idle and the bias is the collector's own
+//   inflated   marked     the same, if the lock is idle and has not been deflated
+//   marked     unlocked   mw_destroy
+//
+// A marked word is all address, with no sticky bits. It bears the biased tag and the id of no
+// thread, so the inlined paths take it for another thread's lock, and leave it to the library.
 //
 // A bias cannot be taken from an owner that is halfway through an exit, and a hash must not wait
 // for that owner. So the word then takes a *short hash* in place of its epoch. It still counts as
@@ -29,10 +36,10 @@ namespace mw {
 
 class MarkWord {
  public:
-  enum class Tag : uint8_t { unlocked, biased, thin, inflated };
+  enum class Tag : uint8_t { unlocked, biased, thin, inflated, marked };
 
   static constexpr ThreadId kNobody = 0;
-  static constexpr ThreadId kHashed = kLastThreadId + 1;  // No thread has this id.
+  static constexpr ThreadId kHashed = (1U << kThreadIdBits) - 1;  // No thread has this id.
   static constexpr uint32_t kSlots = 1U << MW_INTERNAL_SLOT_BITS;
   static constexpr uint32_t kNoSlot = kSlots;  // Held thin, with no lock record to spare.
 
@@ -51,13 +58,31 @@ class MarkWord {
     return make(Tag::inflated, owner, monitor);
   }
 
+  // It has room for 60 bits, the lowest three of them 0.
+  static constexpr bool can_point_to(uintptr_t address) {
+    return address % 8 == 0 && address >> kHighAddressShift <= UINT32_MAX;
+  }
+  static constexpr MarkWord marked(uintptr_t forwardee) {
+    return make(Tag::biased, kHashed, forwardee >> kHighAddressShift)
+        .with(kLowAddress, forwardee % (1U << kHighAddressShift) / 8);
+  }
+
   [[nodiscard]] constexpr uint64_t bits() const { return bits_; }
-  [[nodiscard]] constexpr Tag tag() const { return is_hashed_bias() ? Tag::biased : stored_tag(); }
+  [[nodiscard]] constexpr Tag tag() const {
+    return is_hashed_bias() ? Tag::biased : is_marked() ? Tag::marked : stored_tag();
+  }
   [[nodiscard]] constexpr bool is_unlocked() const { return stored_tag() == Tag::unlocked; }
   [[nodiscard]] constexpr bool is_biased() const { return tag() == Tag::biased; }
   [[nodiscard]] constexpr bool is_thin() const { return tag() == Tag::thin; }
   [[nodiscard]] constexpr bool is_inflated() const { return stored_tag() == Tag::inflated; }
   [[nodiscard]] constexpr ThreadId thread() const { return get(kThread); }
+
+  [[nodiscard]] constexpr bool is_marked() const {
+    return stored_tag() == Tag::biased && thread() > kLastThreadId;
+  }
+  [[nodiscard]] constexpr uintptr_t forwardee() const {
+    return uintptr_t{get(kPayload)} << kHighAddressShift | uintptr_t{get(kLowAddress)} * 8;
+  }
 
   [[nodiscard]] constexpr bool is_hashed() const { return is_unlocked() && thread() == kHashed; }
   [[nodiscard]] constexpr bool is_hashed_bias() const {
@@ -121,7 +146,9 @@ class MarkWord {
   [[nodiscard]] constexpr MarkWord with_penalty(int penalty) const {
     return with(kPenalty, penalty);
   }
-  [[nodiscard]] constexpr MarkWord with_spin_debt(int debt) const { return with(kSpinDebt, debt); }
+  [[nodiscard]] constexpr MarkWord with_spin_debt(int debt) const {
+    return is_marked() ? *this : with(kSpinDebt, debt);
+  }
 
   // The other word's state, with this one's sticky bits.
   [[nodiscard]] constexpr MarkWord become(MarkWord state) const {
@@ -149,6 +176,8 @@ class MarkWord {
   static constexpr Field kMonitor{MW_INTERNAL_PAYLOAD_SHIFT, 29};
   static constexpr Field kAwaited{61, 1};
   static constexpr Field kAttention{63, 1};
+  static constexpr Field kLowAddress{2, 25};
+  static constexpr int kHighAddressShift = 28;
   static constexpr uint32_t kConverted = kNoSlot << 1;
   static constexpr uint32_t kHashedBias = kNoSlot + 1;
 
@@ -173,9 +202,12 @@ class MarkWord {
   uint64_t bits_ = 0;
 };
 
-// The table at the top of this file. Any thread may change the sticky bits in any state.
+// The table at the top of this file. Any thread may change the sticky bits in any state but marked.
 constexpr bool is_legal_move(MarkWord from, MarkWord to) {
   const bool same_thread = from.thread() == to.thread();
+  if (from.is_marked() || to.is_marked()) {
+    return from.is_marked() ? to == from || to == MarkWord() : from.is_free() || from.is_biased();
+  }
   switch (from.tag()) {
     case MarkWord::Tag::unlocked:
       return !to.is_vacant();
@@ -195,5 +227,8 @@ static_assert(MarkWord::biased(Token(1, 0)).is_biased() &&
               MarkWord::biased(Token(1, 0)).thread() == 1);
 static_assert(MarkWord(MW_INTERNAL_STICKY).with_age(0).with_spin_debt(0).bits() ==
               MW_INTERNAL_PENALTY_MAX << MW_INTERNAL_PENALTY_SHIFT);
+
+static_assert(MarkWord::marked(0).is_marked() && MarkWord::marked(0).thread() == kLastThreadId + 1);
+static_assert(MarkWord::marked(0xfedcba9f7654328).forwardee() == 0xfedcba9f7654328);
 
 }  // namespace mw

@@ -3,15 +3,17 @@
 #pragma once
 
 #include "lib/monitor/depth.hpp"
+#include "lib/observe/alias.hpp"
 #include "lib/observe/events.hpp"
 #include "lib/observe/meter.hpp"
 
 namespace mw {
 
 inline Access access_to(Lock lock, const CallSite& site = {}, bool may_give_up = false) {
-  return {.lock = {lock.word, LockType::monitor},
+  const void* object = known_as(lock.word);
+  return {.lock = {object, LockType::monitor},
           .may_give_up = may_give_up,
-          .traits = kChecksOwner,
+          .traits = kChecksOwner | trait_if(object != lock.word, kByAddress),
           .site = site};
 }
 
@@ -39,9 +41,9 @@ template <class Enter>
 [[gnu::noinline]] int enter_observed(Lock lock, bool may_give_up, Enter enter) {
   Access attempt = access_to(lock, CallSite::here(), may_give_up);
   const MarkWord mark = lock.load();  // An exit leaves the last owner in the word.
+  const bool is_new = mark.is_unlocked() && mark.thread() == MarkWord::kNobody;
   attempt.traits =
-      attempt.traits |
-      trait_if(mark.is_unlocked() && mark.thread() == MarkWord::kNobody, kNeverEntered);
+      attempt.traits | trait_if(is_new && attempt.lock.object == lock.word, kNeverEntered);
   events::tell_of_call(&Observer::before_acquire, attempt);
   const int error = enter();
   events::tell_of_call(&Observer::after_acquire,
@@ -56,6 +58,13 @@ int observe_entry(Lock lock, bool may_give_up, Enter enter) {
   }
   ThreadRecord* self = attached_thread();
   return self != nullptr && self->skips_metering(lock.word) ? enter() : meter_entry(lock, enter);
+}
+
+// The lock has been destroyed, moved or replaced.
+inline void observe_end(Lock lock) {
+  if (events::hears_every_call()) [[unlikely]] {
+    events::tell_of_call(&Observer::on_destroy, access_to(lock));
+  }
 }
 
 // The two ends of a wait or a yield.

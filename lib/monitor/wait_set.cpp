@@ -142,15 +142,19 @@ void notify(Lock lock, bool all) {
   store_hint(monitor->may_have_waiters, !monitor->wait_set.empty());
 }
 
-void yield(ThreadRecord& self, Lock lock) {
+// Between the release and the entry the lock can be idle, and so be forwarded.
+int yield(ThreadRecord& self, Lock lock) {
   const MarkWord mark = lock.load();
   if (mark.is_inflated() && MonitorGuard(lock, mark)->has_entrants()) {
     const uint32_t depth = release_fully(self, lock, mark, nullptr);
-    enter_slow(lock, false, {});
+    if (const int error = enter_slow(lock, false, {}); error != 0) {
+      return error;
+    }
     restore_depth(self, lock, depth);
   } else if (mark.is_awaited()) {
     wake_awaiter(self, lock);  // A later yield will find it among the entrants.
   }
+  return 0;
 }
 
 }  // namespace mw

@@ -7,7 +7,7 @@ namespace mw {
 
 // The caller holds the lock, at any depth.
 int wait(ThreadRecord& self, Lock lock, Deadline deadline);
-void yield(ThreadRecord& self, Lock lock);
+int yield(ThreadRecord& self, Lock lock);
 
 // A caller that does not hold the lock has to see to it that an exit follows.
 void notify(Lock lock, bool all);

@@ -12,6 +12,7 @@ enum LockTraits : uint8_t {
   kProcessShared = 4,   // Each process may have it at another address.
   kPrefersWriters = 8,  // A waiting writer holds back even a reader that has it already.
   kNeverEntered = 16,   // Of a monitor, whose word shows that.
+  kByAddress = 32,      // It is named by an object that it is no part of: see alias.hpp.
 };
 
 constexpr LockTraits operator|(LockTraits left, LockTraits right) {

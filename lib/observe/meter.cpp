@@ -2,6 +2,7 @@
 #include "lib/observe/meter.hpp"
 
 #include "futex/clock.hpp"
+#include "lib/observe/alias.hpp"
 #include "lib/observe/profile/arena.hpp"
 
 namespace mw::meter {
@@ -49,7 +50,7 @@ constinit thread_local uint32_t t_releases_to_watch = 0;
 // A command that opens a window may lose a race with the last store. It repeats its own.
 bool before_sample(ThreadRecord& self, Subject lock) {
   if (profile::is_recording()) {
-    profile::note_use(lock.object, lock.type);
+    profile::note_use(known_as(lock.object), lock.type);
   }
   choose_monitor_paths();
   if (!profile::is_recording()) {
@@ -66,7 +67,7 @@ bool before_sample(ThreadRecord& self, Subject lock) {
 }
 
 void after_sample(Subject lock, bool is_outermost) {
-  profile::add_acquisitions(lock.object, lock.type, t_meter.weight);
+  profile::add_acquisitions(known_as(lock.object), lock.type, t_meter.weight);
   if (is_outermost) {
     auto& holds = t_meter.holds;
     auto* hold = std::ranges::find_if(holds, [&](const Hold& other) {
@@ -86,7 +87,8 @@ bool before_release(const void* object) {
   for (Hold& hold : t_meter.holds) {
     if (hold.lock.object == object && object != nullptr && profile::is_recording()) {
       const Nanos now = read_clock(CLOCK_MONOTONIC);
-      profile::add_hold(object, hold.lock.type, now - std::min(now, hold.since), hold.weight);
+      profile::add_hold(known_as(object), hold.lock.type, now - std::min(now, hold.since),
+                        hold.weight);
     }
     if (hold.lock.object == object || t_releases_to_watch == 1) {
       hold = {};

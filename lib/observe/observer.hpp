@@ -99,6 +99,10 @@ class Observer {
   virtual void before_interrupt(const ThreadRecord& /*thread*/) {}
   virtual void after_interrupt(const ThreadRecord& /*thread*/) {}
 
+  // The same: a collector publishes the new address of a monitor, and a thread reads it.
+  virtual void before_forwarding(const void* /*copy*/) {}
+  virtual void after_following(const void* /*copy*/) {}
+
  protected:
   ~Observer() = default;
 };

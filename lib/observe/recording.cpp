@@ -1,5 +1,6 @@
 #include "lib/observe/recording.hpp"
 
+#include "lib/observe/alias.hpp"
 #include "lib/observe/meter.hpp"
 
 namespace mw {
@@ -9,7 +10,7 @@ namespace {
 class RecordingObserver final : public Observer {
   void on_revoke(Subject lock, Handshake /*how*/) override {
     if (profile::is_recording()) {
-      profile::after_revocation(lock.object, lock.type);
+      profile::after_revocation(known_as(lock.object), lock.type);
     }
   }
 
@@ -24,7 +25,7 @@ class RecordingObserver final : public Observer {
       meter::choose_monitor_paths();
       const auto role = blocking.on.is_idle() ? profile::Role::idle : profile::Role::waiter;
       blocking.outer_wait =
-          profile::begin_wait(blocking.on.object, type_of(blocking.on.kind), role);
+          profile::begin_wait(known_as(blocking.on.object), type_of(blocking.on.kind), role);
     }
   }
 
@@ -35,12 +36,13 @@ class RecordingObserver final : public Observer {
   }
 
   void before_contended_release(ContendedRelease& release) override {
-    release.blame = profile::is_recording() ? profile::take_blame(release.lock.object) : 0;
+    release.blame =
+        profile::is_recording() ? profile::take_blame(known_as(release.lock.object)) : 0;
   }
 
   void after_contended_release(const ContendedRelease& release) override {
     if (release.blame != 0) {
-      profile::after_release(release.lock.object, release.lock.type, release.blame);
+      profile::after_release(known_as(release.lock.object), release.lock.type, release.blame);
     }
   }
 };

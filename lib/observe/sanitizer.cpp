@@ -35,7 +35,13 @@ constexpr bool kIsInstrumented = true;
 constexpr bool kIsInstrumented = false;
 #endif
 
-bool is_monitor(Subject lock) { return lock.type == LockType::monitor; }
+// A race detector reads the memory at a lock's address, and remembers the lock for as long as that
+// memory. So of a monitor by address it is told only that each release comes before the next entry.
+bool is_by_address(const Access& access) { return (access.traits & kByAddress) != 0; }
+
+bool is_embedded_monitor(const Access& access) {
+  return access.lock.type == LockType::monitor && !is_by_address(access);
+}
 
 // It has interposers of its own for the pthread locks.
 class ThreadSanitizerObserver final : public Observer {
@@ -45,40 +51,46 @@ class ThreadSanitizerObserver final : public Observer {
   }
 
   static void unlock(const Access& access, unsigned flags) {
-    __tsan_mutex_pre_unlock(address_of(access.lock), flags);
-    __tsan_mutex_post_unlock(address_of(access.lock), 0);
+    if (is_by_address(access)) {
+      __tsan_release(address_of(access.lock));
+    } else if (is_embedded_monitor(access)) {
+      __tsan_mutex_pre_unlock(address_of(access.lock), flags);
+      __tsan_mutex_post_unlock(address_of(access.lock), 0);
+    }
   }
 
   void before_acquire(const Access& access) override {
-    if (is_monitor(access.lock)) {
+    if (is_embedded_monitor(access)) {
       __tsan_mutex_pre_lock(address_of(access.lock), flags_of(access));
     }
   }
 
   void after_acquire(const Access& access, bool acquired) override {
-    if (is_monitor(access.lock)) {
+    if (is_embedded_monitor(access)) {
       __tsan_mutex_post_lock(address_of(access.lock),
                              flags_of(access) | (acquired ? 0 : kTry | kTryFailed), 1);
+    } else if (is_by_address(access) && acquired) {
+      __tsan_acquire(address_of(access.lock));
     }
   }
 
-  void before_release(const Access& access) override {
-    if (is_monitor(access.lock)) {
-      unlock(access, 0);
-    }
-  }
+  void before_release(const Access& access) override { unlock(access, 0); }
 
   void before_suspend(const Access& access) override { unlock(access, kUnlockAllDepths); }
 
   // As a try: with an outer monitor still held, taking this one back is no new lock order.
   void after_resume(const Access& access) override {
+    if (is_by_address(access)) {
+      __tsan_acquire(address_of(access.lock));
+      return;
+    }
     __tsan_mutex_pre_lock(address_of(access.lock), kReentrant | kTry);
     __tsan_mutex_post_lock(address_of(access.lock), kReentrant | kTry | kLockAtDepth,
                            static_cast<int>(access.entries));
   }
 
   void on_destroy(const Access& access) override {
-    if (is_monitor(access.lock)) {
+    if (is_embedded_monitor(access)) {
       __tsan_mutex_destroy(address_of(access.lock), 0);
     }
   }
@@ -89,6 +101,9 @@ class ThreadSanitizerObserver final : public Observer {
   void after_interrupt(const ThreadRecord& thread) override {
     __tsan_acquire(const_cast<ThreadRecord*>(&thread));
   }
+
+  void before_forwarding(const void* copy) override { __tsan_release(const_cast<void*>(copy)); }
+  void after_following(const void* copy) override { __tsan_acquire(const_cast<void*>(copy)); }
 };
 
 // To Helgrind and DRD a monitor is a lock that is held for writing, from the first entry to the
@@ -101,34 +116,38 @@ class ValgrindObserver final : public Observer {
   }
 
   void before_acquire(const Access& access) override {
-    if (is_monitor(access.lock)) {
+    if (is_embedded_monitor(access)) {
       valgrind::ignore_races_in(access.lock.object, sizeof(uint64_t));
     }
   }
 
   void after_acquire(const Access& access, bool acquired) override {
-    if (is_monitor(access.lock) && acquired && access.entries == 1) {
+    if (access.lock.type == LockType::monitor && acquired && access.entries == 1) {
       after_resume(access);
     }
   }
 
   void before_release(const Access& access) override {
-    if (is_monitor(access.lock) && access.entries == 1) {
+    if (access.lock.type == LockType::monitor && access.entries == 1) {
       before_suspend(access);
     }
   }
 
   void before_suspend(const Access& access) override {
-    send(valgrind::Request::lock_released, access.lock.object);
+    send(is_by_address(access) ? valgrind::Request::happens_before
+                               : valgrind::Request::lock_released,
+         access.lock.object);
   }
   void after_resume(const Access& access) override {
-    send(valgrind::Request::lock_acquired, access.lock.object);
+    send(
+        is_by_address(access) ? valgrind::Request::happens_after : valgrind::Request::lock_acquired,
+        access.lock.object);
   }
 
   // Helgrind has to forget the lock's place in the order, and refuses one that it has never seen.
   // DRD, which alone gives threads an id, keeps no order.
   void on_destroy(const Access& access) override {
-    if (is_monitor(access.lock) && !valgrind::send(valgrind::Request::drd_thread_id)) {
+    if (is_embedded_monitor(access) && !valgrind::send(valgrind::Request::drd_thread_id)) {
       send(valgrind::Request::lock_created, access.lock.object);
       send(valgrind::Request::lock_destroyed, access.lock.object);
     }
@@ -140,6 +159,11 @@ class ValgrindObserver final : public Observer {
   void after_interrupt(const ThreadRecord& thread) override {
     send(valgrind::Request::happens_after, &thread);
   }
+
+  void before_forwarding(const void* copy) override {
+    send(valgrind::Request::happens_before, copy);
+  }
+  void after_following(const void* copy) override { send(valgrind::Request::happens_after, copy); }
 };
 
 constinit ThreadSanitizerObserver g_thread_sanitizer;

@@ -3,6 +3,7 @@
 // comes here.
 #pragma once
 
+#include "futex/fork.hpp"
 #include "futex/object_waiter.hpp"
 #include "futex/queue_lock.hpp"
 #include "lib/queue/node_turn.hpp"
@@ -129,6 +130,12 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   // Moves a waiter from the WaitSet to the entry queues, unless it is leaving.
   bool notify(ObjectWaiter& waiter, bool one_of_all);
 
+  // Calls visit(queue, waiter) in the order of the queues, and of each from its head. A posted
+  // request counts as first in EntryList, where it returns if it loses the lock.
+  enum class Queue : uint8_t { cxq, entry_list, wait_set };
+  template <class Visit>
+  void for_each_waiter(Visit visit) const;
+
   WaiterList wait_set;
   bool may_have_waiters;  // Only owners set it, so they may read it without the queue lock.
   Nanos reserved_at;      // This and the next are hints, and so relaxed.
@@ -179,6 +186,26 @@ class alignas(kCacheLine) ObjectMonitor : public Pooled {
   Nanos successor_woken_at_;
   Nanos handed_off_at_;
 };
+
+template <class Visit>
+void ObjectMonitor::for_each_waiter(Visit visit) const {
+  if (shared(fork_generation_).load() != fork_generation()) {
+    return;
+  }
+  for (const ObjectWaiter* arrival = g_waiters.items().find(static_cast<Handle>(load_cxq()));
+       arrival != nullptr; arrival = arrival->next) {
+    visit(Queue::cxq, *arrival);
+  }
+  const auto visit_all = [&](Queue queue, const WaiterList& list) {
+    for (const ObjectWaiter* next = list.front(); next != nullptr; next = list.after(*next)) {
+      visit(queue, *next);
+    }
+  };
+  visit_all(Queue::cxq, cxq_tail_);
+  visit_all(Queue::entry_list, posted_);
+  visit_all(Queue::entry_list, entry_list_);
+  visit_all(Queue::wait_set, wait_set);
+}
 
 using MonitorPool = Pool<ObjectMonitor, Handle{1} << 24>;
 extern MonitorPool g_monitors;

@@ -8,6 +8,7 @@
 #include "lib/base/options.hpp"
 #include "lib/base/process.hpp"
 #include "lib/monitor/mark_word.hpp"
+#include "lib/monitor/object_table.hpp"
 #include "lib/observe/counters.hpp"
 #include "lib/observe/profile/window.hpp"
 #include "lib/queue/object_monitor.hpp"
@@ -31,6 +32,7 @@ struct Descriptor {
   DescriptorHeader header;
   const ThreadTable* threads;
   const MonitorPool::Table* monitors;
+  const ObjectEntryPool::Table* object_entries;
   const decltype(g_counters)* counters;
   const decltype(g_options)* options;
   const Startup* startup;

@@ -12,7 +12,8 @@ using ThreadId = Handle;
 using Epoch = uint32_t;
 
 inline constexpr int kThreadIdBits = 20;
-inline constexpr ThreadId kLastThreadId = (ThreadId{1} << kThreadIdBits) - 2;
+// Ids that begin with five ones are left to the mark word, for its states that name no thread.
+inline constexpr ThreadId kLastThreadId = (ThreadId{0b11111} << (kThreadIdBits - 5)) - 1;
 
 // No lock ever bears a token of this epoch, so a thread that has reached it uses no bias again.
 inline constexpr Epoch kFinalEpoch = UINT32_MAX;

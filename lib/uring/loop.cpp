@@ -148,8 +148,9 @@ int Loop::enter(Lock lock, Deadline deadline, uint64_t user_data) {
   if (!advance(*request)) {
     return EINPROGRESS;
   }
+  const int result = request->result;
   remove(*request);
-  return 0;
+  return result;
 }
 
 int Loop::wait(Lock lock, Deadline deadline, uint64_t user_data) {
@@ -221,7 +222,9 @@ bool Loop::leads(const Request& request) const {
 bool Loop::advance(Request& request) {
   lines_.insert(request.in_line, request.lock.name());
   const bool leader = leads(request);
-  const bool gives_up = !request.is_wait && request.result != 0;
+  const bool is_marked = request.lock.load().is_marked();
+  request.result = is_marked ? ESTALE : request.result;
+  const bool gives_up = is_marked || (!request.is_wait && request.result != 0);
   // An entry whose time is up has one last try, since the lock may have been free for long.
   const bool tries = leader && !(gives_up && request.result == ECANCELED);
   if (tries && (request.try_enter() || (!gives_up && enter_or_queue(request)))) {

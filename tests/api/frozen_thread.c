@@ -40,6 +40,11 @@ static uint32_t ask_while_frozen(pthread_t thread, mw_monitor_t* monitor) {
   CHECK(!mw_is_idle(monitor) || monitor != &waited_on);
   CHECK(!mw_holds(monitor));
   CHECK(mw_state(monitor) == MW_INFLATED || monitor != &waited_on);
+  mw_snapshot_t seen;
+  mw_thread_t threads[1];
+  const int error = mw_snapshot(monitor, &seen, threads, 1);
+  CHECK((error == 0 || error == EAGAIN) && seen.depth <= 1);
+  CHECK_EQ(seen.wait_set, error == 0 && monitor == &waited_on);
   OK(mw_set_age(monitor, 5));
   const uint32_t hash = mw_hash(monitor);
   CHECK_EQ(mw_age(monitor), 5);

@@ -95,6 +95,40 @@ void free_right_after_release() {
   }
 }
 
+// The object changes entries as others push it out, and its first bytes are written under the lock.
+void lock_by_address() {
+  static char others[20000];
+  long count = 0;
+  const auto work = [&] {
+    for (int i = 0; i < 2; ++i) {
+      {
+        const auto lock = markword::synchronized(&count);
+        ++count;
+        lock->wait_for(10us);
+        ++count;
+      }
+      for (const char& other : others) {
+        const markword::MonitorOf monitor(&other);
+      }
+    }
+  };
+  together(work, work);
+}
+
+// The loser reads what the winner wrote before it forwarded the object.
+void race_to_forward() {
+  struct Object {
+    Monitor header;
+    int field = 0;
+  } old, copies[2];
+  const auto collect = [&](Object& copy) {
+    copy.field = 1;
+    const volatile int field = reinterpret_cast<Object&>(old.header.forward(copy.header)).field;
+    static_cast<void>(field);
+  };
+  together([&] { collect(copies[0]); }, [&] { collect(copies[1]); });
+}
+
 // Two threads each add one, under a monitor that `choose` gives them.
 template <class Choose>
 void add_under(Choose choose) {
@@ -138,5 +172,7 @@ int main(int argc, char** argv) {
     await_and_condition();
     publish_by_interrupt();
     free_right_after_release();
+    lock_by_address();
+    race_to_forward();
   }
 }

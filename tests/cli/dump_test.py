@@ -230,6 +230,16 @@ class Locks(SceneTest):
             self.assertIn(f"{use}: ", dump.head)
             self.assertIn("qmode=3 ", dump.head)
 
+    def test_lock_by_address_is_named_by_its_object(self):
+        dump = Dump(self.start(LINKED_SCENES, "by_address").pid)
+        cycle = [
+            '"ann" waits for the monitor of checking, held by "bob"',
+            '"bob" waits for the monitor of savings, held by "ann"',
+        ]
+        self.assertEqual(dump.cycles(), [cycle])
+        self.assertIn("holds the monitor of savings, ", dump.thread("ann"))
+        self.assertNotIn("diary", dump.raw)
+
     def test_holds_beyond_the_lock_records_are_counted(self):
         text = Dump(self.start(LINKED_SCENES, "many_holds").pid).raw
         (more,) = re.findall(r"holds (\d+) more locks", text)

@@ -31,6 +31,25 @@ void deadlock() {
   serve();
 }
 
+long savings, checking;
+
+void pay(const long* from, const long* to) {
+  MW_SYNCHRONIZED(first, from);
+  meeting.meet();
+  MW_SYNCHRONIZED(second, to);
+}
+
+// The main thread also has a stale lock record, for a word that is now marked.
+void by_address() {
+  mw_enter(&diary);
+  diary = {};
+  mw_forward(&diary, &mailbox);
+  meeting.start("ann", [] { pay(&savings, &checking); });
+  meeting.start("bob", [] { pay(&checking, &savings); });
+  meeting.open();
+  serve();
+}
+
 void deserter() {
   meeting.start("rival", [] { transfer(&account, &ledger); });
   mw::test::jump_out_of("deserter", [] { mw_enter(&ledger), mw_enter(&account); });
@@ -101,7 +120,8 @@ void scribbled() {
 }
 
 int main(int /*argc*/, char** argv) {
-  mw::test::play({{"deadlock", deadlock},
+  mw::test::play({{"by_address", by_address},
+                  {"deadlock", deadlock},
                   {"deserter", deserter},
                   {"heirs", heirs},
                   {"left_to_glibc", left_to_glibc},

@@ -10,6 +10,7 @@
 #include "tests/explorer/object.hpp"
 #include "tests/explorer/process.hpp"
 #include "tests/explorer/pthread_objects.hpp"
+#include "tests/explorer/rivals.hpp"
 
 namespace mw::test {
 namespace {
@@ -47,6 +48,23 @@ void fork_soon(bool with_handlers, const std::function<void()>& in_child) {
     world::dawdle();
   }
   sim::fork(with_handlers, in_child);
+}
+
+// To the child, the other threads are stopped for good, anywhere in the table.
+SCENARIO_OF_COST(fork_with_addresses, kCostOfFork) {
+  const Scoped<Rivals> busy;
+  Crew crew;
+  keep_busy(crew, *busy);
+  fork_soon(/*with_handlers=*/true, [&] {
+    const Scoped<Rivals> others;
+    Crew heirs;
+    keep_busy(heirs, *others);
+    const Attachment inherited(busy->any().address);
+    CHECK(mw_try_enter(*inherited) == EBUSY || mw_exit(*inherited) == 0);
+    heirs.join();
+  });
+  crew.join();
+  busy->retire();
 }
 
 SCENARIO_OF_COST(fork_with_a_mutex, kCostOfFork) {

@@ -71,6 +71,41 @@ FAULTS = [
         owner_ignores_revokers_grant=("was_granted(self, mark)", "false"),
     ),
     *faults_in(
+        "lib/monitor/object_table.cpp",
+        "address",
+        claim_ignores_rivals=("outlasts_rivals(*entry, object)", "true"),
+        rival_claim_is_not_doomed=("cas(entry->state, state, state | kDoomed)", "true"),
+        held_entry_is_claimed=("is_idle(Lock{&entry.word})", "true"),
+        attachment_is_not_counted_as_use=(
+            "cas(entry->state, state, state + kOneUse + 1)",
+            "cas(entry->state, state, state + 1)",
+        ),
+    ),
+    *faults_in(
+        "lib/monitor/idle.cpp",
+        "forward",
+        collector_takes_rival_for_user=("!is_being_vacated(mark)", "true"),
+        forward_does_not_revoke=("t_self == nullptr || t_self->id != mark.thread()", "false"),
+        forward_reads_hash_without_choosing=(
+            "identity_hash(current_thread(), lock)",
+            "ObjectMonitor::hash_in(monitor_of(mark).load_identity())",
+        ),
+    ),
+    *faults_in(
+        "lib/monitor/entrant.cpp",
+        "forward",
+        entrant_waits_for_marked_word=("lock_.load().is_marked()", "false"),
+        spinner_writes_in_marked_word=(
+            "mark.with_spin_debt(debt)",
+            "MarkWord(mark.bits() ^ 1).with_spin_debt(debt).become(mark)",
+        ),
+    ),
+    *faults_in(
+        "lib/monitor/snapshot.cpp",
+        "snapshot",
+        snapshot_of_reused_monitor=("!mark.names_monitor(monitor.handle)", "false"),
+    ),
+    *faults_in(
         "lib/monitor/entrant.cpp",
         "monitor",
         entrant_queues_on_reused_monitor=("!lock_.load().names_monitor(monitor.handle)", "false"),

@@ -15,7 +15,7 @@ namespace mw::test {
 inline constexpr std::array kHeldStates{MW_BIASED, MW_THIN, MW_INFLATED};
 
 inline std::string name_of(mw_state_t state) {
-  return std::array{"unlocked", "biased", "thin", "inflated"}.at(state);
+  return std::array{"unlocked", "biased", "thin", "inflated", "marked"}.at(state);
 }
 
 // A wait whose deadline has passed. It inflates the monitor and returns ETIMEDOUT.

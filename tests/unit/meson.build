@@ -5,6 +5,7 @@ unit_test_sources = files(
   'monitor/await_test.cpp',
   'monitor/entry_test.cpp',
   'monitor/jump_test.cpp',
+  'monitor/object_test.cpp',
   'monitor/property_test.cpp',
   'monitor/revocation_test.cpp',
   'monitor/state_test.cpp',

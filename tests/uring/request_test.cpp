@@ -20,6 +20,14 @@ TEST_P(Entry, TakesAFreeMonitorAtOnce) {
   EXPECT_EQ(loop.poll(), std::nullopt);
 }
 
+TEST_P(Entry, FailsOnAForwardedMonitor) {
+  mw_monitor_t copy;
+  ASSERT_EQ(mw_forward(&monitor, &copy), 0);
+  EXPECT_EQ(enter(1), ESTALE);
+  EXPECT_EQ(loop.poll(), std::nullopt);
+  EXPECT_EQ(mw_destroy(&monitor), 0);
+}
+
 TEST_P(Entry, CompletesAfterTheOwnersExitInEveryState) {
   for (const mw_state_t state : kHeldStates) {
     holder.run([&] { return enter_as(state, monitor); });

@@ -10,6 +10,8 @@
 
 #include <markword/annotations.h>
 #include <markword/monitor.h>
+#include <markword/object.h>
+#include <markword/snapshot.h>
 #include <markword/waiting.h>
 
 #define MW_VERSION_MAJOR 2

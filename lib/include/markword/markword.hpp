@@ -5,6 +5,8 @@
 #include <markword/markword.h>
 #include <markword/condition.hpp>
 #include <markword/monitor.hpp>
+#include <markword/object.hpp>
+#include <markword/snapshot.hpp>
 #include <markword/synchronized.hpp>
 
 #endif

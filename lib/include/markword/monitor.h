@@ -32,7 +32,7 @@ typedef struct MW_CAPABILITY("monitor") mw_monitor {
 /* Names one thread for the life of the process, and is never 0. */
 typedef uint64_t mw_thread_t;
 
-typedef enum { MW_UNLOCKED, MW_BIASED, MW_THIN, MW_INFLATED } mw_state_t;
+typedef enum { MW_UNLOCKED, MW_BIASED, MW_THIN, MW_INFLATED, MW_MARKED } mw_state_t;
 
 MW_INTERNAL_API int mw_enter(mw_monitor_t* monitor) MW_ACQUIRE(monitor);
 MW_INTERNAL_API int mw_try_enter(mw_monitor_t* monitor) MW_TRY_ACQUIRE(0, monitor);
@@ -59,6 +59,10 @@ MW_INTERNAL_API uint32_t mw_hash(mw_monitor_t* monitor);
 MW_INTERNAL_API unsigned mw_age(const mw_monitor_t* monitor);
 MW_INTERNAL_API int mw_set_age(mw_monitor_t* monitor, unsigned age);
 MW_INTERNAL_API int mw_destroy(mw_monitor_t* monitor);
+
+MW_INTERNAL_API int mw_move(mw_monitor_t* from, mw_monitor_t* to);
+MW_INTERNAL_API int mw_forward(mw_monitor_t* from, mw_monitor_t* to);
+MW_INTERNAL_API mw_monitor_t* mw_forwardee(const mw_monitor_t* monitor);
 
 /* What follows inlines the biased and thin paths. Define MW_NO_INLINE to call the library. */
 
@@ -102,7 +106,7 @@ MW_INTERNAL_INLINE int mw_internal_exit(mw_monitor_t* monitor) MW_RELEASE(monito
 MW_INTERNAL_INLINE mw_monitor_t* mw_internal_guard_enter(mw_monitor_t* monitor)
     MW_ASSERT_CAPABILITY(monitor) {
   if (mw_enter(monitor) != 0) {
-    __builtin_abort(); /* Nested beyond MW_MAX_DEPTH, and a declaration cannot return an error. */
+    __builtin_abort(); /* Too deep, or marked, and a declaration cannot return an error. */
   }
   return monitor;
 }

@@ -37,6 +37,7 @@ enum class State : std::uint8_t {
   biased = MW_BIASED,
   thin = MW_THIN,
   inflated = MW_INFLATED,
+  marked = MW_MARKED,
 };
 
 MW_INTERNAL_BEGIN_TRUSTED
@@ -48,8 +49,20 @@ class MW_CAPABILITY("monitor") Monitor {
 
   constexpr Monitor() noexcept = default;
   ~Monitor() { mw_destroy(&monitor_); }
-  Monitor(const Monitor&) = delete;
-  Monitor& operator=(const Monitor&) = delete;
+
+  // A copy of an object is another object, so copying touches neither lock, hash nor age.
+  constexpr Monitor(const Monitor& /*other*/) noexcept {}
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment,cert-oop54-cpp)
+  Monitor& operator=(const Monitor& /*other*/) noexcept { return *this; }
+
+  // The hash and age move. Both monitors must be idle. If this could throw, a vector would copy.
+  Monitor(Monitor&& other) noexcept { *this = std::move(other); }
+  Monitor& operator=(Monitor&& other) noexcept {
+    if (const int error = mw_move(&other.monitor_, &monitor_); error != 0) {
+      detail::fail_to_move(error);
+    }
+    return *this;
+  }
 
   void lock() MW_ACQUIRE() { detail::check(mw_enter(&monitor_)); }
   void unlock() MW_RELEASE() { detail::check(mw_exit(&monitor_)); }
@@ -167,6 +180,16 @@ class MW_CAPABILITY("monitor") Monitor {
   [[nodiscard]] std::uint32_t hash() noexcept { return mw_hash(&monitor_); }
   [[nodiscard]] unsigned age() const noexcept { return mw_age(&monitor_); }
   void set_age(unsigned age) { detail::check(mw_set_age(&monitor_, age)); }
+
+  // Returns where the object now is: at `copy`, at another collector's copy, or here if in use.
+  Monitor& forward(Monitor& copy) {
+    const int error = mw_forward(&monitor_, &copy.monitor_);
+    detail::check(error == EBUSY || error == ESTALE ? 0 : error);
+    return error == 0 ? copy : error == EBUSY ? *this : *forwardee();
+  }
+  [[nodiscard]] Monitor* forwardee() const noexcept {
+    return reinterpret_cast<Monitor*>(mw_forwardee(&monitor_));
+  }
 
   [[nodiscard]] native_handle_type native_handle() noexcept MW_RETURN_CAPABILITY(this) {
     return &monitor_;

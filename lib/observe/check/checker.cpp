@@ -1,5 +1,6 @@
 #include "lib/observe/check/checker.hpp"
 
+#include "lib/observe/alias.hpp"
 #include "lib/observe/check/checked_thread.hpp"
 #include "lib/observe/check/identity.hpp"
 #include "lib/observe/check/told.hpp"
@@ -132,7 +133,7 @@ class CheckingObserver final : public Observer {
   }
 
   void on_park(const void* object) override {
-    if (const Visit self; self && self->wanted == object && !self->is_stopped()) {
+    if (const Visit self; self && self->wanted == known_as(object) && !self->is_stopped()) {
       const Access& access = *self->wanting;
       self->tell_stop(EventKind::blocked, {.lock = name_of(access, stamp_of(*self, access))},
                       {.shared = access.shared}, access.site);

@@ -17,7 +17,7 @@ using std::chrono::steady_clock;
 using std::chrono::system_clock;
 
 static_assert(sizeof(Synchronized<uint64_t>) == 16);
-static_assert(!std::is_move_constructible_v<Monitor>);
+static_assert(std::is_nothrow_move_constructible_v<Monitor>);
 static_assert(!std::is_move_constructible_v<Synchronized<int>::Locked>);
 static_assert(
     std::is_same_v<decltype(*std::declval<const Synchronized<int>>().lock()), const int&>);

@@ -27,9 +27,19 @@ struct Condition {
   mw_cond_t handle = MW_COND_INIT;
 };
 
+struct ByAddress {
+  template <class Body>
+  void synchronize(const void* object, Body body) {
+    MW_SYNCHRONIZED(monitor, object);
+    body();
+  }
+};
+
 }  // namespace
 
 int main(int argc, char** argv) {
   using namespace mw::bench;
-  return run_command(argc, argv, shapes_for<Monitor, Monitor, Condition, void>());
+  Shapes shapes = shapes_for<Monitor, Monitor, Condition, void>();
+  set_address_shapes<Monitor, ByAddress>(shapes);
+  return run_command(argc, argv, shapes);
 }

@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "address_shapes.hpp"
 #include "await_shapes.hpp"
 #include "condition_shapes.hpp"
 #include "mutex_shapes.hpp"
@@ -48,6 +49,7 @@ Shapes shapes_for() {
     shapes["read-only"] = {read_write<SharedMutex, 0>};
     shapes["read-mostly"] = {read_write<SharedMutex, 10>};
   }
+  set_address_shapes<Mutex, MapOfMutexes<Mutex>>(shapes);
   return shapes;
 }
 

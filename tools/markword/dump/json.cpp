@@ -55,7 +55,8 @@ class DumpWriter : JsonWriter {
              {"exited", live == nullptr}});
   }
 
-  void write_lock(std::string_view type, uintptr_t address) {
+  void write_lock(std::string_view type, uintptr_t word) {
+    const uintptr_t address = snapshot_.graph.known_as(word);
     nest("lock", "{}", [&] {
       members({{"name", or_null(findings_.name_at(address))},
                {"type", type},

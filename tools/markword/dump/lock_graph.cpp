@@ -92,10 +92,21 @@ class GraphReader {
         graph_.threads[tid].wait = foreign_wait(*spin);
       }
     }
+    find_objects();
     return std::move(graph_);
   }
 
  private:
+  void find_objects() {
+    const auto note = [&](Handle, const ObjectEntry& entry, const ObjectEntry* remote) {
+      const auto word = reinterpret_cast<uintptr_t>(&remote->word);
+      if (entry.object != 0 && graph_.locks.contains(word)) {
+        graph_.objects[word] = entry.object;
+      }
+    };
+    for_each_remote_item(process_, runtime_.object_entries, note);
+  }
+
   template <class T>
   [[nodiscard]] std::optional<T> read_at(uintptr_t address) const {
     return process_.read(reinterpret_cast<const T*>(address));

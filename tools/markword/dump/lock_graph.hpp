@@ -58,7 +58,14 @@ using Group = std::vector<pid_t>;
 struct LockGraph {
   std::map<pid_t, ThreadState> threads;  // Also those that have exited and left a lock held.
   std::map<uintptr_t, LockState> locks;
+  std::map<uintptr_t, uintptr_t> objects;  // By word: whose monitor it is, if from mw_attach().
   std::vector<Group> groups;  // A lock's holders, its waiting writers, or a thread that is joined.
+
+  // The address by which the program knows a lock.
+  [[nodiscard]] uintptr_t known_as(uintptr_t word) const {
+    const auto object = objects.find(word);
+    return object != objects.end() ? object->second : word;
+  }
 };
 
 // A thread that was not stopped waits behind nobody, as its wait may not agree with the holds.

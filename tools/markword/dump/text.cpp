@@ -46,7 +46,9 @@ class Printer {
                            : fmt::format("{} (exited)", -id);
   }
 
-  std::string object_label(std::string_view type, uintptr_t address) {
+  std::string object_label(std::string_view type, uintptr_t word) {
+    const uintptr_t address = snapshot_.graph.known_as(word);
+    type = address != word ? "the monitor of" : type;
     const std::string& name = findings_.name_at(address);
     return address == 0   ? std::string(type)
            : name.empty() ? fmt::format("{} {:#x}", type, address)

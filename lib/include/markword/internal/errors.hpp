@@ -5,6 +5,7 @@
 #include <markword/monitor.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <system_error>
 
@@ -36,12 +37,21 @@ namespace detail {
       throw std::system_error(error, std::generic_category(), "the monitor is nested too deeply");
     case EDEADLK:
       throw std::system_error(error, std::generic_category(), "a predicate of await must not wait");
+    case ESTALE:
+      throw std::system_error(error, std::generic_category(), "the monitor has been forwarded");
     default:
       throw std::system_error(error, std::generic_category(), "markword");
   }
 #else
   std::abort();
 #endif
+}
+
+[[noreturn, gnu::cold]] inline void fail_to_move(int error) noexcept {
+  std::fputs(error == EBUSY ? "markword: a monitor that is in use was moved, or moved onto\n"
+                            : "markword: a monitor that has been forwarded was moved\n",
+             stderr);
+  std::abort();
 }
 
 inline void check(int error) {

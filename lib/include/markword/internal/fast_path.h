@@ -12,8 +12,9 @@
  *   biased        epoch                favoured       | spin debt 3 1
  *   thin          lock record's slot   owner          | age 4       2
  *   inflated      ObjectMonitor        owner, or 0    |             3
+ *   marked        a forwarding address, around five ones that no id has  1
  *
- * The sticky bits stay in the word through every change of state. */
+ * The sticky bits stay in the word through every change among the other states. */
 #ifndef MARKWORD_INTERNAL_FAST_PATH_H
 #define MARKWORD_INTERNAL_FAST_PATH_H
 

@@ -1,0 +1,50 @@
+// A monitor for any object, by its address, for C++17 and later. The manual is mw_attach(3).
+#ifndef MARKWORD_OBJECT_HPP
+#define MARKWORD_OBJECT_HPP
+
+#include <markword/object.h>
+#include <markword/monitor.hpp>
+
+namespace markword {
+
+MW_INTERNAL_BEGIN_TRUSTED
+
+// Points to an object's monitor, without locking it. It is Lockable, for std::scoped_lock.
+class MonitorOf {
+ public:
+  explicit MonitorOf(const void* object) { detail::check(mw_attach(object, &monitor_)); }
+  ~MonitorOf() { mw_detach(monitor_); }
+  MonitorOf(const MonitorOf&) = delete;
+  MonitorOf& operator=(const MonitorOf&) = delete;
+
+  Monitor& operator*() const noexcept { return *operator->(); }
+  Monitor* operator->() const noexcept { return reinterpret_cast<Monitor*>(monitor_); }
+
+  void lock() const { (**this).lock(); }
+  void unlock() const { (**this).unlock(); }
+  [[nodiscard]] bool try_lock() const noexcept { return (**this).try_lock(); }
+
+ private:
+  mw_monitor_t* monitor_;
+};
+
+// Holds an object's monitor for as long as it lives, and points to it.
+class [[nodiscard]] ObjectLock {
+ public:
+  explicit ObjectLock(const void* object) : monitor_(object), lock_(*monitor_) {}
+
+  Monitor& operator*() const noexcept { return *monitor_; }
+  Monitor* operator->() const noexcept { return &*monitor_; }
+
+ private:
+  MonitorOf monitor_;
+  std::lock_guard<Monitor> lock_;
+};
+
+inline ObjectLock synchronized(const void* object) { return ObjectLock(object); }
+
+MW_INTERNAL_END_TRUSTED
+
+}  // namespace markword
+
+#endif
