@@ -1,7 +1,7 @@
 #include "lib/bias/plain_release.hpp"
 
 #include "futex/futex.hpp"
-#include "lib/bias/bias.hpp"
+#include "futex/safepoint.hpp"
 #include "lib/policy/bias.hpp"
 
 namespace mw {
@@ -16,7 +16,7 @@ void ReleasePeriod::begin() {
 
 // Each sleeper that finds the period unfenced runs a handshake, as the one that ended it may have
 // stopped. But a crowd should not spin for the first one's, so the rest give that some time.
-bool ReleasePeriod::end() {
+bool ReleasePeriod::end(void (*fence_everyone)()) {
   if ((seen_ & kUnfenced) == 0) {
     return true;
   }

@@ -42,7 +42,7 @@ class ReleasePeriod {
 
   // For a thread that has just asked to be woken. Afterwards, an owner that wipes the request out
   // also wakes a sleeper. True if the period was over already, and so this has taken no time.
-  [[nodiscard]] bool end();
+  [[nodiscard]] bool end(void (*fence_everyone)());
 
   // For good, where sleepers will run no handshake. It holds for releases that begin afterwards.
   void forbid();

@@ -214,7 +214,7 @@ bool Contender::ask_to_be_woken() {
     if (mutex_.has_token()) {
       return false;
     }
-  } while (!ReleasePeriod(&mutex_).end());
+  } while (!ReleasePeriod(&mutex_).end(fence_everyone));
   return true;
 }
 

@@ -256,7 +256,7 @@ SCENARIO(mutex_sleepers_see_a_plain_release) {
   Crew crew;
   for (bool& seen : was_seen) {
     crew.add([&] {
-      static_cast<void>(ReleasePeriod(&*released).end());
+      static_cast<void>(ReleasePeriod(&*released).end(fence_everyone));
       seen = load_hint(*released);
     });
   }
