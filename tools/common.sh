@@ -32,6 +32,17 @@ offer_help() {
   fi
 }
 
+# copy_source DIRECTORY
+# The working tree, without what has been built in it.
+copy_source() {
+  if [[ -e $root/.git ]]; then
+    git -C "$root" ls-files -z --cached --others --exclude-standard |
+      tar c -C "$root" --null --files-from - --ignore-failed-read
+  else
+    tar c -C "$root" --anchored --exclude './build*' .
+  fi | tar x -C "$1"
+}
+
 # configure DIRECTORY [MESON_OPTION...]
 configure() {
   if [[ ! -f $1/build.ninja ]]; then

@@ -1,0 +1,31 @@
+# Somebody else's project. It is C alone, unless WITH_CXX is set.
+cmake_minimum_required(VERSION 3.19)
+project(consumer C)
+enable_testing()
+if(WITH_CXX)
+  enable_language(CXX)
+  set(CMAKE_CXX_STANDARD 11) # The package has to raise it.
+endif()
+
+foreach(version 1 2.999 3 1...<2)
+  find_package(markword ${version} QUIET)
+  if(markword_FOUND)
+    message(FATAL_ERROR "markword ${markword_VERSION} was taken for ${version}")
+  endif()
+endforeach()
+find_package(markword 1...<3 REQUIRED)
+find_package(markword 2 REQUIRED)
+
+function(add_user name source library)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${library})
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+add_user(c_user c_user.c markword::markword)
+if(TARGET markword::static)
+  add_user(static_user c_user.c markword::static)
+endif()
+if(WITH_CXX)
+  add_user(cpp_user cpp_user.cpp markword::markword)
+endif()
