@@ -138,8 +138,8 @@ markword_lib = shared_library('markword', runtime_sources,
 
 if library_kind != 'shared'
   # It has to be one object. Nothing refers to start-up, so a linker would leave that out.
-  markword_static_lib = static_library('markword', runtime_sources, 'preload/linked_watch.cpp',
-    symbol_versions[0],
+  markword_static_lib = static_library('markword', runtime_sources,
+    'preload/linked_watch.cpp', 'runtime/no_libstdcxx.cpp', symbol_versions[0],
     include_directories: internal_inc,
     cpp_args: runtime_args + openable_args + '-DMW_STATIC_LIBRARY',
     gnu_symbol_visibility: 'hidden',
@@ -172,6 +172,7 @@ follow_lib = shared_library('markword-follow',
   link_with: [markword_lib, preload_lib],
   link_args: runtime_link_args + ['-Wl,--version-script=' + meson.current_source_dir() / 'observe/profile/follow.map'],
   link_depends: 'observe/profile/follow.map',
+  override_options: ['unity=off'],  # Each file has its own list of the functions that it follows.
   install_rpath: '$ORIGIN',
   install: true,
 )
