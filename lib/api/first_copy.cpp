@@ -59,6 +59,9 @@ void defer_to(const link_map* first) { g_first_copy = first; }
 // runs first. The program's constructors run last, though a library's may call its copy before.
 // So that copy is told at once.
 bool find_first_copy() {
+  if (!has_loader()) {
+    return g_is_first_copy = true;
+  }
   const link_map* first = nullptr;
   Claim best = Claim::none;
   for_each_object([&](const link_map& map) {

@@ -71,7 +71,7 @@ class LoadedObject {
 // The program, which heads the list of the first namespace.
 inline const link_map* first_object() { return _r_debug.r_map; }
 
-// Not so if the program was linked with -static.
+// Not so if the program was linked with -static. There is then no list of objects.
 inline bool has_loader() { return _r_debug.r_ldbase != 0; }
 
 // The dynamic loader itself.

@@ -34,7 +34,8 @@ std::optional<uint64_t> examine_host() {
   if (filters && *filters <= static_cast<uint64_t>(option(Option::trusted_filters))) {
     lift_confinement();
   }
-  start_clocks(find_anywhere(Port::kVdsoClock));
+  start_clocks(has_loader() ? find_anywhere(Port::kVdsoClock)
+                            : reinterpret_cast<void*>(clock_gettime));
   int counter = PR_TSC_ENABLE;
   optional_call(SYS_prctl, PR_GET_TSC, &counter);
   if (counter != PR_TSC_ENABLE) {

@@ -12,6 +12,9 @@ namespace {
 
 // The loader's note of the arguments, which the environment follows. Null if it keeps none.
 char** first_arguments() {
+  if (!has_loader()) {
+    return nullptr;
+  }
   const LoadedObject ld = loader();
   auto* const* arguments = static_cast<char***>(ld.address_of(ld.find("_dl_argv")));
   return arguments != nullptr ? *arguments : nullptr;
