@@ -214,7 +214,7 @@ endif
 
 # gdb loads it with the library, by this name.
 install_data('gdb/printer.py',
-  rename: 'libmarkword.so.' + meson.project_version() + '-gdb.py',
+  rename: import('fs').name(markword_lib.full_path()) + '-gdb.py',
   install_dir: get_option('datadir') / 'gdb/auto-load' + get_option('prefix') / get_option('libdir'),
 )
 

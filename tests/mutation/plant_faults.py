@@ -83,7 +83,7 @@ def main() -> int:
 
     copy_source()
     if not (PLANTED / "build.ninja").exists():
-        run("meson", "setup", PLANTED, SOURCE, "-Dtools=false")
+        run("meson", "setup", PLANTED, SOURCE, "-Dtools=false", "-Dtests=true")
     targets = [EXPLORER, f"{EXPLORER}-at-random"]
     run("ninja", "-C", PLANTED, *targets)
     explorers = [PLANTED / target for target in targets]
