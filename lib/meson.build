@@ -5,8 +5,10 @@ policy_sources = files('policy/bias.cpp', 'policy/spinning.cpp', 'policy/success
 sources_but_policy = arch_sources + futex_sources + files(
   'api/class_monitors.cpp',
   'api/first_copy.cpp',
+  'api/misuse.cpp',
   'api/monitor.cpp',
   'api/objects.cpp',
+  'api/rwlock.cpp',
   'api/settings.cpp',
   'api/uring.cpp',
   'api/waiting.cpp',
@@ -66,6 +68,7 @@ sources_but_policy = arch_sources + futex_sources + files(
   'runtime/program.cpp',
   'runtime/startup.cpp',
   'rwlock/call.cpp',
+  'rwlock/owned_rwlock.cpp',
   'rwlock/read_bias.cpp',
   'rwlock/waiting.cpp',
   'thread/thread_record.cpp',

@@ -1,5 +1,7 @@
 #include "lib/observe/sanitizer.hpp"
 
+#include <markword/rwlock.h>
+
 #include "arch/valgrind.hpp"
 #include "lib/observe/observer.hpp"
 
@@ -23,6 +25,8 @@ namespace {
 
 // The flags of <sanitizer/tsan_interface.h>, which g++ does not always install.
 constexpr unsigned kReentrant = 1U << 1;
+constexpr unsigned kReadReentrant = 1U << 2;
+constexpr unsigned kRead = 1U << 3;
 constexpr unsigned kTry = 1U << 4;
 constexpr unsigned kTryFailed = 1U << 5;
 constexpr unsigned kLockAtDepth = 1U << 6;
@@ -39,34 +43,40 @@ constexpr bool kIsInstrumented = false;
 // memory. So of a monitor by address it is told only that each release comes before the next entry.
 bool is_by_address(const Access& access) { return (access.traits & kByAddress) != 0; }
 
-bool is_embedded_monitor(const Access& access) {
-  return access.lock.type == LockType::monitor && !is_by_address(access);
+// Of the read-write locks, only the linked one checks its owner.
+bool is_linked(const Access& access) {
+  return access.lock.type == LockType::monitor ||
+         (access.lock.type == LockType::rwlock && (access.traits & kChecksOwner) != 0);
+}
+
+bool is_embedded(const Access& access) {
+  return is_linked(access) && !is_by_address(access);
 }
 
 // It has interposers of its own for the pthread locks.
 class ThreadSanitizerObserver final : public Observer {
   static void* address_of(Subject lock) { return const_cast<void*>(lock.object); }
   static unsigned flags_of(const Access& access) {
-    return kReentrant | (access.may_give_up ? kTry : 0);
+    return (access.shared ? kRead | kReadReentrant : kReentrant) | (access.may_give_up ? kTry : 0);
   }
 
   static void unlock(const Access& access, unsigned flags) {
     if (is_by_address(access)) {
       __tsan_release(address_of(access.lock));
-    } else if (is_embedded_monitor(access)) {
-      __tsan_mutex_pre_unlock(address_of(access.lock), flags);
+    } else if (is_embedded(access)) {
+      __tsan_mutex_pre_unlock(address_of(access.lock), flags | (access.shared ? kRead : 0));
       __tsan_mutex_post_unlock(address_of(access.lock), 0);
     }
   }
 
   void before_acquire(const Access& access) override {
-    if (is_embedded_monitor(access)) {
+    if (is_embedded(access)) {
       __tsan_mutex_pre_lock(address_of(access.lock), flags_of(access));
     }
   }
 
   void after_acquire(const Access& access, bool acquired) override {
-    if (is_embedded_monitor(access)) {
+    if (is_embedded(access)) {
       __tsan_mutex_post_lock(address_of(access.lock),
                              flags_of(access) | (acquired ? 0 : kTry | kTryFailed), 1);
     } else if (is_by_address(access) && acquired) {
@@ -90,7 +100,7 @@ class ThreadSanitizerObserver final : public Observer {
   }
 
   void on_destroy(const Access& access) override {
-    if (is_embedded_monitor(access)) {
+    if (is_embedded(access)) {
       __tsan_mutex_destroy(address_of(access.lock), 0);
     }
   }
@@ -110,25 +120,25 @@ class ThreadSanitizerObserver final : public Observer {
 // last exit. They see the pthread locks for themselves, as those stay glibc's.
 class ValgrindObserver final : public Observer {
   // They remember a lock until it is destroyed, so it gets an address that no pthread lock has.
-  static void send(valgrind::Request request, const void* object) {
-    constexpr uintptr_t kForWriting = 1;
-    valgrind::send(request, static_cast<const char*>(object) + 1, kForWriting);
+  static void send(valgrind::Request request, const void* object, bool for_writing = true) {
+    valgrind::send(request, static_cast<const char*>(object) + 1, for_writing ? 1 : 0);
   }
 
   void before_acquire(const Access& access) override {
-    if (is_embedded_monitor(access)) {
-      valgrind::ignore_races_in(access.lock.object, sizeof(uint64_t));
+    if (is_embedded(access)) {
+      const bool is_rwlock = access.lock.type == LockType::rwlock;
+      valgrind::ignore_races_in(access.lock.object, is_rwlock ? sizeof(mw_rwlock_t) : sizeof(mw_monitor_t));
     }
   }
 
   void after_acquire(const Access& access, bool acquired) override {
-    if (access.lock.type == LockType::monitor && acquired && access.entries == 1) {
+    if (is_linked(access) && acquired && access.entries == 1) {
       after_resume(access);
     }
   }
 
   void before_release(const Access& access) override {
-    if (access.lock.type == LockType::monitor && access.entries == 1) {
+    if (is_linked(access) && access.entries == 1) {
       before_suspend(access);
     }
   }
@@ -136,18 +146,18 @@ class ValgrindObserver final : public Observer {
   void before_suspend(const Access& access) override {
     send(is_by_address(access) ? valgrind::Request::happens_before
                                : valgrind::Request::lock_released,
-         access.lock.object);
+         access.lock.object, !access.shared);
   }
   void after_resume(const Access& access) override {
     send(
         is_by_address(access) ? valgrind::Request::happens_after : valgrind::Request::lock_acquired,
-        access.lock.object);
+        access.lock.object, !access.shared);
   }
 
   // Helgrind has to forget the lock's place in the order, and refuses one that it has never seen.
   // DRD, which alone gives threads an id, keeps no order.
   void on_destroy(const Access& access) override {
-    if (is_embedded_monitor(access) && !valgrind::send(valgrind::Request::drd_thread_id)) {
+    if (is_embedded(access) && !valgrind::send(valgrind::Request::drd_thread_id)) {
       send(valgrind::Request::lock_created, access.lock.object);
       send(valgrind::Request::lock_destroyed, access.lock.object);
     }

@@ -9,13 +9,14 @@ namespace mw {
 int RwLock::Call::count_reader(bool under_writer) {
   for (;;) {
     const RwWord word = load();
-    if (!word.admits_reader(preference_) || (word.has(RwWord::kWriter) && !under_writer)) {
+    if (!(overtakes_ || word.admits_reader(preference_)) ||
+        (word.has(RwWord::kWriter) && !under_writer)) {
       return EBUSY;
     }
     if (word.readers() >= RwWord::kMaxReaders) {
       return EAGAIN;
     }
-    if (change(word, word.plus_readers(1).without(RwWord::kReadersDue))) {
+    if (change(word, word.plus_readers(1).without(takes_turns() ? 0 : RwWord::kReadersDue))) {
       return 0;
     }
   }
@@ -86,8 +87,8 @@ RwLock::Call::Attempt RwLock::Call::try_write(uint64_t for_others) {
 }
 
 int RwLock::Call::write_lock(const Deadline* deadline) {
-  if (deadline != nullptr && load().has(RwWord::kReadersDue)) [[unlikely]] {
-    let_readers_in(*deadline);
+  if (deadline != nullptr && load().has(RwWord::kReadersDue | RwWord::kWriterDue)) [[unlikely]] {
+    let_others_in(*deadline);
   }
   if (try_write(0) != Attempt::done) [[unlikely]] {
     if (deadline == nullptr) {
@@ -163,6 +164,12 @@ void RwLock::Call::unlock() {
   }
 }
 
+bool RwLock::Call::is_idle() const {
+  const RwWord word = load();
+  return word.interests_writer() && shared(lock_.waiting_writers_).load() == 0 &&
+         (word.phase() == ReadBias::off || published_readers(word) == 0);
+}
+
 [[gnu::flatten]] int RwLock::read_lock(Preference preference, bool published,
                                        const Deadline* deadline) {
   return Call(*this, preference).read_lock(published, deadline);
@@ -175,6 +182,24 @@ void RwLock::Call::unlock() {
 [[gnu::flatten]] int RwLock::unlock(Preference preference) {
   Call(*this, preference).unlock();
   return 0;
+}
+
+int RwLock::read_lock_out_of_turn(bool published, const Deadline* deadline) {
+  return Call(*this, Preference::turns, /*overtakes=*/true).read_lock(published, deadline);
+}
+
+bool RwLock::is_idle() { return Call(*this, Preference::turns).is_idle(); }
+
+// Readers that are counted under a writer are waiters too. Fast paths may run meanwhile.
+void RwLock::forget_waiters() {
+  shared(waiting_writers_).store(0);
+  for (bool done = false; !done;) {
+    const RwWord seen = word();
+    const RwWord next = seen.without(RwWord::kWriterWaits | RwWord::kWritersSleep |
+                                     RwWord::kWriterDue | RwWord::kReadersSleep)
+                            .plus_readers(seen.has(RwWord::kWriter) ? -seen.readers() : 0);
+    done = cas(word_, seen.bits(), next.bits());
+  }
 }
 
 }  // namespace mw

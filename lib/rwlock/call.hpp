@@ -13,17 +13,23 @@ namespace mw {
 
 class RwLock::Call {
  public:
-  Call(RwLock& lock, Preference preference)
-      : lock_(lock), preference_(preference), self_(current_or_stand_in()) {}
+  // The linked interface lists a thread's holds, so there a stand-in will not do.
+  Call(RwLock& lock, Preference preference, bool overtakes = false)
+      : lock_(lock),
+        preference_(preference),
+        overtakes_(overtakes),
+        self_(preference == Preference::turns ? current_thread() : current_or_stand_in()) {}
 
   int read_lock(bool published, const Deadline* deadline);
   int write_lock(const Deadline* deadline);
   void unlock();
+  [[nodiscard]] bool is_idle() const;
 
  private:
   enum class Attempt : uint8_t { done, busy, stalled };
 
   [[nodiscard]] RwWord load() const { return RwWord(shared(lock_.word_).load()); }
+  [[nodiscard]] bool takes_turns() const { return preference_ == Preference::turns; }
   [[nodiscard]] LockRecord& record() const { return self_.home(&lock_.word_); }
   [[nodiscard]] bool is_recorded() const {  // No other thread writes the record.
     return shared(record().object).load(kRelaxed) == lock_.name();
@@ -63,7 +69,7 @@ class RwLock::Call {
   bool block(BlockKind kind, Wait wait, Abandon abandon);
   int spin_and_sleep_to_read(Deadline deadline, bool& counted);
   [[gnu::noinline]] int wait_to_read(Deadline deadline);
-  [[gnu::noinline]] void let_readers_in(Deadline deadline) const;
+  [[gnu::noinline]] void let_others_in(Deadline deadline) const;
   bool sleep_until_written(Deadline deadline);
   void stop_waiting_to_write(bool entered);
   [[gnu::noinline]] bool wait_to_write(Deadline deadline);
@@ -79,6 +85,7 @@ class RwLock::Call {
 
   RwLock& lock_;
   const Preference preference_;
+  bool overtakes_;  // It is a reader that no waiting writer holds back.
   ThreadRecord& self_;
 };
 

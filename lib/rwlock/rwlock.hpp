@@ -30,6 +30,16 @@ class RwLock {
   int write_lock(Preference preference, const Deadline* deadline) MW_PRIVATE_EXPORT("write_lock");
   int unlock(Preference preference) MW_PRIVATE_EXPORT("rw_unlock");
 
+  // Where turns are taken, for a thread that may be reading already: no waiting writer holds it
+  // back.
+  int read_lock_out_of_turn(bool published, const Deadline* deadline);
+
+  // Both are for a caller that knows that no other call is waiting or under way.
+  [[nodiscard]] bool is_idle();
+  void forget_waiters();
+
+  [[nodiscard]] RwWord word() const { return RwWord(shared(word_).load(kRelaxed)); }
+
   // For a reader outside the process.
   [[nodiscard]] pid_t writer() const { return writer_; }
 

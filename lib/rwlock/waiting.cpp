@@ -12,12 +12,14 @@
 namespace mw {
 
 bool RwLock::Call::change_and_wake(RwWord from, RwWord to) {
-  const bool readers = !to.has(RwWord::kWriter) && to.admits_reader(preference_);
+  const bool is_their_turn = takes_turns() && from.has(RwWord::kWriter);
+  const bool readers = !to.has(RwWord::kWriter) && (to.admits_reader(preference_) || is_their_turn);
   const uint64_t due = to.bits() & ((readers ? RwWord::kReadersSleep : 0) |
                                     (to.interests_writer() ? RwWord::kWritersSleep : 0));
   const events::Releasing releasing(due != 0 ? &lock_ : nullptr, LockType::rwlock);
   // Where readers are preferred they have counted themselves already, which keeps writers out.
-  const bool readers_are_due = (due & RwWord::kReadersSleep) != 0 && to.readers() == 0;
+  const bool readers_are_due =
+      (due & RwWord::kReadersSleep) != 0 && to.readers() == 0 && !takes_turns();
   to = to.without(due).with(readers_are_due ? RwWord::kReadersDue : 0);
   if (!mw_internal_cas(&lock_.word_, from.bits(), to.bits())) {
     return false;
@@ -93,6 +95,7 @@ int RwLock::Call::spin_and_sleep_to_read(Deadline deadline, bool& counted) {
     } else if ((counted || !word.admits_reader(preference_)) &&
                cas(lock_.word_, word.bits(), word.with(RwWord::kReadersSleep).bits())) {
       in_time = sleep(word.with(RwWord::kReadersSleep), RwWord::kReadersSleep, deadline);
+      overtakes_ = takes_turns();  // It has let a writer go first, and need not again.
     }
   }
 }
@@ -108,9 +111,9 @@ int RwLock::Call::wait_to_read(Deadline deadline) {
 }
 
 // Without this, a writer that comes straight back would always have the lock before they are awake.
-void RwLock::Call::let_readers_in(Deadline deadline) const {
+void RwLock::Call::let_others_in(Deadline deadline) const {
   const Nanos start = rough_now();
-  for (Nap nap; load().has(RwWord::kReadersDue) && !deadline.has_passed() &&
+  for (Nap nap; load().has(RwWord::kReadersDue | RwWord::kWriterDue) && !deadline.has_passed() &&
                 policy::honours_reservation(rough_now() - start, /*for_request=*/false);) {
     nap.take();
   }
@@ -119,9 +122,13 @@ void RwLock::Call::let_readers_in(Deadline deadline) const {
 // The flags come before each attempt, so that a published reader which it finds will see them. A
 // wake-up goes to one writer, so one that has slept answers for the others.
 bool RwLock::Call::sleep_until_written(Deadline deadline) {
-  constexpr uint64_t kFlags = RwWord::kWriterWaits | RwWord::kWritersSleep;
+  const Nanos start = rough_now();
   for (Nap nap;;) {
-    const RwWord flagged = RwWord(shared(lock_.word_).fetch_or(kFlags)).with(kFlags);
+    const Nanos waited = rough_now() - start;
+    const uint64_t flags =
+        RwWord::kWriterWaits | RwWord::kWritersSleep |
+        (takes_turns() && policy::hands_off(waited, waited) ? RwWord::kWriterDue : 0);
+    const RwWord flagged = RwWord(shared(lock_.word_).fetch_or(flags)).with(flags);
     const Attempt attempt = try_write(RwWord::kWritersSleep);
     if (attempt == Attempt::done || deadline.has_passed()) {
       return attempt == Attempt::done;
@@ -146,7 +153,8 @@ void RwLock::Call::stop_waiting_to_write(bool entered) {
     // It may have answered for other writers. One that is woken asks again for what this takes
     // back.
     const uint64_t claim = last || preference_ == Preference::readers ? RwWord::kWriterWaits : 0;
-    update([=](RwWord word) { return word.without(claim | RwWord::kWritersSleep); });
+    const uint64_t hint = takes_turns() ? RwWord::kWriterDue : 0;
+    update([=](RwWord word) { return word.without(claim | hint | RwWord::kWritersSleep); });
     futex::wake(futex_word(), last ? futex::kEveryone : 1, RwWord::kWritersSleep);
   }
 }

@@ -10,11 +10,12 @@
 
 namespace mw {
 
-// glibc's three kinds, by its numbers.
+// glibc's three kinds, by its numbers, and that of the linked interface.
 enum class Preference : uint8_t {
   readers,           // Readers that arrive under a writer go before the next one.
   writers,           // The next writer goes first. Both admit a reader while the lock is read.
   writers_strictly,  // A waiting writer always holds new readers back.
+  turns,             // The same, but each reader only until one write is over.
 };
 
 // Read bias comes in periods, each with its own number. A reader's lock record counts only in the
@@ -37,6 +38,9 @@ class RwWord {
   // wake a writer clears one of them alone.
   static constexpr uint64_t kWriterHasLooked = 16;
   static constexpr uint64_t kWritersSleep = 32 | kWriterHasLooked;
+
+  // Where turns are taken, no readers are ever due. The bit says instead that a writer has starved.
+  static constexpr uint64_t kWriterDue = kReadersDue;
 
   static constexpr int32_t kMaxReaders = 1 << 30;
 
@@ -64,13 +68,17 @@ class RwWord {
     return phase() != ReadBias::off && with_phase(ReadBias::on).bias() == bias;
   }
 
-  // Whether a new reader may count itself. Where readers are preferred it does so even under a
-  // writer, and so goes before the next one.
+  [[nodiscard]] constexpr bool may_be_read() const {
+    return !has(kWriter) && (readers() > 0 || phase() != ReadBias::off);
+  }
+
+  // Whether a new reader may count itself. Where readers are preferred or turns are taken, it does
+  // so even under a writer, and so goes before the next one.
   [[nodiscard]] constexpr bool admits_reader(Preference preference) const {
-    const bool being_read = readers() > 0 || phase() != ReadBias::off;
-    return has(kWriter)
-               ? preference == Preference::readers
-               : !has(kWriterWaits) || (being_read && preference != Preference::writers_strictly);
+    const bool lets_readers_join =
+        preference == Preference::readers || preference == Preference::writers;
+    return has(kWriter) ? preference == Preference::readers || preference == Preference::turns
+                        : !has(kWriterWaits) || (may_be_read() && lets_readers_join);
   }
 
   // Whether a writer has anything to do: take the lock, or look for published readers.

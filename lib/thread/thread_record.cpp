@@ -163,6 +163,7 @@ ThreadRecord& attach(ThreadRecord& record) {
   record.last_inflated = nullptr;
   record.failed_wait_spins = 0;
   record.blocker = {};
+  record.rw_holds.listed = record.rw_holds.unlisted = 0;
   if (cas(t_self, nullptr, &record)) {
     record.safepoint.answer_signals();
     mw_internal_thread_v1 = may_inline() ? &record : nullptr;

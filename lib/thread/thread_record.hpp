@@ -10,6 +10,7 @@
 #include "lib/base/private_export.hpp"
 #include "lib/thread/lock_record.hpp"
 #include "lib/thread/origin.hpp"
+#include "lib/thread/rw_holds.hpp"
 #include "lib/thread/token.hpp"
 
 namespace mw {
@@ -92,6 +93,7 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   ObjectWaiter* spare_waiter;
   Blocker blocker;
   Origin origin;
+  RwHolds rw_holds;
 
   [[nodiscard]] Token bias() const { return Token(shared(token).load()); }
 

@@ -61,6 +61,20 @@ if not meson.is_cross_build()
   foreach cc, cxx : {'gcc': 'g++', 'clang': 'clang++'}
     test('headers with ' + cc, find_program('check-headers'), args: [cc, cxx], suite: 'api')
   endforeach
+  foreach suffix, compiler : {'c': ['clang'], 'cpp': ['clang++', '-std=c++17']}
+    program = executable('annotated_' + suffix, 'annotated.' + suffix,
+      dependencies: user_deps,
+      override_options: ['debug=false', 'optimization=0'],
+    )
+    test('annotated.' + suffix, program, suite: 'api')
+    test('annotations in ' + suffix, find_program('check-annotations'),
+      args: [files('annotated.' + suffix), compiler],
+      env: user_env,
+      depends: markword_lib,
+      suite: 'api',
+      timeout: 120,
+    )
+  endforeach
 endif
 
 late_dlopen = executable('late_dlopen', 'late_dlopen.c',

@@ -67,6 +67,24 @@ void await_and_condition() {
   together([&] { play(0); }, [&] { play(1); });
 }
 
+void read_and_write() {
+  markword::Synchronized<int, markword::SharedMutex> left;
+  markword::Synchronized<int, markword::SharedMutex> right;
+  const auto copy = [](const auto& from, auto& to) {
+    for (int i = 0; i < 300; ++i) {
+      if (const auto outer = from.try_lock_shared_for(1us)) {
+        const int sum = *outer + *from.lock_shared();
+        if (const auto target = to.try_lock()) {
+          *target = sum / 2;
+        }
+      }
+      const auto [source, target] = markword::lock_both(from, to);
+      *target = *source + 1;
+    }
+  };
+  together([&] { copy(left, right); }, [&] { copy(right, left); });
+}
+
 // As in Java, what precedes an interrupt happens before its discovery.
 void publish_by_interrupt() {
   const markword::ThreadId waiter = markword::this_thread::get_id();
@@ -129,12 +147,12 @@ void race_to_forward() {
   together([&] { collect(copies[0]); }, [&] { collect(copies[1]); });
 }
 
-// Two threads each add one, under a monitor that `choose` gives them.
-template <class Choose>
-void add_under(Choose choose) {
+// Two threads each add one, under a guard that `guard_for` gives them.
+template <class GuardFor>
+void add_under(GuardFor guard_for) {
   static volatile int total;
   const auto add = [&](int side) {
-    const std::scoped_lock lock(choose(side));
+    const auto guard = guard_for(side);
     total = total + 1;
   };
   std::atomic<bool> first_is_done = false;  // Relaxed, so that it orders nothing.
@@ -161,15 +179,19 @@ int main(int argc, char** argv) {
   const std::string_view mistake = argc > 1 ? argv[1] : "";
   Monitor monitors[2];
   if (mistake == "race") {
-    add_under([&](int side) -> Monitor& { return monitors[side]; });
+    add_under([&](int side) { return std::scoped_lock(monitors[side]); });
+  } else if (mistake == "readers") {
+    markword::SharedMutex mutex;
+    add_under([&](int) { return std::shared_lock(mutex); });
   } else if (mistake == "inversion") {
     lock_in_order(monitors[0], monitors[1]);
     lock_in_order(monitors[1], monitors[0]);
   } else {
-    add_under([](int) -> Monitor& { return markword::class_monitor<int>(); });
+    add_under([](int) { return std::scoped_lock(markword::class_monitor<int>()); });
     every_way_to_enter();
     take_turns_at_depth();
     await_and_condition();
+    read_and_write();
     publish_by_interrupt();
     free_right_after_release();
     lock_by_address();

@@ -240,6 +240,17 @@ class Locks(SceneTest):
         self.assertIn("holds the monitor of savings, ", dump.thread("ann"))
         self.assertNotIn("diary", dump.raw)
 
+    def test_readers_of_a_linked_lock_are_named(self):
+        for prefix in ["env"], [str(MARKWORD), "run"]:
+            dump = Dump(self.start(*prefix, LINKED_SCENES, "readers").pid)
+            cycle = [
+                '"ann" waits to read rwlock prices, held by "cy"',
+                '"bob" waits to write rwlock catalog, held by "ann"',
+                '"cy" waits to read rwlock catalog, behind writer "bob"',
+            ]
+            self.assertEqual(dump.cycles(), [cycle])
+            self.assertIn("threads, 1 deadlock\n", dump.head)
+
     def test_holds_beyond_the_lock_records_are_counted(self):
         text = Dump(self.start(LINKED_SCENES, "many_holds").pid).raw
         (more,) = re.findall(r"holds (\d+) more locks", text)

@@ -10,6 +10,7 @@ using mw::test::serve;
 using mw::test::start_until_asleep;
 
 mw_monitor_t account, ledger, mailbox, diary;
+mw_rwlock_t catalog, prices;
 mw::test::Meeting meeting;
 
 [[gnu::noinline]] void transfer(mw_monitor_t* from, mw_monitor_t* to) {
@@ -46,6 +47,22 @@ void by_address() {
   mw_forward(&diary, &mailbox);
   meeting.start("ann", [] { pay(&savings, &checking); });
   meeting.start("bob", [] { pay(&checking, &savings); });
+  meeting.open();
+  serve();
+}
+
+// Ann reads the catalog and wants the prices. Cy, who has those, is behind Bob, who waits for Ann.
+void readers() {
+  meeting.start("ann", [] {
+    MW_READ_GUARD(&catalog);
+    meeting.meet();
+    MW_READ_GUARD(&prices);
+  });
+  start_until_asleep("bob", [] { mw_write_lock(&catalog); });
+  start_until_asleep("cy", [] {
+    MW_WRITE_GUARD(&prices);
+    MW_READ_GUARD(&catalog);
+  });
   meeting.open();
   serve();
 }
@@ -129,6 +146,7 @@ int main(int /*argc*/, char** argv) {
                   {"other_layout", other_layout},
                   {"other_version", other_version},
                   {"private", undumpable},
+                  {"readers", readers},
                   {"scribbled", scribbled},
                   {"wild_pointer", wild_pointer}},
                  argv[1]);

@@ -8,6 +8,7 @@
 #include "lib/runtime/confinement.hpp"
 #include "tests/explorer/kernel.hpp"
 #include "tests/explorer/object.hpp"
+#include "tests/explorer/owned_rwlock.hpp"
 #include "tests/explorer/process.hpp"
 #include "tests/explorer/pthread_objects.hpp"
 #include "tests/explorer/rivals.hpp"
@@ -117,6 +118,21 @@ SCENARIO_OF_COST(fork_with_a_monitor, kCostOfFork) {
   }
   crew.join();
   object->retire();
+}
+
+SCENARIO_OF_COST(fork_with_a_linked_rwlock, kCostOfFork) {
+  const Scoped<TestOwnedRwLock> lock;
+  Crew crew;
+  keep_busy(crew, *lock);
+  CHECK(mw_write_lock(&lock->lock) == 0);
+  fork_soon(!one_in(4), [&] {
+    CHECK(mw_write_unlock(&lock->lock) == 0);
+    contend_for(*lock);
+    lock->retire();
+  });
+  CHECK(mw_write_unlock(&lock->lock) == 0);
+  crew.join();
+  lock->retire();
 }
 
 // The parent's readers and waiting writers stay for ever, so a try is all that is sure to return.

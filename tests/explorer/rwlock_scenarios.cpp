@@ -1,3 +1,4 @@
+#include "tests/explorer/owned_rwlock.hpp"
 #include "tests/explorer/pthread_objects.hpp"
 
 namespace mw::test {
@@ -5,6 +6,19 @@ namespace {
 
 SCENARIO(rwlock_contention) {
   const Scoped<TestRwLock> lock;
+  const auto work = [&] {
+    const Crowding crowding(&lock->lock);
+    lock->visit();
+  };
+  Crew crew;
+  crew.add(between(1, 4), work);
+  work();
+  crew.join();
+  lock->retire();
+}
+
+SCENARIO(rwlock_taken_in_turns) {
+  const Scoped<TestOwnedRwLock> lock;
   const auto work = [&] {
     const Crowding crowding(&lock->lock);
     lock->visit();

@@ -1,6 +1,8 @@
 # Other builds of the runtime link these too. They need internal_inc and GoogleTest's main.
 unit_test_sources = files(
   'api/cpp_api_test.cpp',
+  'api/rwlock_test.cpp',
+  'api/synchronized_test.cpp',
   'base/options_test.cpp',
   'monitor/await_test.cpp',
   'monitor/entry_test.cpp',

@@ -11,6 +11,7 @@
 #include <markword/annotations.h>
 #include <markword/monitor.h>
 #include <markword/object.h>
+#include <markword/rwlock.h>
 #include <markword/snapshot.h>
 #include <markword/waiting.h>
 

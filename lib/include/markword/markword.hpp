@@ -6,6 +6,7 @@
 #include <markword/condition.hpp>
 #include <markword/monitor.hpp>
 #include <markword/object.hpp>
+#include <markword/shared_mutex.hpp>
 #include <markword/snapshot.hpp>
 #include <markword/synchronized.hpp>
 

@@ -52,6 +52,7 @@ MW_INTERNAL_API int mw_interrupt(mw_thread_t thread);
 MW_INTERNAL_API bool mw_interrupted(void);
 
 MW_INTERNAL_API bool mw_holds(const mw_monitor_t* monitor);
+MW_INTERNAL_API void mw_assert_held(const mw_monitor_t* monitor) MW_ASSERT_CAPABILITY(monitor);
 MW_INTERNAL_API mw_state_t mw_state(const mw_monitor_t* monitor);
 MW_INTERNAL_API bool mw_is_idle(const mw_monitor_t* monitor);
 
@@ -63,6 +64,9 @@ MW_INTERNAL_API int mw_destroy(mw_monitor_t* monitor);
 MW_INTERNAL_API int mw_move(mw_monitor_t* from, mw_monitor_t* to);
 MW_INTERNAL_API int mw_forward(mw_monitor_t* from, mw_monitor_t* to);
 MW_INTERNAL_API mw_monitor_t* mw_forwardee(const mw_monitor_t* monitor);
+
+/* Prints the reason, and aborts. */
+MW_INTERNAL_API __attribute__((noreturn, cold)) void mw_internal_stop_v1(const char* reason);
 
 /* What follows inlines the biased and thin paths. Define MW_NO_INLINE to call the library. */
 

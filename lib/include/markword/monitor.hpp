@@ -6,6 +6,7 @@
 #include <markword/internal/class_monitor.hpp>
 #include <markword/internal/deadline.hpp>
 #include <markword/internal/errors.hpp>
+#include <markword/internal/std_guards.hpp>
 #include <markword/internal/waiting.hpp>
 
 #include <cerrno>
@@ -173,6 +174,7 @@ class MW_CAPABILITY("monitor") Monitor {
   void notify_one() MW_REQUIRES(this) { detail::check(mw_notify(&monitor_)); }
   void notify_all() MW_REQUIRES(this) { detail::check(mw_notify_all(&monitor_)); }
 
+  void assert_held() const noexcept MW_ASSERT_CAPABILITY() { mw_assert_held(&monitor_); }
   [[nodiscard]] bool is_held() const noexcept { return mw_holds(&monitor_); }
   [[nodiscard]] bool is_idle() const noexcept { return mw_is_idle(&monitor_); }
   [[nodiscard]] State state() const noexcept { return static_cast<State>(mw_state(&monitor_)); }
@@ -221,5 +223,7 @@ Monitor& class_monitor() = delete;  // Shared objects agree on a type by its nam
 #endif
 
 }  // namespace markword
+
+MW_INTERNAL_ANNOTATE_STD_GUARDS(markword::Monitor)
 
 #endif

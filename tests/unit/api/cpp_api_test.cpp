@@ -16,11 +16,7 @@ using std::chrono::hours;
 using std::chrono::steady_clock;
 using std::chrono::system_clock;
 
-static_assert(sizeof(Synchronized<uint64_t>) == 16);
 static_assert(std::is_nothrow_move_constructible_v<Monitor>);
-static_assert(!std::is_move_constructible_v<Synchronized<int>::Locked>);
-static_assert(
-    std::is_same_v<decltype(*std::declval<const Synchronized<int>>().lock()), const int&>);
 [[maybe_unused]] constinit Monitor g_needs_no_constructor_at_run_time;
 
 // Runs at half speed, so a wait that took it for the steady clock would end early.
@@ -200,26 +196,6 @@ TEST_F(Cpp, TheDestructorGivesBackWhatDeflationWouldHave) {
     EXPECT_EQ(deflations.count(), 0);
   }
   EXPECT_EQ(deflations.count(), 1);
-}
-
-TEST(SynchronizedValue, IsLockedForExactlyEachAccess) {
-  struct Probe {
-    [[nodiscard]] static bool sees_held(const Monitor& monitor) { return monitor.is_held(); }
-  };
-  const Synchronized<Probe> probe;
-  const Monitor& monitor = probe.monitor();
-  EXPECT_TRUE(probe->sees_held(monitor));
-  EXPECT_TRUE(probe.with_lock([&](const Probe&) { return monitor.is_held(); }));
-  EXPECT_FALSE(monitor.is_held());
-  const auto locked = probe.lock();
-  EXPECT_TRUE(monitor.is_held());
-}
-
-TEST(SynchronizedValue, HoldsAnyKindOfValue) {
-  EXPECT_EQ(*Synchronized<int>().lock(), 0);
-  EXPECT_EQ(**Synchronized(std::make_unique<int>(4)).lock(), 4);
-  EXPECT_EQ(*Synchronized<std::string>(std::in_place, 3, 'a').lock(), "aaa");
-  EXPECT_EQ(Synchronized<std::atomic<int>>(std::in_place, 5)->load(), 5);
 }
 
 TEST(ClassMonitor, IsOnePerType) {

@@ -64,8 +64,10 @@ def on_an_idle_machine() -> list[Micro]:
         *family("await-ring", [2, 8], "threads take turns, by await where there is one"),
         *family("await-queue", [2, 8], "the queue of 64, by await where there is one"),
         *family("await-watched", [2], "one thread takes a lock in which another waits"),
-        *family("read-only", [2], "threads take a read lock"),
-        *family("read-mostly", [2, 8], "the same with 10% writes"),
+        *family("read-only", [1, 2], "threads take a read lock"),
+        *family("rare-writes", [2, 8], "the same with 1% writes"),
+        *family("read-mostly", [1, 2, 8], "the same with 10% writes"),
+        *family("write-only", [1, 32], "the same with nothing but writes"),
         Micro("fair-counter-32", "counter", 32, "the counter for longer", studies_fairness=True),
         Micro("fair-sleep-8", "sleep-hold", 8, "holders sleep for 100 us", studies_fairness=True),
     ]

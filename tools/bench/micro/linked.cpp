@@ -35,11 +35,20 @@ struct ByAddress {
   }
 };
 
+struct RwLock {
+  void lock() { mw_write_lock(&handle); }
+  void unlock() { mw_write_unlock(&handle); }
+  void lock_shared() { mw_read_lock(&handle); }
+  void unlock_shared() { mw_read_unlock(&handle); }
+
+  mw_rwlock_t handle = MW_RWLOCK_INIT;
+};
+
 }  // namespace
 
 int main(int argc, char** argv) {
   using namespace mw::bench;
-  Shapes shapes = shapes_for<Monitor, Monitor, Condition, void>();
+  Shapes shapes = shapes_for<Monitor, Monitor, Condition, RwLock>();
   set_address_shapes<Monitor, ByAddress>(shapes);
   return run_command(argc, argv, shapes);
 }

@@ -26,7 +26,7 @@ Shapes shapes_for() {
   };
   for (const char* name :
        {"recursive", "ping-pong", "queue", "broadcast", "hand-over", "hand-over-used", "await-ring",
-        "await-queue", "await-watched", "read-only", "read-mostly"}) {
+        "await-queue", "await-watched", "read-only", "read-mostly", "rare-writes", "write-only"}) {
     shapes[name] = {nullptr};
   }
   if constexpr (!std::is_void_v<RecursiveMutex>) {
@@ -47,6 +47,8 @@ Shapes shapes_for() {
   }
   if constexpr (!std::is_void_v<SharedMutex>) {
     shapes["read-only"] = {read_write<SharedMutex, 0>};
+    shapes["write-only"] = {read_write<SharedMutex, 100>};
+    shapes["rare-writes"] = {read_write<SharedMutex, 1>};
     shapes["read-mostly"] = {read_write<SharedMutex, 10>};
   }
   set_address_shapes<Mutex, MapOfMutexes<Mutex>>(shapes);

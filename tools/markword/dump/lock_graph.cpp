@@ -212,6 +212,12 @@ class GraphReader {
         add_recorded_hold(tid, thread, record);
       }
     }
+    const RwHolds& holds = thread.rw_holds;
+    graph_.threads[tid].unlisted_holds += static_cast<int32_t>(holds.unlisted);
+    for (const uintptr_t entry :
+         std::span(holds.entries, std::min(holds.listed, RwHolds::kMostListed))) {
+      add_listed_hold(tid, RwHolds::lock_of(entry), RwHolds::mode_of(entry));
+    }
   }
 
   // False if it is known already.
@@ -236,6 +242,16 @@ class GraphReader {
     } else if (const MarkWord mark = mark_at(word);
                !mark.is_unlocked() && mark.thread() == thread.id) {
       add_hold(word, LockType::monitor, tid, {kind_of(mark), uint64_t{record.depth} + 1});
+    }
+  }
+
+  // Of a read-write lock of the linked interface.
+  void add_listed_hold(pid_t tid, uintptr_t word, RwMode mode) {
+    const RwWord state(bits_at(word));
+    if (mode == RwMode::write ? state.has(RwWord::kWriter) : state.may_be_read()) {
+      add_hold(word, LockType::rwlock, tid,
+               {mode == RwMode::write ? HoldKind::writing : HoldKind::reading});
+      ++listed_holds_[word];
     }
   }
 
@@ -333,6 +349,12 @@ class GraphReader {
               static_cast<int32_t>(fields.__readers >> kReaderShift), false};
     }
     const RwWord state(bits_at(word));
+    if (const auto listed = listed_holds_.find(word); listed != listed_holds_.end()) {
+      const pid_t holder = graph_.locks.at(word).holders.begin()->first;
+      return {state.has(RwWord::kWriter) ? std::optional(holder) : std::nullopt,
+              std::max(state.readers() - listed->second, 0),
+              state.admits_reader(Preference::turns)};
+    }
     const pid_t writer = read_at<RwLock>(word).value_or(RwLock{}).writer();
     return {state.has(RwWord::kWriter) ? std::optional(writer) : std::nullopt, state.readers(),
             state.admits_reader(static_cast<Preference>(fields.__flags))};
@@ -406,7 +428,8 @@ class GraphReader {
   std::map<ThreadId, pid_t> tids_;
   std::map<pid_t, bool> inherits_tid_;  // Of each live thread that has a record.
   std::map<pid_t, Blocker> blockers_;
-  std::set<uintptr_t> in_glibc_;  // The objects on which threads sleep in its code.
+  std::map<uintptr_t, int32_t> listed_holds_;  // How many, on each linked read-write lock.
+  std::set<uintptr_t> in_glibc_;               // The objects on which threads sleep in its code.
   std::map<uintptr_t, Group> waiting_writers_;
   std::map<uintptr_t, size_t> holder_groups_;
   std::map<uintptr_t, size_t> writer_groups_;

@@ -11,11 +11,11 @@
 
 namespace markword {
 
-// The thread does not hold a monitor that it tried to unlock, yield, wait on or notify.
+// The thread does not hold a lock that it tried to unlock, yield, wait on or notify.
 class MW_INTERNAL_API IllegalMonitorState : public std::system_error {
  public:
   IllegalMonitorState()
-      : system_error(EPERM, std::generic_category(), "this thread does not hold the monitor") {}
+      : system_error(EPERM, std::generic_category(), "this thread does not hold the lock") {}
 };
 
 // A wait ended by interrupt. The monitor is held again, and the interrupt flag is clear.
@@ -33,6 +33,8 @@ namespace detail {
       throw IllegalMonitorState();
     case EINTR:
       throw Interrupted();
+    case EDEADLK:
+      throw std::system_error(error, std::generic_category(), "this thread holds the lock already");
     case EAGAIN:
       throw std::system_error(error, std::generic_category(), "the monitor is nested too deeply");
     case EDEADLK:
