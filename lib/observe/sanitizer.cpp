@@ -49,9 +49,7 @@ bool is_linked(const Access& access) {
          (access.lock.type == LockType::rwlock && (access.traits & kChecksOwner) != 0);
 }
 
-bool is_embedded(const Access& access) {
-  return is_linked(access) && !is_by_address(access);
-}
+bool is_embedded(const Access& access) { return is_linked(access) && !is_by_address(access); }
 
 // It has interposers of its own for the pthread locks.
 class ThreadSanitizerObserver final : public Observer {
@@ -127,7 +125,8 @@ class ValgrindObserver final : public Observer {
   void before_acquire(const Access& access) override {
     if (is_embedded(access)) {
       const bool is_rwlock = access.lock.type == LockType::rwlock;
-      valgrind::ignore_races_in(access.lock.object, is_rwlock ? sizeof(mw_rwlock_t) : sizeof(mw_monitor_t));
+      valgrind::ignore_races_in(access.lock.object,
+                                is_rwlock ? sizeof(mw_rwlock_t) : sizeof(mw_monitor_t));
     }
   }
 

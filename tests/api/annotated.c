@@ -38,6 +38,8 @@ static int get_limit(void) {
 int main(void) {
   const struct timespec long_ago = {0, 0};
   set_limit(1);
+  MW_SYNCHRONIZED(by_address, &long_ago);
+  mw_notify(by_address);
   if (mw_enter(&monitor) != 0) {
     abort();
   }

@@ -156,11 +156,26 @@ void use_synchronized() {
   {
     const auto locked = count.lock();
     count.monitor().notify_all();
-    locked.wait([&] { return *locked == 0; });
+    locked.await([&] { return *locked == 0; });
+    markword::Condition changed;
+    changed.wait_for(locked, 0s);
+    changed.wait_for(locked.monitor(), 0s);
   }
   const auto [to, from] = markword::lock_both(count, std::as_const(limit));
   *to = *from;
   CHECK(*count.lock() == 1);
+}
+
+void lock_by_address(const int& one, const int& other) {
+  markword::synchronized(&one)->notify_all();
+  const auto lock = markword::synchronized(&one);
+  lock->wait_for(0s);
+  markword::Condition().wait_for(*lock, 0s);
+
+  const markword::MonitorOf first(&one);
+  const markword::MonitorOf second(&other);
+  const std::scoped_lock both(first, second);
+  second->notify_all();
 }
 
 }  // namespace
@@ -184,13 +199,17 @@ int main() {
   use_the_rest<std::unique_lock<SharedMutex>>();
   use_the_rest<std::shared_lock<SharedMutex>>();
   use_synchronized();
+  lock_by_address(1, 2);
 }
 
 #ifdef MISTAKES
 void mistakes(Account& ann, Account& bob, Setting& setting) {
-  ann.balance++;           // expected-error {{requires holding monitor 'ann.monitor'}}
-  ann.add_interest();      // expected-error {{requires holding monitor}}
-  ann.monitor.wait();      // expected-error {{'ann.monitor'}}
+  ann.balance++;       // expected-error {{requires holding monitor 'ann.monitor'}}
+  ann.add_interest();  // expected-error {{requires holding monitor}}
+  ann.monitor.wait();  // expected-error {{'ann.monitor'}}
+  markword::Condition().wait(ann.monitor);  // expected-error {{'ann.monitor'}}
+  markword::MonitorOf of(&ann);
+  of->notify_one();        // expected-error {{requires holding}}
   setting.mutex.unlock();  // expected-error {{was not held}}
   {
     const std::lock_guard lock(ann.monitor);

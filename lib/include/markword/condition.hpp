@@ -3,6 +3,7 @@
 #define MARKWORD_CONDITION_HPP
 
 #include <markword/waiting.h>
+#include <markword/internal/guard.hpp>
 #include <markword/internal/waiting.hpp>
 #include <markword/monitor.hpp>
 
@@ -12,15 +13,19 @@
 
 namespace markword {
 
+MW_INTERNAL_BEGIN_TRUSTED
+
 // One more wait set for a monitor, with the members of std::condition_variable_any.
 class Condition {
-  // A monitor that the caller holds, or the std::unique_lock by which it does.
+  // A monitor that the caller holds, or the guard by which it does.
   struct Held {
-    Held(Monitor& held) : monitor(held.native_handle()) {}
+    Held(Monitor& held) MW_REQUIRES(held) : monitor(held.native_handle()) {}
     Held(std::unique_lock<Monitor>& lock) {
       detail::check(lock.owns_lock() ? 0 : EPERM);
       monitor = lock.mutex()->native_handle();
     }
+    template <class Value>
+    Held(const detail::Guard<Value, Monitor>& guard) : Held(guard.monitor()) {}
 
     mw_monitor_t* monitor;
   };
@@ -90,6 +95,8 @@ class Condition {
 
   mw_cond_t cond_ = MW_COND_INIT;
 };
+
+MW_INTERNAL_END_TRUSTED
 
 }  // namespace markword
 

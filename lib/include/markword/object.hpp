@@ -10,7 +10,7 @@ namespace markword {
 MW_INTERNAL_BEGIN_TRUSTED
 
 // Points to an object's monitor, without locking it. It is Lockable, for std::scoped_lock.
-class MonitorOf {
+class MW_CAPABILITY("monitor") MonitorOf {
  public:
   explicit MonitorOf(const void* object) { detail::check(mw_attach(object, &monitor_)); }
   ~MonitorOf() { mw_detach(monitor_); }
@@ -20,9 +20,9 @@ class MonitorOf {
   Monitor& operator*() const noexcept { return *operator->(); }
   Monitor* operator->() const noexcept { return reinterpret_cast<Monitor*>(monitor_); }
 
-  void lock() const { (**this).lock(); }
-  void unlock() const { (**this).unlock(); }
-  [[nodiscard]] bool try_lock() const noexcept { return (**this).try_lock(); }
+  void lock() const MW_ACQUIRE() { (**this).lock(); }
+  void unlock() const MW_RELEASE() { (**this).unlock(); }
+  [[nodiscard]] bool try_lock() const noexcept MW_TRY_ACQUIRE(true) { return (**this).try_lock(); }
 
  private:
   mw_monitor_t* monitor_;
@@ -33,8 +33,8 @@ class [[nodiscard]] ObjectLock {
  public:
   explicit ObjectLock(const void* object) : monitor_(object), lock_(*monitor_) {}
 
-  Monitor& operator*() const noexcept { return *monitor_; }
-  Monitor* operator->() const noexcept { return &*monitor_; }
+  Monitor& operator*() const noexcept MW_ASSERT_CAPABILITY() { return *monitor_; }
+  Monitor* operator->() const noexcept MW_ASSERT_CAPABILITY() { return &*monitor_; }
 
  private:
   MonitorOf monitor_;
@@ -46,5 +46,8 @@ inline ObjectLock synchronized(const void* object) { return ObjectLock(object); 
 MW_INTERNAL_END_TRUSTED
 
 }  // namespace markword
+
+MW_INTERNAL_ANNOTATE_STD_GUARDS(markword::MonitorOf)
+MW_INTERNAL_ANNOTATE_STD_GUARDS(const markword::MonitorOf)
 
 #endif

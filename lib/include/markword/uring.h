@@ -34,12 +34,16 @@ typedef struct mw_uring_completion {
 MW_INTERNAL_API int mw_uring_destroy(mw_uring_t* loop);
 
 /* EINPROGRESS promises one completion. An entry that returns 0 has the monitor already. */
-MW_INTERNAL_API int mw_uring_enter(mw_uring_t* loop, mw_monitor_t* monitor, uint64_t user_data);
+MW_INTERNAL_API int mw_uring_enter(mw_uring_t* loop, mw_monitor_t* monitor, uint64_t user_data)
+    MW_TRY_ACQUIRE(0, monitor);
 MW_INTERNAL_API int mw_uring_enter_until(mw_uring_t* loop, mw_monitor_t* monitor, clockid_t clock,
-                                         const struct timespec* deadline, uint64_t user_data);
-MW_INTERNAL_API int mw_uring_wait(mw_uring_t* loop, mw_monitor_t* monitor, uint64_t user_data);
+                                         const struct timespec* deadline, uint64_t user_data)
+    MW_TRY_ACQUIRE(0, monitor);
+MW_INTERNAL_API int mw_uring_wait(mw_uring_t* loop, mw_monitor_t* monitor, uint64_t user_data)
+    MW_RELEASE(monitor);
 MW_INTERNAL_API int mw_uring_wait_until(mw_uring_t* loop, mw_monitor_t* monitor, clockid_t clock,
-                                        const struct timespec* deadline, uint64_t user_data);
+                                        const struct timespec* deadline, uint64_t user_data)
+    MW_RELEASE(monitor);
 
 /* A cancelled request still completes. A withdrawn one is gone when the call returns. */
 MW_INTERNAL_API int mw_uring_cancel(mw_uring_t* loop, uint64_t user_data);

@@ -5,7 +5,6 @@
 #include <markword/monitor.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <system_error>
 
@@ -50,10 +49,8 @@ namespace detail {
 }
 
 [[noreturn, gnu::cold]] inline void fail_to_move(int error) noexcept {
-  std::fputs(error == EBUSY ? "markword: a monitor that is in use was moved, or moved onto\n"
-                            : "markword: a monitor that has been forwarded was moved\n",
-             stderr);
-  std::abort();
+  mw_internal_stop_v1(error == EBUSY ? "a monitor that is in use was moved, or moved onto"
+                                     : "a monitor that has been forwarded was moved");
 }
 
 inline void check(int error) {

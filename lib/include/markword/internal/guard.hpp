@@ -53,7 +53,7 @@ class [[nodiscard]] Guard {
   void unlock() { hold_.unlock(); }
 
   // The rest are the monitor's.
-  [[nodiscard]] Monitor& monitor() const {
+  [[nodiscard]] Monitor& monitor() const MW_ASSERT_CAPABILITY(monitor()) {
     check(hold_.owns_lock() ? 0 : EPERM);
     return *hold_.mutex();
   }
