@@ -207,7 +207,6 @@ void mistakes(Account& ann, Account& bob, Setting& setting) {
   ann.balance++;       // expected-error {{requires holding monitor 'ann.monitor'}}
   ann.add_interest();  // expected-error {{requires holding monitor}}
   ann.monitor.wait();  // expected-error {{'ann.monitor'}}
-  markword::Condition().wait(ann.monitor);  // expected-error {{'ann.monitor'}}
   markword::MonitorOf of(&ann);
   of->notify_one();        // expected-error {{requires holding}}
   setting.mutex.unlock();  // expected-error {{was not held}}

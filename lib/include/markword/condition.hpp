@@ -24,6 +24,7 @@ class Condition {
       detail::check(lock.owns_lock() ? 0 : EPERM);
       monitor = lock.mutex()->native_handle();
     }
+    Held(detail::HeldMonitor& held) : monitor(held.native_handle()) {}
     template <class Value>
     Held(const detail::Guard<Value, Monitor>& guard) : Held(guard.monitor()) {}
 

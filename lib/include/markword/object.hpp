@@ -3,13 +3,14 @@
 #define MARKWORD_OBJECT_HPP
 
 #include <markword/object.h>
+#include <markword/internal/guard.hpp>
 #include <markword/monitor.hpp>
 
 namespace markword {
 
 MW_INTERNAL_BEGIN_TRUSTED
 
-// Points to an object's monitor, without locking it. It is Lockable, for std::scoped_lock.
+// Points to an object's monitor, without locking it. It is TimedLockable, for std::scoped_lock.
 class MW_CAPABILITY("monitor") MonitorOf {
  public:
   explicit MonitorOf(const void* object) { detail::check(mw_attach(object, &monitor_)); }
@@ -24,6 +25,16 @@ class MW_CAPABILITY("monitor") MonitorOf {
   void unlock() const MW_RELEASE() { (**this).unlock(); }
   [[nodiscard]] bool try_lock() const noexcept MW_TRY_ACQUIRE(true) { return (**this).try_lock(); }
 
+  template <class Duration>
+  [[nodiscard]] bool try_lock_for(const Duration& timeout) const MW_TRY_ACQUIRE(true) {
+    return (**this).try_lock_for(timeout);
+  }
+
+  template <class Time>
+  [[nodiscard]] bool try_lock_until(const Time& deadline) const MW_TRY_ACQUIRE(true) {
+    return (**this).try_lock_until(deadline);
+  }
+
  private:
   mw_monitor_t* monitor_;
 };
@@ -33,8 +44,10 @@ class [[nodiscard]] ObjectLock {
  public:
   explicit ObjectLock(const void* object) : monitor_(object), lock_(*monitor_) {}
 
-  Monitor& operator*() const noexcept MW_ASSERT_CAPABILITY() { return *monitor_; }
-  Monitor* operator->() const noexcept MW_ASSERT_CAPABILITY() { return &*monitor_; }
+  detail::HeldMonitor& operator*() const noexcept { return *operator->(); }
+  detail::HeldMonitor* operator->() const noexcept {
+    return reinterpret_cast<detail::HeldMonitor*>(&*monitor_);
+  }
 
  private:
   MonitorOf monitor_;

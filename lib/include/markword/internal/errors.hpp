@@ -32,12 +32,11 @@ namespace detail {
       throw IllegalMonitorState();
     case EINTR:
       throw Interrupted();
-    case EDEADLK:
-      throw std::system_error(error, std::generic_category(), "this thread holds the lock already");
     case EAGAIN:
       throw std::system_error(error, std::generic_category(), "the monitor is nested too deeply");
     case EDEADLK:
-      throw std::system_error(error, std::generic_category(), "a predicate of await must not wait");
+      throw std::system_error(error, std::generic_category(),
+                              "this thread holds the lock already, or is in a predicate of await");
     case ESTALE:
       throw std::system_error(error, std::generic_category(), "the monitor has been forwarded");
     default:

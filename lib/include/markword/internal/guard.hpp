@@ -1,4 +1,4 @@
-// What Synchronized's lock calls return. Programs name it as Locked or ConstLocked.
+// What the guards of Synchronized and of synchronized() are made of. Not for direct use.
 #ifndef MARKWORD_INTERNAL_GUARD_HPP
 #define MARKWORD_INTERNAL_GUARD_HPP
 
@@ -14,6 +14,33 @@
 namespace markword::detail {
 
 MW_INTERNAL_BEGIN_TRUSTED
+
+// The members of a Monitor that need it held, for a class whose monitor() is sure to be.
+#define MW_INTERNAL_FORWARD(member)                       \
+  template <class... Args>                                \
+  auto member(Args&&... args) const {                     \
+    return monitor().member(std::forward<Args>(args)...); \
+  }
+#define MW_INTERNAL_FORWARD_WAITS  \
+  MW_INTERNAL_FORWARD(wait)        \
+  MW_INTERNAL_FORWARD(wait_for)    \
+  MW_INTERNAL_FORWARD(wait_until)  \
+  MW_INTERNAL_FORWARD(await)       \
+  MW_INTERNAL_FORWARD(await_for)   \
+  MW_INTERNAL_FORWARD(await_until) \
+  MW_INTERNAL_FORWARD(notify_one)  \
+  MW_INTERNAL_FORWARD(notify_all)  \
+  MW_INTERNAL_FORWARD(yield)
+
+// What a guard points to. Clang's analysis does not see through a guard, and would take a plain
+// Monitor for one that is not held.
+class HeldMonitor : public Monitor {
+ public:
+  MW_INTERNAL_FORWARD_WAITS
+
+ private:
+  [[nodiscard]] Monitor& monitor() const { return const_cast<HeldMonitor&>(*this); }
+};
 
 // Holds a lock, and points to the value that it guards. A constant value needs only a read lock.
 template <class Value, class Lock>
@@ -58,26 +85,15 @@ class [[nodiscard]] Guard {
     return *hold_.mutex();
   }
 
-  void notify_one() const { monitor().notify_one(); }
-  void notify_all() const { monitor().notify_all(); }
-
-#define MW_INTERNAL_FORWARD(member)                       \
-  template <class... Args>                                \
-  auto member(Args&&... args) const {                     \
-    return monitor().member(std::forward<Args>(args)...); \
-  }
-  MW_INTERNAL_FORWARD(wait)
-  MW_INTERNAL_FORWARD(wait_for)
-  MW_INTERNAL_FORWARD(wait_until)
-  MW_INTERNAL_FORWARD(await)
-  MW_INTERNAL_FORWARD(await_for)
-  MW_INTERNAL_FORWARD(await_until)
-#undef MW_INTERNAL_FORWARD
+  MW_INTERNAL_FORWARD_WAITS
 
  private:
   Hold hold_;
   Value* value_;
 };
+
+#undef MW_INTERNAL_FORWARD_WAITS
+#undef MW_INTERNAL_FORWARD
 
 MW_INTERNAL_END_TRUSTED
 
