@@ -171,7 +171,7 @@ int main() {
               veteran->header.hash() == hash ? "same" : "another");
 
   const Object* before = veteran;
-  veteran->header.lock();
+  block(0, veteran, [](markword::Monitor& header) { header.lock(); });
   collect();
   std::printf("while locked: %s\n", veteran == before ? "pinned" : "moved");
   veteran->header.unlock();

@@ -188,12 +188,11 @@ int detach_object(Lock lock) {
   if (lock.word != &entry.word || g_object_entries.items().find(entry.handle) != &entry) {
     return EINVAL;
   }
-  for (uint64_t state = 0; ((state = shared(entry.state).load()) & kAttachments) != 0;) {
-    if (cas(entry.state, state, state - 1)) {
-      return 0;
-    }
+  if ((shared(entry.state).load(kRelaxed) & kAttachments) == 0) {  // The caller's own is seen.
+    return EPERM;
   }
-  return EPERM;
+  shared(entry.state).fetch_sub(1);
+  return 0;
 }
 
 }  // namespace mw
