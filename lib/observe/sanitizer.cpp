@@ -122,6 +122,11 @@ class ValgrindObserver final : public Observer {
     valgrind::send(request, static_cast<const char*>(object) + 1, for_writing ? 1 : 0);
   }
 
+  // DRD refuses an ordering at an address where it has known a lock.
+  static const void* tag_for(const void* object) {
+    return reinterpret_cast<const void*>(~reinterpret_cast<uintptr_t>(object));
+  }
+
   void before_acquire(const Access& access) override {
     if (is_embedded(access)) {
       const bool is_rwlock = access.lock.type == LockType::rwlock;
@@ -143,14 +148,18 @@ class ValgrindObserver final : public Observer {
   }
 
   void before_suspend(const Access& access) override {
-    send(is_by_address(access) ? valgrind::Request::happens_before
-                               : valgrind::Request::lock_released,
-         access.lock.object, !access.shared);
+    if (is_by_address(access)) {
+      send(valgrind::Request::happens_before, tag_for(access.lock.object));
+    } else {
+      send(valgrind::Request::lock_released, access.lock.object, !access.shared);
+    }
   }
   void after_resume(const Access& access) override {
-    send(
-        is_by_address(access) ? valgrind::Request::happens_after : valgrind::Request::lock_acquired,
-        access.lock.object, !access.shared);
+    if (is_by_address(access)) {
+      send(valgrind::Request::happens_after, tag_for(access.lock.object));
+    } else {
+      send(valgrind::Request::lock_acquired, access.lock.object, !access.shared);
+    }
   }
 
   // Helgrind has to forget the lock's place in the order, and refuses one that it has never seen.
@@ -170,9 +179,11 @@ class ValgrindObserver final : public Observer {
   }
 
   void before_forwarding(const void* copy) override {
-    send(valgrind::Request::happens_before, copy);
+    send(valgrind::Request::happens_before, tag_for(copy));
   }
-  void after_following(const void* copy) override { send(valgrind::Request::happens_after, copy); }
+  void after_following(const void* copy) override {
+    send(valgrind::Request::happens_after, tag_for(copy));
+  }
 };
 
 constinit ThreadSanitizerObserver g_thread_sanitizer;

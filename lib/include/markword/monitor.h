@@ -110,7 +110,7 @@ MW_INTERNAL_INLINE int mw_internal_exit(mw_monitor_t* monitor) MW_RELEASE(monito
 MW_INTERNAL_INLINE mw_monitor_t* mw_internal_guard_enter(mw_monitor_t* monitor)
     MW_ASSERT_CAPABILITY(monitor) {
   if (mw_enter(monitor) != 0) {
-    __builtin_abort(); /* Too deep, or marked, and a declaration cannot return an error. */
+    mw_internal_stop_v1("MW_GUARD on a monitor that is forwarded, or nested too deeply");
   }
   return monitor;
 }

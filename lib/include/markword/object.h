@@ -16,7 +16,7 @@ MW_INTERNAL_BEGIN_TRUSTED
 MW_INTERNAL_INLINE mw_monitor_t* mw_internal_attach(const void* object) {
   mw_monitor_t* monitor;
   if (mw_attach(object, &monitor) != 0) {
-    __builtin_abort(); /* A null object, or no memory, and a declaration cannot return an error. */
+    mw_internal_stop_v1(object ? "MW_SYNCHRONIZED can get no monitor" : "MW_SYNCHRONIZED on null");
   }
   return monitor;
 }
