@@ -183,7 +183,7 @@ follow_lib = shared_library('markword-follow',
 # A 32-bit loader complains of a 64-bit library in LD_PRELOAD. So the command names the libraries
 # as markword/$PLATFORM/NAME, which each loader expands by itself: to a link to the real library,
 # or to an empty 32-bit one. These are all the names that glibc has for x86.
-empty_32_args = ['-m32', '-nostdlib', '-shared', '-Wl,-z,noexecstack', '-Wl,-z,noseparate-code']
+empty_32_args = ['-m32', '-nostdlib', '-shared', '-s', '-Wl,-z,noexecstack', '-Wl,-z,noseparate-code']
 platform_links = []
 if host_machine.cpu_family() == 'x86_64' and meson.get_compiler('c').links('int unused;',
     args: empty_32_args + ['-fno-sanitize=all'], name: 'an empty 32-bit library')

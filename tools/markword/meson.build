@@ -120,7 +120,7 @@ command_dep = declare_dependency(
 
 # Optimising CLI11 would treble the time that it takes to compile, and gain nothing.
 markword_exe = executable('markword', 'main.cpp',
-  cpp_args: '-DMW_VERSION="@0@"'.format(meson.project_version()),
+  cpp_args: ['-DMW_VERSION="@0@"'.format(meson.project_version()), '-O0'],  # Whatever CXXFLAGS say.
   dependencies: command_dep,
   link_depends: [follow_lib, platform_links],  # Whatever builds the command builds these too.
   override_options: ['optimization=0', 'debug=false'],
