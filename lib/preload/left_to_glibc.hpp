@@ -28,6 +28,11 @@ inline bool has_sleepers(const pthread_mutex_t* mutex) {
   return word < 0 || (word & kBelowCeiling) == 2;
 }
 
+// A guess at glibc's fields, as the next one is. A wrong one costs a profile the wakers.
+inline bool semaphore_has_sleepers(const void* semaphore) {
+  return load_hint(static_cast<const int*>(semaphore)[1]) != 0;
+}
+
 // Whether it is process-shared and has sleepers: a guess at glibc's fields. A wrong one costs a
 // profile the holders that are in other processes.
 inline bool has_sleepers_anywhere(Subject lock) {
@@ -40,7 +45,7 @@ inline bool has_sleepers_anywhere(Subject lock) {
       return static_cast<const pthread_rwlock_t*>(lock.object)->__data.__shared != 0;
     case LockType::semaphore:
     case LockType::semaphore_lock:
-      return load_hint(words[1]) != 0 && words[2] == kShared;
+      return semaphore_has_sleepers(lock.object) && words[2] == kShared;
     default:
       return false;
   }

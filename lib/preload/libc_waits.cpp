@@ -58,7 +58,7 @@ int without_libpthread(int* control, void (*routine)()) {
 
 // The result of a function that has none is never used.
 template <class... Arguments>
-int call_next(Target& function, Arguments... arguments) {
+[[gnu::always_inline]] inline int call_next(Target& function, Arguments... arguments) {
   void* next = reinterpret_cast<void*>(function.by(next_in_line));
   return next != nullptr ? reinterpret_cast<int (*)(Arguments...)>(next)(arguments...)
                          : without_libpthread(arguments...);
@@ -140,11 +140,15 @@ int wait_for_semaphore_on_clock(Target& wait, void* semaphore, clockid_t id, con
 
 int post_semaphore(Target& post, void* semaphore) {
   auto* const taken = std::ranges::find(t_taken, semaphore);
-  if (taken == t_taken.end()) {
-    return release<LockType::semaphore>(post, semaphore);
+  const bool was_taken = taken != t_taken.end();
+  if (was_taken) {
+    *taken = nullptr;
   }
-  *taken = nullptr;
-  return release<LockType::semaphore_lock>(post, semaphore);
+  if (!semaphore_has_sleepers(semaphore)) [[likely]] {
+    return call_next(post, semaphore);
+  }
+  return was_taken ? release<LockType::semaphore_lock>(post, semaphore)
+                   : release<LockType::semaphore>(post, semaphore);
 }
 
 // Each thread is blamed, as it arrives, for the waiting since the previous one did.

@@ -112,7 +112,8 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   [[gnu::always_inline]] bool skips_metering(const void* lock) {
     const auto address = reinterpret_cast<uintptr_t>(lock);
     return MW_INTERNAL_LIKELY((address & detour) == 0) ||
-           ((address & kNoDetour) == 0 && --until_metered > 0);
+           (MW_INTERNAL_LIKELY((address & kNoDetour) == 0) &&
+            MW_INTERNAL_LIKELY(--until_metered > 0));
   }
   [[nodiscard]] bool owes_metering() const { return until_metered <= 0; }
 

@@ -50,7 +50,8 @@ void add_run(CommandLine& line) {
 
 CLI::Option* add_timeout(CLI::App& flags, const std::string& name, double& seconds,
                          const std::string& help) {
-  const std::map<std::string, double> units{{"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}};
+  const std::map<std::string, double> units{
+      {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
   return flags.add_option(name, seconds, fmt::format("{} (default: {})", help, seconds))
       ->transform(CLI::AsNumberWithUnit(units))
       ->check(CLI::Range(0.001, 86400.0))
