@@ -33,8 +33,8 @@ two_cpus_test = executable('two_cpus_test', 'monitor/two_cpus_test.cpp',
 test('two cpus', two_cpus_test, suite: 'unit', is_parallel: false, timeout: 120)
 
 inner_tests = executable('inner_tests',
-  'base/sieve_test.cpp', 'policy/bias_budget_test.cpp', 'queue/lease_test.cpp',
-  'queue/runs_test.cpp', 'uring/request_index_test.cpp',
+  'base/sieve_test.cpp', 'observe/recorder_test.cpp', 'policy/bias_budget_test.cpp',
+  'queue/lease_test.cpp', 'queue/runs_test.cpp', 'uring/request_index_test.cpp',
   cpp_args: '-DMW_CHECK_MOVES',
   objects: checked_lib.extract_all_objects(recursive: false),
   dependencies: dependency('gtest', main: true),

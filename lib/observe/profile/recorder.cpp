@@ -22,11 +22,18 @@ constinit bool g_recording = false;
 
 namespace {
 
+// Whatever is done at the end of a wait is done with the lock held, and makes others wait in turn.
+// So after this many, a thread only notes how long it has spun, and counts that at its next visit.
+constexpr uint16_t kWaitsCountedAtOnce = 1000;
+
 struct ThreadState {
   OpenWait open;
   ThreadLog log;
   Clock clock;
   uint32_t session = 0;
+  Ref uncounted_lock = 0;
+  uint32_t uncounted_ns = 0;
+  uint16_t waits = 0;  // Up to kWaitsCountedAtOnce.
   bool busy = false;
 };
 
@@ -67,6 +74,10 @@ class Visit {
     if (is_admitted_ && !nested_ && t_state.session != session()) [[unlikely]] {
       open_log();
     }
+    if (is_admitted_ && !nested_ && t_state.uncounted_lock != 0) {
+      t_state.log.add(Role::waiter, {std::exchange(t_state.uncounted_lock, 0), 0, 0},
+                      t_state.uncounted_ns);
+    }
   }
   ~Visit() {
     pass_.give_back();
@@ -84,6 +95,8 @@ class Visit {
   [[gnu::noinline]] static void open_log() {
     t_state.session = session();
     t_state.clock = {};
+    t_state.uncounted_lock = 0;
+    t_state.waits = 0;
     const Ref process = this_process();
     t_state.log.open(process, Clock::exact());
     watch_own_exit();
@@ -108,7 +121,55 @@ void add_instant(const void* object, LockType type, Role role, Moment moment, Na
   }
 }
 
-void on_thread_exit(void* /*value*/) { note_thread_exit(this_process()); }
+// Touches only the thread's own state, so it needs no visit. False if the wait is not that simple.
+bool end_spin() {
+  OpenWait& open = t_state.open;
+  if (!open.ends_simply || open.session != t_state.session || std::exchange(t_state.busy, true)) {
+    return false;
+  }
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  const Nanos duration = t_state.clock.now() - open.wait.start_ns;
+  const bool is_ended = duration < kShortestSpanNs && t_state.uncounted_lock == 0;
+  if (is_ended) {
+    t_state.uncounted_lock = open.wait.lock;
+    t_state.uncounted_ns = duration;
+    open.object = nullptr;
+    open.ends_simply = false;
+  }
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  t_state.busy = false;
+  return is_ended;
+}
+
+[[gnu::noinline]] void end_wait_in_full(const OpenWait& outer) {
+  Visit visit;
+  OpenWait open = std::exchange(t_state.open, outer);
+  if (!visit || !is_ours(open)) {
+    return;
+  }
+  const Nanos end = visit.now();
+  const Nanos duration = end - std::min(end, open.wait.start_ns);
+  if (open.parked_ns != 0) {
+    if (!open.idle) {
+      blame_of(open.object).remove_waiter(end);
+    }
+    visit->show_parked(is_ours(outer) && outer.parked_ns != 0 ? outer.wait : Wait{}, outer.idle);
+    visit->add_time_asleep(open.type != LockType::spin ? end - std::min(end, open.parked_ns) : 0);
+  }
+  if (open.wait.stack == 0 && duration >= kStall) {
+    if (!open.idle && open.wait.lock == 0) {
+      open.wait.lock = visit->lock(open.object, open.type, Room::incident);
+    }
+    open.wait.stack =
+        visit->sample(Moment::stall, open.wait.lock, end, open.idle ? Room::site : Room::incident);
+  }
+  visit->add(open.idle ? Role::idle : Role::waiter, open.wait, duration);
+}
+
+void on_thread_exit(void* /*value*/) {
+  const Visit last;
+  note_thread_exit(this_process());
+}
 
 [[gnu::destructor]] void on_process_exit() {
   if (is_recording() && g_arena.is_open()) {
@@ -164,7 +225,11 @@ OpenWait begin_wait(const void* object, LockType type, Role role) {
   if (wait.stack != 0) {
     wait.start_ns = visit.now();
   }
-  return std::exchange(t_state.open, {object, wait, 0, t_state.session, type, idle});
+  const bool is_frequent = t_state.waits == kWaitsCountedAtOnce;
+  t_state.waits += is_frequent ? 0 : 1;
+  const bool ends_simply =
+      is_frequent && !idle && wait.lock != 0 && wait.stack == 0 && !is_ours(t_state.open);
+  return std::exchange(t_state.open, {object, wait, 0, t_state.session, type, idle, ends_simply});
 }
 
 // A thread that has waited since before a window must not visit it until that wait is over: the
@@ -179,6 +244,7 @@ void before_park() {
     return;
   }
   open.parked_ns = visit.now();
+  open.ends_simply = false;
   if (!open.idle) {
     blame_of(open.object).add_waiter(open.wait.start_ns);
   }
@@ -189,28 +255,9 @@ void before_park() {
 }
 
 void end_wait(const OpenWait& outer) {
-  Visit visit;
-  OpenWait open = std::exchange(t_state.open, outer);
-  if (!visit || !is_ours(open)) {
-    return;
+  if (!end_spin()) {
+    end_wait_in_full(outer);
   }
-  const Nanos end = visit.now();
-  const Nanos duration = end - std::min(end, open.wait.start_ns);
-  if (open.parked_ns != 0) {
-    if (!open.idle) {
-      blame_of(open.object).remove_waiter(end);
-    }
-    visit->show_parked(is_ours(outer) && outer.parked_ns != 0 ? outer.wait : Wait{}, outer.idle);
-    visit->add_time_asleep(open.type != LockType::spin ? end - std::min(end, open.parked_ns) : 0);
-  }
-  if (open.wait.stack == 0 && duration >= kStall) {
-    if (!open.idle && open.wait.lock == 0) {
-      open.wait.lock = visit->lock(open.object, open.type, Room::incident);
-    }
-    open.wait.stack =
-        visit->sample(Moment::stall, open.wait.lock, end, open.idle ? Room::site : Room::incident);
-  }
-  visit->add(open.idle ? Role::idle : Role::waiter, open.wait, duration);
 }
 
 bool has_waiters(const void* object) {

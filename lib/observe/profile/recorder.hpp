@@ -31,6 +31,7 @@ struct OpenWait {
   uint32_t session = 0;
   LockType type{};
   bool idle = false;
+  bool ends_simply = false;  // It has no stack, has not parked, and interrupts no other.
 };
 
 // Returns the wait that this one interrupts, if any, which end_wait() resumes.
