@@ -63,26 +63,29 @@ class AwaitersSleep {
   std::optional<events::Blocked> blocked_;
 };
 
+// Apart, so that a predicate which holds at once costs no more than its test.
+[[gnu::noinline]] int sleep_until_true(ThreadRecord& self, Lock lock, Predicate predicate,
+                                       Deadline deadline) {
+  int outcome = reason_to_leave(self);
+  for (Tenure tenure = Tenure::may_have_changed_things; outcome == 0;
+       tenure = Tenure::woken_in_vain) {
+    outcome = AwaitersSleep(self, lock, predicate).take(tenure, deadline);
+    // An interrupt has been taken, so it must be told even if the predicate holds.
+    if (outcome != EINTR && predicate.holds(self)) {
+      return 0;
+    }
+    // One that is always woken while it spins would never hear of its deadline from the kernel.
+    if (outcome == 0) {
+      outcome = reason_to_leave(self, deadline.has_passed() ? ETIMEDOUT : 0);
+    }
+  }
+  return outcome;
+}
+
 }  // namespace
 
 int await(ThreadRecord& self, Lock lock, Predicate predicate, Deadline deadline) {
-  int outcome = 0;
-  for (Tenure tenure = Tenure::may_have_changed_things; !predicate.holds(self);
-       tenure = Tenure::woken_in_vain) {
-    // One that is always woken while it spins would never hear of its deadline from the kernel.
-    if (outcome == 0) {
-      const bool is_late = tenure == Tenure::woken_in_vain && deadline.has_passed();
-      outcome = reason_to_leave(self, is_late ? ETIMEDOUT : 0);
-    }
-    if (outcome != 0) {
-      return outcome;
-    }
-    outcome = AwaitersSleep(self, lock, predicate).take(tenure, deadline);
-    if (outcome == EINTR) {
-      return EINTR;  // The flag has been taken, so this must be told even if the predicate holds.
-    }
-  }
-  return 0;
+  return predicate.holds(self) ? 0 : sleep_until_true(self, lock, predicate, deadline);
 }
 
 }  // namespace mw

@@ -27,12 +27,16 @@ void mark_awaited(Lock lock, bool on) {
   } while (mark.is_awaited() != on && !lock.change(mark, mark.with_awaited(on)));
 }
 
-// True if it is the caller's to wake, and so to unlink.
+// True if it is the caller's to wake, and so to unlink. Another's predicate must not change errno.
 bool signal_if_ready(ThreadRecord& self, const Awaiter& awaiter) {
   ObjectWaiter& waiter = awaiter.waiter;
-  return waiter.thread != self.id && waiter.load_state() == WaiterState::awaiting &&
-         awaiter.predicate.holds(self) &&
-         waiter.change(WaiterState::awaiting, WaiterState::signalled);
+  if (waiter.thread == self.id || waiter.load_state() != WaiterState::awaiting) {
+    return false;
+  }
+  const int saved_errno = errno;
+  const bool ready = awaiter.predicate.holds(self);
+  errno = saved_errno;
+  return ready && waiter.change(WaiterState::awaiting, WaiterState::signalled);
 }
 
 void unlink(ObjectMonitor::Awaiters& awaiters, const Awaiter& awaiter) {
@@ -43,15 +47,6 @@ void unlink(ObjectMonitor::Awaiters& awaiters, const Awaiter& awaiter) {
 }
 
 }  // namespace
-
-bool Predicate::holds(ThreadRecord& self) const {
-  const int saved_errno = errno;
-  const bool outer = std::exchange(self.in_predicate, true);
-  const bool result = function(argument);
-  self.in_predicate = outer;
-  errno = saved_errno;
-  return result;
-}
 
 void add_awaiter(Lock lock, Awaiter& awaiter, Tenure tenure) {
   Awaiter*& first = awaiters_of(lock).first;

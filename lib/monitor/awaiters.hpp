@@ -13,6 +13,8 @@
 // without the lock, so its predicate outlives any test.
 #pragma once
 
+#include <utility>
+
 #include "lib/monitor/lock.hpp"
 
 namespace mw {
@@ -22,7 +24,12 @@ struct Predicate {
   void* argument;
 
   // While this runs, the thread's waits are refused: they would release a lock in mid-search.
-  bool holds(ThreadRecord& self) const;
+  bool holds(ThreadRecord& self) const {
+    const bool outer = std::exchange(self.in_predicate, true);
+    const bool result = function(argument);
+    self.in_predicate = outer;
+    return result;
+  }
 };
 
 // On the stack of a thread, for one sleep.

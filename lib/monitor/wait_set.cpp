@@ -74,13 +74,20 @@ void restore_depth(ThreadRecord& self, Lock lock, uint32_t depth) {
   observe_resume(lock);
 }
 
-// The waiter has kept the monitor from deflating, so the next exit must look at it.
+// If the waiter was the last to keep the monitor from deflating, the next exit must look at it.
 void leave_wait_set(ThreadRecord& self, Lock lock, ObjectWaiter& waiter) {
+  bool was_last = true;
   if (waiter.fork_generation == fork_generation()) {
-    MonitorGuard(lock, lock.load())->wait_set.remove(waiter);
+    {
+      const MonitorGuard monitor(lock, lock.load());
+      monitor->wait_set.remove(waiter);
+      was_last = monitor->wait_set.empty();
+    }
     give_back_waiter(self, waiter);
   }
-  ask_for_attention(lock);
+  if (was_last) {
+    ask_for_attention(lock);
+  }
 }
 
 uint32_t suspend(ThreadRecord& self, Lock lock) {
