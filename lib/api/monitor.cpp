@@ -43,7 +43,7 @@ int enter_by(mw_monitor_t* monitor, Deadline deadline) {
                [&](Lock lock, bool published) { return enter_slow(lock, published, deadline); });
 }
 
-int wait_by(mw_monitor_t* monitor, Deadline deadline) {
+[[gnu::always_inline]] inline int wait_by(mw_monitor_t* monitor, Deadline deadline) {
   return while_released(lock_of(monitor), monitor, deadline.time != nullptr,
                         [&] { return wait(*t_self, lock_of(monitor), deadline); });
 }

@@ -38,7 +38,7 @@ struct SuspendedHold {
   }
 };
 
-int wait_on_cond(mw_cond_t* cond, Lock lock, Deadline deadline) {
+[[gnu::always_inline]] inline int wait_on_cond(mw_cond_t* cond, Lock lock, Deadline deadline) {
   return while_released(lock, cond, deadline.time != nullptr, [&] {
     SuspendedHold hold{lock};
     return condition_in(cond).wait_interruptibly(
@@ -46,7 +46,7 @@ int wait_on_cond(mw_cond_t* cond, Lock lock, Deadline deadline) {
   });
 }
 
-void notify_cond(mw_cond_t* cond, bool all) {
+[[gnu::always_inline]] inline void notify_cond(mw_cond_t* cond, bool all) {
   if (events::hears_every_call()) [[unlikely]] {
     events::tell_of_call(&Observer::before_signal, cond, CallSite::here());
   }
@@ -55,7 +55,7 @@ void notify_cond(mw_cond_t* cond, bool all) {
   }
 }
 
-int await_by(Lock lock, Predicate predicate, Deadline deadline) {
+[[gnu::always_inline]] inline int await_by(Lock lock, Predicate predicate, Deadline deadline) {
   if (predicate.function == nullptr) {
     return EINVAL;
   }

@@ -23,8 +23,10 @@ inline int refusal_to_wait(Lock lock) {
 }
 
 // `condition` is null for a call that nobody signals.
+// This and its callers are inlined into the exported call, whose caller is the site to report.
 template <class Call>
-int while_released(Lock lock, const void* condition, bool may_give_up, Call call) {
+[[gnu::always_inline]] inline int while_released(Lock lock, const void* condition, bool may_give_up,
+                                                 Call call) {
   if (const int error = refusal_to_wait(lock); error != 0) {
     return error;
   }
