@@ -3,6 +3,7 @@
 
 #include "arch/valgrind.hpp"
 #include "lib/api/first_copy.hpp"
+#include "lib/api/lock_of.hpp"
 #include "lib/api/waits.hpp"
 #include "lib/condition/condition.hpp"
 #include "lib/monitor/await.hpp"
@@ -70,14 +71,14 @@ using namespace mw;
 
 int mw_cond_wait(mw_cond_t* cond, mw_monitor_t* monitor) {
   MW_PASS_TO_FIRST_COPY(mw_cond_wait, cond, monitor)
-  return wait_on_cond(cond, {&monitor->mw_internal_word}, {});
+  return wait_on_cond(cond, lock_of(monitor), {});
 }
 
 int mw_cond_wait_until(mw_cond_t* cond, mw_monitor_t* monitor, clockid_t clock,
                        const timespec* deadline) {
   MW_PASS_TO_FIRST_COPY(mw_cond_wait_until, cond, monitor, clock, deadline)
   const Deadline until{deadline, clock};
-  return is_usable(until) ? wait_on_cond(cond, {&monitor->mw_internal_word}, until) : EINVAL;
+  return is_usable(until) ? wait_on_cond(cond, lock_of(monitor), until) : EINVAL;
 }
 
 int mw_cond_notify(mw_cond_t* cond) {
@@ -105,15 +106,14 @@ int mw_cond_destroy(mw_cond_t* cond) {
 
 int mw_await(mw_monitor_t* monitor, bool (*ready)(void*), void* argument) {
   MW_PASS_TO_FIRST_COPY(mw_await, monitor, ready, argument)
-  return await_by({&monitor->mw_internal_word}, {ready, argument}, {});
+  return await_by(lock_of(monitor), {ready, argument}, {});
 }
 
 int mw_await_until(mw_monitor_t* monitor, bool (*ready)(void*), void* argument, clockid_t clock,
                    const timespec* deadline) {
   MW_PASS_TO_FIRST_COPY(mw_await_until, monitor, ready, argument, clock, deadline)
   const Deadline until{deadline, clock};
-  return is_usable(until) ? await_by({&monitor->mw_internal_word}, {ready, argument}, until)
-                          : EINVAL;
+  return is_usable(until) ? await_by(lock_of(monitor), {ready, argument}, until) : EINVAL;
 }
 
 void mw_internal_request_stop_v1(mw_thread_t thread) {

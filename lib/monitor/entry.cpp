@@ -120,6 +120,17 @@ bool try_release(ThreadRecord& self, Lock lock) {
   return entrant.try_enter() ? 0 : deadline.is_valid() ? ETIMEDOUT : EINVAL;
 }
 
+// Observers have heard of the release already, but predicates run under the lock. So to them the
+// thread takes it back for a moment, by a try, which makes no order with other locks that it holds.
+[[gnu::noinline]] void wake_awaiter_at_exit(ThreadRecord& self, Lock lock) {
+  if (events::hears_every_call()) [[unlikely]] {
+    events::tell_of_call(&Observer::after_resume,
+                         hold_of(lock, CallSite::here(), /*may_give_up=*/true));
+  }
+  wake_awaiter(self, lock);
+  observe_suspend(lock);
+}
+
 [[gnu::noinline]] int exit_in_full(Lock lock) {
   ThreadRecord& self = current_thread();
   self.safepoint.poll();
@@ -130,10 +141,7 @@ bool try_release(ThreadRecord& self, Lock lock) {
     return 0;
   }
   if (lock.load().is_awaited()) {
-    observe_resume(
-        lock);  // Observers have heard of the release, but predicates run under the lock.
-    wake_awaiter(self, lock);
-    observe_suspend(lock);
+    wake_awaiter_at_exit(self, lock);
   }
   while (!try_release(self, lock)) {
   }
