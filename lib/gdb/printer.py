@@ -119,4 +119,5 @@ def find_printer(value: gdb.Value) -> MonitorPrinter | None:
 
 
 find_printer.__name__ = "markword"  # For `info pretty-printer`.
-(gdb.current_objfile() or gdb.current_progspace()).pretty_printers.append(find_printer)
+library = gdb.current_objfile()  # None under `source`.
+(library.pretty_printers if library else gdb.pretty_printers).append(find_printer)

@@ -89,6 +89,7 @@ bool Path::extend() {
     return false;
   }
   store_hint(g_object_of, object_of);  // The CAS publishes it.
+  // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a handle in a link has an entry.
   if (!cas(*link_, 0, entry->handle)) {
     g_object_entries.give_back(*entry);
   }
@@ -145,16 +146,26 @@ bool outlasts_rivals(const ObjectEntry& own, uintptr_t object) {
   return true;
 }
 
+// Null if there is no memory. `state` is what the entry had before the claim.
+ObjectEntry* claim_on_path(uintptr_t object, uint64_t& state) {
+  Path path(object);
+  do {
+    while (ObjectEntry* entry = path.next()) {
+      state = shared(entry->state).load();
+      if (try_claim(*entry, state)) {
+        return entry;
+      }
+    }
+  } while (path.extend());
+  return nullptr;
+}
+
 // ENOENT if the caller has to search again.
 int attach_new(uintptr_t object, uint64_t*& word) {
-  Path path(object);
-  ObjectEntry* entry = nullptr;
   uint64_t state = 0;
-  while ((entry = path.next()) == nullptr ||
-         !try_claim(*entry, state = shared(entry->state).load())) {
-    if (entry == nullptr && !path.extend()) {
-      return ENOMEM;
-    }
+  ObjectEntry* entry = claim_on_path(object, state);
+  if (entry == nullptr) {
+    return ENOMEM;
   }
   clear(Lock{&entry->word});
   shared(entry->object).store(object, kRelease);  // Pairs with serves().

@@ -259,7 +259,10 @@ FAULTS = [
             "answers_for_sleepers_ ? MutexWord::kContended : MutexWord::kHeld",
             "MutexWord::kHeld",
         ),
-        mutex_sleeper_ignores_token=("    if (mutex_.has_token()) {\n      return false;\n    }", ""),
+        mutex_sleeper_ignores_token=(
+            "    if (mutex_.has_token()) {\n      return false;\n    }",
+            "",
+        ),
         mutex_sleeper_ignores_plain_releases=("ReleasePeriod(&mutex_).end()", "true"),
         mutex_bias_ended_before_loading_word=(
             "mutex_.change(word, {lock, mutex_.held().count})",
