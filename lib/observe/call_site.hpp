@@ -5,7 +5,7 @@
 
 namespace mw {
 
-// The caller's registers, as they will be when the call returns.
+// The caller's registers, as they will be when the call returns. Zeros if there is no caller.
 struct CallSite {
   uintptr_t pc;
   uintptr_t sp;

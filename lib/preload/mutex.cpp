@@ -80,18 +80,6 @@ bool is_held_once(const pthread_mutex_t* mutex) {
                                         : unlock_in_glibc(mutex);
 }
 
-[[gnu::always_inline]] inline int lock_reported(pthread_mutex_t* mutex, const Deadline* deadline) {
-  ThreadRecord* self = observed_record();
-  return self != nullptr && is_plain(mutex) ? as_ours(mutex).lock(caller_of(mutex, self), deadline)
-                                            : lock_in_glibc(mutex, deadline);
-}
-
-[[gnu::always_inline]] inline int unlock_reported(pthread_mutex_t* mutex) {
-  ThreadRecord* self = observed_record();
-  return self != nullptr && is_plain(mutex) ? as_ours(mutex).unlock(caller_of(mutex, self))
-                                            : unlock_in_glibc(mutex);
-}
-
 constexpr int kDestroyed = -1;  // glibc's __kind.
 
 [[gnu::always_inline]] inline int init_mutex(pthread_mutex_t* mutex,
@@ -140,16 +128,52 @@ int lock_by(pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
   return Deadline::supports(clock) ? lock_mutex(mutex, &deadline) : EINVAL;
 }
 
-[[gnu::noinline]] int lock_observed(pthread_mutex_t* mutex, const Deadline* deadline) {
+[[gnu::noinline]] int lock_any_observed(pthread_mutex_t* mutex, const Deadline* deadline) {
   Access access = access_to(mutex, CallSite::here());
   access.may_give_up = may_give_up(deadline);
-  return observe_lock(
-      access, [=]() __attribute__((always_inline)) { return lock_reported(mutex, deadline); });
+  return observe_lock(access, [=] { return lock_unheard(mutex, deadline); });
 }
 
-[[gnu::noinline]] int unlock_observed(pthread_mutex_t* mutex) {
+[[gnu::noinline]] int unlock_any_observed(pthread_mutex_t* mutex) {
   events::tell_of_call(&Observer::before_release, access_to(mutex, CallSite::here()));
-  return unlock_reported(mutex);
+  return unlock_unheard(mutex);
+}
+
+template <int kType>
+[[gnu::noinline]] int lock_common_observed(pthread_mutex_t* mutex, const Deadline* deadline) {
+  Access access = access_to(mutex, kType, /*is_ours=*/true, CallSite::here());
+  access.may_give_up = may_give_up(deadline);
+  return observe_lock(
+      access, [=]() __attribute__((always_inline)) {
+        return as_ours(mutex).lock({t_observed, &glibc::thread_id(), kType}, deadline);
+      });
+}
+
+template <int kType>
+[[gnu::noinline]] int unlock_common_observed(pthread_mutex_t* mutex) {
+  events::tell_of_call(&Observer::before_release,
+                       access_to(mutex, kType, /*is_ours=*/true, CallSite::here()));
+  return as_ours(mutex).unlock({t_observed, &glibc::thread_id(), kType});
+}
+
+// Here too the two common types have paths of their own. This is -1 if they do not apply.
+int common_type_of(const pthread_mutex_t* mutex) {
+  return t_observed != nullptr && is_plain(mutex) ? mutex->__data.__kind & Mutex::kType : -1;
+}
+
+[[gnu::always_inline]] inline int lock_observed(pthread_mutex_t* mutex, const Deadline* deadline) {
+  const int type = common_type_of(mutex);
+  return type == PTHREAD_MUTEX_NORMAL ? lock_common_observed<PTHREAD_MUTEX_NORMAL>(mutex, deadline)
+         : type == PTHREAD_MUTEX_RECURSIVE
+             ? lock_common_observed<PTHREAD_MUTEX_RECURSIVE>(mutex, deadline)
+             : lock_any_observed(mutex, deadline);
+}
+
+[[gnu::always_inline]] inline int unlock_observed(pthread_mutex_t* mutex) {
+  const int type = common_type_of(mutex);
+  return type == PTHREAD_MUTEX_NORMAL      ? unlock_common_observed<PTHREAD_MUTEX_NORMAL>(mutex)
+         : type == PTHREAD_MUTEX_RECURSIVE ? unlock_common_observed<PTHREAD_MUTEX_RECURSIVE>(mutex)
+                                           : unlock_any_observed(mutex);
 }
 
 }  // namespace
@@ -167,10 +191,16 @@ int unlock_any_mutex(pthread_mutex_t* mutex) {
 }
 
 int lock_unheard(pthread_mutex_t* mutex, const Deadline* deadline) {
-  return lock_reported(mutex, deadline);
+  ThreadRecord* self = observed_record();
+  return self != nullptr && is_plain(mutex) ? as_ours(mutex).lock(caller_of(mutex, self), deadline)
+                                            : lock_in_glibc(mutex, deadline);
 }
 
-int unlock_unheard(pthread_mutex_t* mutex) { return unlock_reported(mutex); }
+int unlock_unheard(pthread_mutex_t* mutex) {
+  ThreadRecord* self = observed_record();
+  return self != nullptr && is_plain(mutex) ? as_ours(mutex).unlock(caller_of(mutex, self))
+                                            : unlock_in_glibc(mutex);
+}
 
 MW_INTERPOSE(pthread_mutex_init)(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) {
   return init_mutex(mutex, attributes);

@@ -23,11 +23,11 @@ inline Mutex& as_ours(pthread_mutex_t* mutex) { return *reinterpret_cast<Mutex*>
 
 // For the observers. Our mutexes and robust ones use the links. Any other may use glibc's count of
 // spins instead.
-[[gnu::always_inline]] inline Access access_to(pthread_mutex_t* mutex, const CallSite& site) {
-  const int kind = mutex->__data.__kind;
+[[gnu::always_inline]] inline Access access_to(pthread_mutex_t* mutex, int kind, bool is_ours,
+                                               const CallSite& site) {
   const int type = kind & Mutex::kType;
   const bool is_robust = (kind & kRobustKind) != 0;
-  const bool uses_links = (is_plain(mutex) && !glibc::keeps_every_lock()) || is_robust;
+  const bool uses_links = is_ours || is_robust;
   const bool checks_owner = type == PTHREAD_MUTEX_RECURSIVE || type == PTHREAD_MUTEX_ERRORCHECK ||
                             (kind & (kRobustKind | kInheritingKind)) != 0;
   void* spare = uses_links ? static_cast<void*>(&mutex->__data.__spins) : &mutex->__data.__list;
@@ -38,11 +38,16 @@ inline Mutex& as_ours(pthread_mutex_t* mutex) { return *reinterpret_cast<Mutex*>
           .site = site};
 }
 
+[[gnu::always_inline]] inline Access access_to(pthread_mutex_t* mutex, const CallSite& site) {
+  return access_to(mutex, mutex->__data.__kind, is_plain(mutex) && !glibc::keeps_every_lock(),
+                   site);
+}
+
 // For any mutex and any thread. With no deadline it only tries.
 [[gnu::noinline]] int lock_any_mutex(pthread_mutex_t* mutex, const Deadline* deadline);
 [[gnu::noinline]] int unlock_any_mutex(pthread_mutex_t* mutex);
 
-// For the two ends of a wait that the observers hear of as a whole.
+// For a call, or the end of a wait, of which the observers hear from the caller.
 int lock_unheard(pthread_mutex_t* mutex, const Deadline* deadline);
 int unlock_unheard(pthread_mutex_t* mutex);
 

@@ -41,6 +41,7 @@ class Output(CommandTest):
         self.assertEqual((done.returncode, done.stderr), (FOUND, "markword: 1 finding\n"))
         report = json.loads(path.read_text())
         self.assertEqual((len(report["findings"]), report["signal"]), (1, signal.SIGKILL))
+        self.assertEqual(report["checked"], {"processes": 1, "threads": 3, "locks": 2, "orders": 2})
         self.expect(check("-o", path, self.work / "missing"), 127, "cannot run")
         self.assertEqual(json.loads(path.read_text()), report)
         self.expect(check("-o", path, "true"), 0)
@@ -131,6 +132,29 @@ class Processes(CommandTest):
             process.stdout.readline()
             process.terminate()
             self.assertEqual(process.wait(20), 5)
+
+    def test_a_signal_to_its_parent_does_not_come_back(self):
+        self.expect(check("sh", "-c", "kill -USR1 $PPID; sleep 0.1"), 0)
+
+    def flooder(self):
+        """It has started, and fills the ring several times once its input ends."""
+        words = [MARKWORD, "check", "sh", "-c", '"$0" outlive /dev/stdout; true', SCENES]
+        process = subprocess.Popen(words, text=True, env={"TMPDIR": self.work}, **PIPES)
+        process.stdout.readline()
+        return process
+
+    def test_nothing_is_lost_while_the_command_is_stopped(self):
+        with self.flooder() as process:
+            process.send_signal(signal.SIGSTOP)
+            with self.assertRaises(subprocess.TimeoutExpired):
+                process.communicate(timeout=0.5)
+            process.send_signal(signal.SIGCONT)
+            self.assertEqual((process.stdout.read(), process.wait(20)), ("done\n", FOUND))
+
+    def test_descendants_go_on_if_the_command_is_killed(self):
+        with self.flooder() as process:
+            process.kill()
+            self.assertEqual(process.communicate(timeout=20), ("done\n", ""))
 
     def test_a_finding_is_written_while_the_program_runs(self):
         words = [MARKWORD, "check", "sh", "-c", '"$@"; cat', "sh", *INVERTED]

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <ucontext.h>
 
 #include "scene.h"
 
@@ -56,6 +57,42 @@ SCENE(clean_stack_reused) {
   lend_the_stack(0);
   lend_the_stack(1);
   finish(thread);
+}
+
+static void lock_at_the_top(void) { HOLDING(&bystander, ); }
+
+/* The memory above its stack is there for the first call, and gone by the second. */
+SCENE(clean_coroutine_outlives_its_neighbour) {
+  const size_t size = 256 << 10;
+  char* stacks = shared_memory(2 * size);
+  for (int round = 0; round < 2; round++) {
+    ucontext_t scheduler, coroutine;
+    OK(getcontext(&coroutine));
+    coroutine.uc_stack = (stack_t){.ss_sp = stacks, .ss_size = size};
+    coroutine.uc_link = &scheduler;
+    makecontext(&coroutine, lock_at_the_top, 0);
+    OK(swapcontext(&scheduler, &coroutine));
+    OK(mprotect(stacks + size, size, PROT_NONE));
+  }
+}
+
+static void* free_own_handle(void* address) {
+  OK(pthread_detach(pthread_self()));
+  OK(mprotect(*(void**)address, 4096, PROT_NONE));
+  return NULL;
+}
+
+/* On one CPU, a new thread is often over before the call that creates it has returned. */
+SCENE(clean_thread_frees_its_own_handle) {
+  static pthread_t* handles[300];
+  cpu_set_t cpu;
+  CPU_ZERO(&cpu);
+  CPU_SET(sched_getcpu(), &cpu);
+  OK(sched_setaffinity(0, sizeof cpu, &cpu));
+  for (int i = 0; i < 300; i++) {
+    handles[i] = shared_memory(4096);
+    OK(pthread_create(handles[i], NULL, free_own_handle, &handles[i]));
+  }
 }
 
 static void renew_b(void) {

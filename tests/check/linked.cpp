@@ -63,6 +63,34 @@ void notify_holding_both() {
   OK(mw_exit(&culprit_plain[0]));
 }
 
+// Each of these rewrites the word, which must not come to look new.
+SCENE(inverted_monitors_after_bias) {
+  IN_TURN(
+      [] {
+        for (int i = 0; i < 100000; ++i) {
+          nest_plain();
+        }
+      },
+      nest_plain);
+}
+SCENE(inverted_monitors_after_a_wait) {
+  IN_TURN([] { wait_holding_both(1); }, nest_plain);
+}
+SCENE(inverted_monitors_after_hash_and_age) {
+  IN_TURN(
+      [] {
+        for (int i = 0; i < 100000; ++i) {
+          nest_plain();
+        }
+      },
+      [] {
+        for (mw_monitor_t& monitor : culprit_plain) {
+          CHECK(mw_hash(&monitor) != 0 && mw_set_age(&monitor, 3) == 0 && mw_is_idle(&monitor));
+        }
+        nest_plain();
+      });
+}
+
 SCENE(inverted_through_a_monitor_wait) {
   IN_TURN(nest_plain, [] { wait_holding_both(0); });
 }
@@ -90,6 +118,108 @@ SCENE(deadlock_of_monitors) {
   start([] { collide(culprit_left, culprit_right); });
   collide(culprit_right, culprit_left);
 }
+
+// ---- Conditions and await ----
+
+markword::Condition changed;
+constexpr std::chrono::milliseconds kMoment{1};
+
+void holding_both(Step* step) {
+  const std::lock_guard outer(culprit_left);
+  const std::lock_guard inner(culprit_right);
+  step();
+}
+
+bool never() { return false; }
+
+SCENE(inverted_through_a_condition) {
+  IN_TURN(rightwards, [] { holding_both([] { changed.wait_for(culprit_left, kMoment, never); }); });
+}
+SCENE(inverted_through_await) {
+  IN_TURN(rightwards, [] { holding_both([] { (void)culprit_left.await_for(kMoment, never); }); });
+}
+SCENE(clean_await_on_the_inner_monitor) {
+  IN_TURN(rightwards, [] { holding_both([] { (void)culprit_right.await_for(kMoment, never); }); });
+}
+
+void wait_on_the_inner() {
+  holding_both([] { changed.wait_for(culprit_right, kMoment, never); });
+}
+SCENE(wait_holding_on_a_condition) {
+  IN_TURN(wait_on_the_inner, [] { holding_both([] { changed.notify_one(); }); });
+}
+SCENE(clean_other_condition_is_notified) {
+  IN_TURN(wait_on_the_inner, [] { holding_both([] { culprit_right.notify_one(); }); });
+}
+
+// The thread that leaves the monitor runs the predicate, and must not be left holding anything.
+SCENE(clean_await_is_met) {
+  static bool is_ready = false;
+  culprit_left.lock();
+  const pthread_t thread = start([] {
+    for (const bool value : {false, false, true}) {
+      const std::lock_guard hold(culprit_left);
+      is_ready = value;
+    }
+  });
+  culprit_left.await([] { return is_ready; });
+  culprit_left.unlock();
+  finish(thread);
+}
+
+SCENE(deadlock_of_an_await) {
+  start([] { meet(), rightwards(); });
+  holding_both([] { meet(), culprit_right.await(never); });
+}
+
+// ---- Objects that are locked by address ----
+
+struct Account {
+  std::mutex first_member;
+} culprit_accounts[2];
+Account* accounts = culprit_accounts;
+
+void transfer() {
+  const auto from = markword::synchronized(&accounts[actor]);
+  const auto to = markword::synchronized(&accounts[1 - actor]);
+}
+
+SCENE(inverted_objects) { run_in_each(2, transfer); }
+
+SCENE(doubtful_objects_on_the_heap) {
+  accounts = new Account[2];
+  run_in_each(2, transfer);
+}
+
+SCENE(clean_objects_destroyed_in_between) {
+  run_in_each(2, [] {
+    transfer();
+    mw_monitor_t* monitor = nullptr;
+    OK(mw_attach(accounts, &monitor));
+    OK(mw_destroy(monitor));
+    OK(mw_detach(monitor));
+  });
+}
+
+SCENE(inverted_object_and_its_first_member) {
+  run_in_each(2, [] {
+    const markword::MonitorOf whole(accounts);
+    actor == 0 ? nest(whole, accounts->first_member) : nest(accounts->first_member, whole);
+  });
+}
+
+SCENE(deadlock_of_objects_on_the_heap) {
+  static Step* const meet_halfway = [] {
+    const auto from = markword::synchronized(&accounts[actor]);
+    meet();
+    const auto to = markword::synchronized(&accounts[1 - actor]);
+  };
+  accounts = new Account[2];
+  start([] { actor = 1, meet_halfway(); });
+  meet_halfway();
+}
+
+// ---- The standard library ----
 
 SCENE(clean_scoped_lock) {
   IN_TURN([] { const std::scoped_lock both(culprit_first, culprit_second); },

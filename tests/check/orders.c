@@ -46,6 +46,24 @@ static void forward_with_full_hands(void) {
 }
 SCENE(inverted_with_thousands_held) { IN_TURN(forward_with_full_hands, backward); }
 
+/* A hold that the checker lost track of would make its unlock a foreign one. */
+static void juggle(void) {
+  enum { BALLS = 100 };
+  int is_held[BALLS] = {0};
+  unsigned seed = 1;
+  for (int balls = 1; balls <= BALLS; balls++) {
+    for (int turn = 0; turn < 300; turn++) {
+      const int ball = rand_r(&seed) % balls;
+      is_held[ball] ^= 1;
+      OK((is_held[ball] ? pthread_mutex_trylock : pthread_mutex_unlock)(&bystanders[ball]));
+    }
+  }
+  for (int ball = 0; ball < BALLS; ball++) {
+    OK(is_held[ball] ? pthread_mutex_unlock(&bystanders[ball]) : 0);
+  }
+}
+SCENE(clean_released_in_any_order) { IN_TURN(juggle, juggle); }
+
 static void forward_around_another(void) { HOLDING(&culprit_a, NEST(&bystander, &culprit_b)); }
 SCENE(inverted_around_another_lock) { IN_TURN(forward_around_another, backward); }
 

@@ -141,6 +141,16 @@ SCENE(inverted_across_processes) {
   OK(finish_process(child));
 }
 
+/* The child's first call takes a lock that its parent has used. */
+SCENE(inverted_across_processes_after_use) {
+  share_a_pair();
+  NEST(&pair[0], &pair[1]);
+  const pid_t child = start_process(backward_on_the_pair);
+  NEST(&pair[0], &pair[1]);
+  meet();
+  OK(finish_process(child));
+}
+
 SCENE(serial_before_the_fork) {
   share_a_pair();
   NEST(&pair[0], &pair[1]);
@@ -180,6 +190,35 @@ SCENE(inverted_after_children_are_killed) {
   invert();
 }
 
+static void flood(void) {
+  for (int i = 0; i < 200000; i++) {
+    pthread_mutex_t fresh = PTHREAD_MUTEX_INITIALIZER;
+    NEST(&bystander, &fresh);
+  }
+}
+
+/* Its parent makes the command look for processes that have ended, while it is silent. */
+static void let_the_parent_flood(void) { meet(), meet(); }
+static void invert_slowly(void) { IN_TURN(forward, let_the_parent_flood, backward); }
+static void invert_under_a_foreign_pid(void) {
+  FILE* last = fopen("/proc/sys/kernel/ns_last_pid", "w");
+  const int is_set = last && fputs("30000", last) >= 0 && fclose(last) == 0;
+  OK(is_set ? finish_process(start_process(invert_slowly)) : (invert_slowly(), 0));
+}
+static void enter_a_namespace(void) {
+  if (unshare(CLONE_NEWUSER | CLONE_NEWPID) != 0) {
+    (void)fputs("this user cannot make namespaces\n", stderr);
+    let_the_parent_flood();
+    _exit(77);
+  }
+  OK(finish_process(start_process(invert_under_a_foreign_pid)));
+}
+SCENE(inverted_in_a_pid_namespace) {
+  const pid_t child = start_process(enter_a_namespace);
+  meet(), flood(), meet();
+  exit(WEXITSTATUS(finish_process(child)));
+}
+
 /* It goes on until its input ends, and then sends many times more than the ring holds. */
 SCENE(outlive) {
   FILE* started = fopen(scene_arguments[0], "w");
@@ -187,10 +226,7 @@ SCENE(outlive) {
   char byte;
   while (read(STDIN_FILENO, &byte, 1) > 0) {
   }
-  for (int i = 0; i < 300000; i++) {
-    pthread_mutex_t fresh = PTHREAD_MUTEX_INITIALIZER;
-    HOLDING(&fresh, );
-  }
+  flood();
   invert();
   puts("done");
 }

@@ -81,6 +81,13 @@ class Scenes(unittest.TestCase):
         self.expect(["--any-thread"], scenes_named("serial"), lambda _: "lock-order")
         self.expect(["--any-thread"], scenes_named("clean_gate", "clean_try"))
 
+    def test_an_address_is_trusted_only_on_request(self):
+        (scene,) = scenes_named("doubtful")
+        report = check(*scene)
+        self.assertEqual(report["status"], 0)
+        self.assertIn("--trust-addresses", *report["unchecked"])
+        self.expect(["--trust-addresses"], [scene], lambda _: "lock-order")
+
     def test_a_long_cycle_is_reported_whole(self):
         (finding,) = check(SCENES, "inverted_ring_of_hundreds")["findings"]
         threads = finding["threads"]

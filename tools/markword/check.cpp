@@ -15,6 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr uint64_t kRoomForStacks = 128 << 20;
+constexpr uint64_t kMostOfStacks = profile::timeline_in(kRoomForStacks) / 8 * 7 - (1 << 10);
 constexpr uint64_t kLeastProcessBytes = 16 << 20;
 
 // A deadlock has to last this long. Some programs use a mutex as a semaphore: a thread locks it
@@ -24,6 +25,16 @@ constexpr Clock::duration kLastingDeadlock = 1s;
 constexpr Clock::duration kBetweenLooks = 100ms;
 constexpr Clock::duration kLongestNap = 8ms;  // The ring holds about twice as much.
 constexpr int kShareOfLooking = 10;           // A look is followed by this many times its length.
+
+// Nothing shows when an object that is locked by its address gives way to another, so only a
+// variable is sure to be the same lock in two calls.
+bool rests_on_address(const Finding& finding) {
+  return (finding.kind == Kind::lock_order || finding.kind == Kind::wait_holding) &&
+         std::ranges::any_of(finding.parts, [](const Part& part) {
+           const LockPointer& lock = part.held.lock;
+           return lock && lock->has(kByAddress) && lock->place.module == 0;
+         });
+}
 
 class Session {
  public:
@@ -36,7 +47,7 @@ class Session {
         variable_(recording_.publish_briefly()),
         inbox_(variable_.substr(variable_.find(':') + 1).append(kRingSuffix),
                std::max(options.max_memory / 2, kLeastProcessBytes)),
-        analysis_(options.max_memory, options.any_thread),
+        analysis_(options.max_memory, options.any_thread, Family::own_pids),
         describer_(recording_, options.debug_dirs) {}
 
   // Returns the program's wait status, or nothing if there are findings.
@@ -61,7 +72,8 @@ class Session {
     analysis_.finish();
     report_findings();
     const std::optional<int> status = has_deadlocked ? std::nullopt : family.wait_status();
-    return reporter_.finish(status, unchecked(left_running)) ? std::nullopt : status;
+    return reporter_.finish(status, analysis_.coverage(), unchecked(left_running)) ? std::nullopt
+                                                                                   : status;
   }
 
  private:
@@ -141,7 +153,12 @@ class Session {
 
   void report_findings() {
     for (const Finding& finding : analysis_.take_findings()) {
-      if (!options_.ignored.contains(finding.kind)) {
+      if (options_.ignored.contains(finding.kind)) {
+        continue;
+      }
+      if (!options_.trusts_addresses && rests_on_address(finding)) {
+        has_doubts_ = has_doubts_ || reporter_.would_be_news(describer_.describe(finding));
+      } else {
         reporter_.report(describer_.describe(finding));
       }
     }
@@ -159,13 +176,18 @@ class Session {
     if (sentences.empty() && seen.processes.empty()) {
       sentences.emplace_back("anything, as the option 'only' names no program that ran");
     }
-    if (seen.header.used > kRoomForStacks / 4 * 3 - (1 << 10)) {
+    if (seen.header.used > kMostOfStacks) {
       sentences.emplace_back("the stacks of the latest findings, as there was no room for more");
     }
     if (left_running > 0) {
       sentences.push_back(fmt::format(
           "what {} that the program left running will do; --wait-for-all waits for them",
           left_running == 1 ? "the process" : fmt::format("the {} processes", left_running)));
+    }
+    if (has_doubts_) {
+      sentences.emplace_back(
+          "a possible deadlock on objects that are locked by address, as their memory may have "
+          "been reused; --trust-addresses reports it");
     }
     if (const uint32_t threads = inbox_.unchecked_threads(); threads > 0) {
       sentences.push_back(fmt::format(
@@ -191,6 +213,7 @@ class Session {
   Inbox inbox_;
   Analysis analysis_;
   Describer describer_;
+  bool has_doubts_ = false;
 };
 
 }  // namespace

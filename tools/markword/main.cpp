@@ -250,6 +250,8 @@ void add_check(CommandLine& line) {
       ->option_text("FILE");
   flags.add_flag("--any-thread", options.any_thread,
                  "Also report orders that only one thread takes, or threads one after another");
+  flags.add_flag("--trust-addresses", options.trusts_addresses,
+                 "Assume that an object which is locked by its address is never replaced");
   add_choice(flags, "--kill", options.victims,
              {{"all", Victims::all}, {"deadlocked", Victims::deadlocked}, {"none", Victims::none}},
              "The processes to kill when a deadlock forms (default: all)");

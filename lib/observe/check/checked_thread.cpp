@@ -4,14 +4,20 @@
 
 #include <climits>
 
+#include "arch/tls.hpp"
+#include "futex/spin.hpp"
 #include "lib/base/loaded_object.hpp"
-#include "lib/observe/profile/stacks.hpp"
+#include "lib/observe/check/identity.hpp"
 #include "lib/observe/profile/threads.hpp"
 
 namespace mw::checker {
+
+constinit ptrdiff_t g_idle_offset = 0;
+
 namespace {
 
 constexpr uint32_t kMostThreads = 1 << 16;  // At one time.
+constexpr Serial kBeingNamed = UINT32_MAX;
 
 struct Roster {
   std::array<bool, kMostThreads> is_taken;
@@ -30,6 +36,8 @@ constinit pthread_key_t g_exit_key = 0;
 constinit decltype(pthread_setspecific)* g_set_specific = nullptr;
 constinit decltype(pthread_self)* g_own_handle = nullptr;
 
+constinit thread_local CheckedThread* t_idle = nullptr;
+
 // It is in the checker, has ended, or cannot be checked, if its pointer is null nevertheless.
 constinit thread_local bool t_has_arrived = false;
 
@@ -45,6 +53,10 @@ Serial process_serial() {
 }  // namespace
 
 bool start_checked_threads() {
+  g_idle_offset = static_tls_offset(&t_idle);
+  if (g_idle_offset == 0) {
+    return false;
+  }
   const auto create_key =
       reinterpret_cast<decltype(pthread_key_create)*>(find_in_glibc("pthread_key_create"));
   g_set_specific = reinterpret_cast<decltype(g_set_specific)>(find_in_glibc("pthread_setspecific"));
@@ -67,7 +79,7 @@ CheckedThread* CheckedThread::claim() {
         break;
       }
       thread->index_ = index;
-      thread->holds.start();
+      thread->wanted = nullptr;
       thread->is_lone_survivor_ = false;
       shared(thread->fork_generation_).store(fork_generation());
       shared(g_roster->threads[index]).store(thread);
@@ -82,8 +94,7 @@ void CheckedThread::begin(Serial serial) {
   period_ = profile::key_of(serial);
   forked_child_ = 0;
   is_stopped_ = is_waiting = false;
-  wanted = nullptr;
-  tracer.forget_stack();
+  tracer.start();
   if (g_set_specific != nullptr) {
     g_set_specific(g_exit_key, reinterpret_cast<void*>(1));
   }
@@ -105,7 +116,7 @@ CheckedThread* CheckedThread::arrive(CheckedThread* known) {
     known->begin(was_announced ? known->forked_child_ : new_serial());
     return known;
   }
-  if (g_roster == nullptr || std::exchange(t_has_arrived, true)) {
+  if (std::exchange(t_has_arrived, true)) {
     return nullptr;
   }
   CheckedThread* self = claim();
@@ -137,7 +148,7 @@ void CheckedThread::at_thread_exit(void* round) {
     self->tell(EventKind::thread_ended, {.depth = self->tell_holds()});
     ended = &*self;
   }
-  t_idle = nullptr;
+  idle() = nullptr;
   // One that leaves locks held stays in the roster, for whoever releases them.
   if (ended != nullptr && ended->holds.count() == 0) {
     shared(g_roster->is_taken[ended->index_]).store(false);
@@ -192,8 +203,7 @@ uint32_t CheckedThread::tell_holds() {
   for (Hold* hold = first; hold != nullptr; hold = hold->later, ++depth) {
     hold->stack = hold->stack != 0 ? hold->stack : tracer.stack_of(hold->trail);
     hold->told_at = depth;
-    tell(EventKind::holding,
-         {hold->lock, profile::code_address_of(hold->lock.address), 0, hold->stack, depth},
+    tell(EventKind::holding, {hold->lock, place_of(hold->lock), 0, hold->stack, depth},
          {.shared = hold->shared});
   }
   return depth;
@@ -201,7 +211,7 @@ uint32_t CheckedThread::tell_holds() {
 
 void CheckedThread::tell_with_holds(EventKind kind, LockEvent on, EventFlags flags, CallSite site) {
   on.stack = tracer.stack_at(site);
-  on.place = on.lock.address != 0 ? profile::code_address_of(on.lock.address) : CodeAddress{};
+  on.place = place_of(on.lock);
   on.depth = tell_holds();
   tell(kind, on, flags);
 }
@@ -239,21 +249,29 @@ const Hold* CheckedThread::find_holder(uint64_t address, bool releases, Serial& 
 }
 
 CheckedThread* before_create(Routine routine, Serial& serial) {
+  if (g_roster == nullptr) {
+    return nullptr;
+  }
   const CheckedThread::Visit self;
   CheckedThread* child = self ? CheckedThread::claim() : nullptr;
   if (child != nullptr) {
     self->is_lone_survivor_ = false;
     child->routine_ = routine;
-    shared(child->serial_).store(serial = self->announce_child());
+    serial = self->announce_child();
+    shared(child->serial_).store(serial);
+    shared(child->unborn_).store(serial);
   }
   return child;
 }
 
+// A thread that has begun tells its own handle, and may have freed the memory that has it.
 void after_create(CheckedThread* child, Serial serial, const pthread_t* handle) {
   if (handle == nullptr) {
     shared(g_roster->is_taken[child->index_]).store(false);
-  } else if (const CheckedThread::Visit self; self) {
-    self->tell(EventKind::created, {.other = *handle, .depth = serial});
+  } else if (const CheckedThread::Visit self; self && cas(child->unborn_, serial, kBeingNamed)) {
+    const pthread_t name = *handle;
+    shared(child->unborn_).store(0);
+    self->tell(EventKind::created, {.other = name, .depth = serial});
   }
 }
 
@@ -262,18 +280,27 @@ Routine begin_thread(CheckedThread* self) {
   if (!std::exchange(t_has_arrived, true)) {
     self->begin(self->serial_);
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    CheckedThread::t_idle = self;
+    CheckedThread::idle() = self;
+  }
+  for (Nap nap; !cas(self->unborn_, self->serial_, 0) && shared(self->unborn_).load() != 0;) {
+    nap.take();
   }
   return self->routine_;
 }
 
 void before_join(pthread_t handle, bool timed, const CallSite& site) {
+  if (g_roster == nullptr) {
+    return;
+  }
   if (const CheckedThread::Visit self; self) {
     self->tell_stop(EventKind::joining, {.other = handle}, {.timed = timed}, site);
   }
 }
 
 void after_join(bool joined) {
+  if (g_roster == nullptr) {
+    return;
+  }
   if (const CheckedThread::Visit self; self) {
     if (joined) {
       self->tell(EventKind::joined);

@@ -8,8 +8,10 @@
 
 namespace mw::checker {
 
-// For start-up. False if there is no memory, or no key for thread-specific data.
+// For start-up. False if there is no memory, or the runtime was not loaded with the program.
 bool start_checked_threads();
+
+[[gnu::visibility("hidden")]] extern ptrdiff_t g_idle_offset;
 
 // What a new thread is to run.
 struct Routine {
@@ -24,16 +26,26 @@ class CheckedThread {
   // signal handler has interrupted the checker: a handler leaves its locks as it found them.
   class Visit {
    public:
-    [[gnu::always_inline]] Visit() : self_(t_idle) {
-      t_idle = nullptr;
-      std::atomic_signal_fence(std::memory_order_seq_cst);
+    Visit() : Visit(kSilent) {
       if (self_ == nullptr || self_->fork_generation_ != fork_generation()) [[unlikely]] {
         self_ = arrive(self_);
       }
     }
+
+    // For one that tells nothing, and so need not notice a fork. It is null for a new thread too.
+    enum Silence : bool { kSilent };
+    [[gnu::always_inline]] explicit Visit(Silence /*tag*/) : self_(idle()) {
+      if (self_ != nullptr) {
+        idle() = nullptr;
+      }
+      std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
+
     ~Visit() {
       std::atomic_signal_fence(std::memory_order_seq_cst);
-      t_idle = self_;
+      if (self_ != nullptr) {
+        idle() = self_;
+      }
     }
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
@@ -104,7 +116,11 @@ class CheckedThread {
   uint32_t tell_holds();
   void tell_resumed(bool woken);
 
-  static inline constinit thread_local CheckedThread* t_idle = nullptr;
+  // Null while the thread is in the checker. To name a thread-local variable would cost a call.
+  static CheckedThread*& idle() {
+    return *reinterpret_cast<CheckedThread**>(static_cast<char*>(__builtin_thread_pointer()) +
+                                              g_idle_offset);
+  }
 
   uint32_t fork_generation_;
   bool is_stopped_;
@@ -112,6 +128,7 @@ class CheckedThread {
   bool has_lost_holds_;  // Set by other threads.
   Key period_;
   Serial serial_;
+  Serial unborn_;        // Its serial until it begins, or until its creator has read its handle.
   Serial forked_child_;  // The serial that it has in the child of its latest fork.
   uint32_t forked_at_;   // The generation of that fork's parent.
   uint32_t index_;

@@ -5,7 +5,6 @@
 #include "lib/observe/check/identity.hpp"
 #include "lib/observe/check/told.hpp"
 #include "lib/observe/profile/launches.hpp"
-#include "lib/observe/profile/stacks.hpp"
 
 namespace mw::checker {
 namespace {
@@ -17,7 +16,7 @@ constexpr size_t kFramesOfFirstUse = 8;  // Enough to get past the wrappers.
 [[gnu::noinline]] void tell_first_use(CheckedThread& self, const Access& access, uint32_t stamp) {
   const LockName lock = name_of(access, stamp);
   self.tell(EventKind::first_used, {.lock = lock,
-                                    .place = profile::code_address_of(lock.address),
+                                    .place = place_of(lock),
                                     .stack = self.tracer.stack_at(access.site, kFramesOfFirstUse)});
 }
 
@@ -42,7 +41,7 @@ constexpr size_t kFramesOfFirstUse = 8;  // Enough to get past the wrappers.
 [[gnu::always_inline]] inline Key key_of_use(const Access& access, uint32_t stamp) {
   const uint64_t life =
       access.spare != nullptr ? stamp : generation_of(access.lock.object).load(kRelaxed);
-  return profile::mixed(untagged(access.lock.object) + access.shared, std::rotl(life, 32));
+  return profile::mixed(address_of(access) + access.shared, std::rotl(life, 32));
 }
 
 Key key_of_condition(const void* condition, EventKind kind) {
@@ -50,9 +49,9 @@ Key key_of_condition(const void* condition, EventKind kind) {
 }
 
 // Discards a hold that another thread has released, or that is of an earlier lock at this address.
-[[gnu::always_inline]] inline Hold* own_hold(CheckedThread& self, const void* lock,
+[[gnu::always_inline]] inline Hold* own_hold(CheckedThread& self, const Access& access,
                                              const uint32_t* stamp = nullptr) {
-  Hold* hold = self.holds.find(untagged(lock));
+  Hold* hold = self.holds.find(address_of(access));
   if (hold != nullptr && (load_hint(hold->is_lost) || (stamp && hold->lock.stamp != *stamp)))
       [[unlikely]] {
     self.holds.remove(*hold);
@@ -61,17 +60,10 @@ Key key_of_condition(const void* condition, EventKind kind) {
   return hold;
 }
 
-void drop_hold(CheckedThread& self, const void* lock) {
-  if (Hold* hold = own_hold(self, lock)) {
+void drop_hold(CheckedThread& self, const Access& access) {
+  if (Hold* hold = own_hold(self, access)) {
     self.holds.remove(*hold);
   }
-}
-
-[[gnu::noinline]] void tell_wanting(CheckedThread& self, const Access& access, uint32_t stamp,
-                                    Key key) {
-  self.tell_with_holds(EventKind::wanting, {.lock = name_of(access, stamp)},
-                       {.shared = access.shared}, access.site);
-  g_told.add(key);
 }
 
 // For a call on a lock that is not the caller's to make. `ends_hold` if it succeeds regardless.
@@ -79,11 +71,11 @@ void drop_hold(CheckedThread& self, const void* lock) {
                                    bool ends_hold) {
   LockEvent on{.lock = name_of(access, stamp_of(self, access))};
   Serial holder = 0;
-  const Hold* hold = own_hold(self, access.lock.object);
+  const Hold* hold = own_hold(self, access);
   if (hold == nullptr && self.is_lone_survivor()) {
     return;  // Fork handlers clear up after the threads that are gone.
   }
-  on.place = profile::code_address_of(on.lock.address);
+  on.place = place_of(on.lock);
   on.stack = self.tracer.stack_at(access.site);
   if (hold != nullptr) {
     holder = self.serial();
@@ -98,37 +90,135 @@ void drop_hold(CheckedThread& self, const void* lock) {
   self.tell(kind, on, {.shared = hold != nullptr && hold->shared, .succeeds = ends_hold});
 }
 
+// With nothing held, only a writer that holds readers back can be part of a deadlock.
+bool can_make_order(const CheckedThread& self, const Access& access) {
+  return self.holds.count() > 0 || ((access.traits & kPrefersWriters) != 0 && !access.shared);
+}
+
+void note_wanting(CheckedThread& self, const Access& access) {
+  self.wanted = access.may_give_up ? nullptr : access.lock.object;
+  self.wanting = &access;
+}
+
+[[gnu::noinline]] void note_attempt(const Access& access) {
+  const Visit self;
+  if (!self) {
+    return;
+  }
+  self->resume();
+  if ((access.traits & kNeverEntered) != 0) {
+    ++generation_of(access.lock.object);
+    drop_hold(*self, access);
+    tell_first_use(*self, access, 0);
+  }
+  note_wanting(*self, access);
+  if (access.may_give_up || !can_make_order(*self, access)) {
+    return;
+  }
+  const uint32_t stamp = stamp_of(*self, access);
+  // A re-entry succeeds, fails, or hangs on the spot. Only a writer that holds readers back can
+  // make it depend on luck.
+  if (const Hold* hold = own_hold(*self, access, &stamp);
+      hold != nullptr &&
+      !((access.traits & kPrefersWriters) != 0 && hold->shared && access.shared)) {
+    return;
+  }
+  if (const Key key = self->key_with(key_of_use(access, stamp)); !g_told.has(key)) {
+    self->tell_with_holds(EventKind::wanting, {.lock = name_of(access, stamp)},
+                          {.shared = access.shared}, access.site);
+    g_told.add(key);
+  }
+}
+
+[[gnu::always_inline]] inline Hold& add_hold(CheckedThread& self, const Access& access,
+                                             uint32_t stamp) {
+  Hold& hold = self.holds.add(name_of(access, stamp), access.shared, key_of_use(access, stamp));
+  hold.entries = access.entries;
+  return hold;
+}
+
+[[gnu::noinline]] void note_outcome(const Access& access, bool acquired) {
+  Visit self;
+  if (!self) {
+    return;
+  }
+  self->wanted = nullptr;
+  self->resume();
+  if (!acquired) {
+    return;
+  }
+  const uint32_t stamp = stamp_of(*self, access);
+  if (Hold* hold = own_hold(*self, access, &stamp)) {
+    ++hold->entries;
+  } else if (self->holds.make_room()) {
+    self->tracer.leave(add_hold(*self, access, stamp).trail, access.site);
+  } else {
+    self.give_up();
+  }
+}
+
+[[gnu::noinline]] void note_release(const Access& access) {
+  const Visit self;
+  if (!self) {
+    return;
+  }
+  self->resume();
+  Hold* hold = own_hold(*self, access);
+  if (hold == nullptr) {
+    tell_misuse(*self, EventKind::stray_release, access, (access.traits & kChecksOwner) == 0);
+  } else if (--hold->entries == 0) {
+    self->holds.remove(*hold);
+  }
+}
+
+// Nearly every call has nothing to tell. These are short cuts for such calls to the three above.
+// They call nothing, and return false, with nothing done, for anything unusual.
+
+[[gnu::always_inline]] inline bool note_usual_attempt(const Access& access) {
+  const Visit self(Visit::kSilent);
+  if (!self || self->is_stopped() || (access.traits & kNeverEntered) != 0) {
+    return false;
+  }
+  note_wanting(*self, access);
+  return !can_make_order(*self, access);
+}
+
+[[gnu::always_inline]] inline bool note_usual_acquisition(const Access& access) {
+  const Visit self(Visit::kSilent);
+  if (!self || self->is_stopped() || (access.traits & kProcessShared) != 0 ||
+      !self->holds.has_room() || !self->tracer.knows_stack_at(access.site)) {
+    return false;
+  }
+  const uint32_t stamp = access.spare != nullptr ? shared(*access.spare).load(kRelaxed) : 0;
+  if (access.spare != nullptr && !is_stamped(access, stamp)) {
+    return false;
+  }
+  self->wanted = nullptr;
+  if (Hold* hold = self->holds.find(address_of(access))) {
+    const bool is_reentry = hold->lock.stamp == stamp && !load_hint(hold->is_lost);
+    hold->entries += is_reentry;
+    return is_reentry;
+  }
+  Tracer::leave_quickly(add_hold(*self, access, stamp).trail, access.site);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool note_usual_release(const Access& access) {
+  const Visit self(Visit::kSilent);
+  Hold* hold = self && !self->is_stopped() ? self->holds.last() : nullptr;
+  if (hold == nullptr || hold->lock.address != address_of(access) || load_hint(hold->is_lost)) {
+    return false;
+  }
+  if (--hold->entries == 0) {
+    self->holds.remove(*hold);
+  }
+  return true;
+}
+
 class CheckingObserver final : public Observer {
   void before_acquire(const Access& access) override {
-    const Visit self;
-    if (!self) {
-      return;
-    }
-    self->resume();
-    if ((access.traits & kNeverEntered) != 0) [[unlikely]] {
-      ++generation_of(access.lock.object);
-      drop_hold(*self, access.lock.object);
-      tell_first_use(*self, access, 0);
-    }
-    if (access.may_give_up) {
-      return;
-    }
-    self->wanted = access.lock.object;
-    self->wanting = &access;
-    // With nothing held, only a writer that holds readers back can be part of a deadlock.
-    const bool prefers_writers = (access.traits & kPrefersWriters) != 0;
-    if (self->holds.count() == 0 && (!prefers_writers || access.shared)) {
-      return;
-    }
-    const uint32_t stamp = stamp_of(*self, access);
-    // A re-entry succeeds, fails, or hangs on the spot. Only such a writer can make it depend on
-    // luck.
-    if (const Hold* hold = own_hold(*self, access.lock.object, &stamp);
-        hold != nullptr && !(prefers_writers && hold->shared && access.shared)) {
-      return;
-    }
-    if (const Key key = self->key_with(key_of_use(access, stamp)); !g_told.has(key)) [[unlikely]] {
-      tell_wanting(*self, access, stamp, key);
+    if (!note_usual_attempt(access)) {
+      note_attempt(access);
     }
   }
 
@@ -141,42 +231,22 @@ class CheckingObserver final : public Observer {
   }
 
   void after_acquire(const Access& access, bool acquired) override {
-    Visit self;
-    if (!self) {
-      return;
-    }
-    self->wanted = nullptr;
-    self->resume();
-    if (!acquired) {
-      return;
-    }
-    const uint32_t stamp = stamp_of(*self, access);
-    if (Hold* hold = own_hold(*self, access.lock.object, &stamp)) {
-      ++hold->entries;
-    } else if ((hold = self->holds.add(name_of(access, stamp), access.shared,
-                                       key_of_use(access, stamp))) != nullptr) [[likely]] {
-      hold->entries = access.entries;
-      self->tracer.leave(hold->trail, access.site);
-    } else {
-      self.give_up();
+    if (!acquired || !note_usual_acquisition(access)) [[unlikely]] {
+      note_outcome(access, acquired);
     }
   }
 
   void before_release(const Access& access) override {
-    const Visit self;
-    if (!self) {
-      return;
-    }
-    self->resume();
-    Hold* hold = own_hold(*self, access.lock.object);
-    if (hold == nullptr) [[unlikely]] {
-      tell_misuse(*self, EventKind::stray_release, access, (access.traits & kChecksOwner) == 0);
-    } else if (--hold->entries == 0) {
-      self->holds.remove(*hold);
+    if (!note_usual_release(access)) [[unlikely]] {
+      note_release(access);
     }
   }
 
-  void on_refused_release(const Access& access) override { before_release(access); }
+  void on_refused_release(const Access& access) override {
+    if (const Visit self; self) {
+      tell_misuse(*self, EventKind::stray_release, access, /*ends_hold=*/false);
+    }
+  }
 
   // The hold stays through the wait, and so keeps its trail.
   void before_wait(const ConditionWait& wait) override {
@@ -186,7 +256,7 @@ class CheckingObserver final : public Observer {
     }
     const Access& access = wait.lock;
     self->wanted = nullptr;
-    const Hold* hold = own_hold(*self, access.lock.object);
+    const Hold* hold = own_hold(*self, access);
     self->is_waiting = hold != nullptr;
     if (hold == nullptr) {
       tell_misuse(*self, EventKind::stray_release, access, (access.traits & kChecksOwner) == 0);
@@ -210,10 +280,10 @@ class CheckingObserver final : public Observer {
     if (const Visit self; self) {
       self->resume(/*woken=*/result == 0);
       gains_lock = !std::exchange(self->is_waiting, false) && result != EPERM &&
-                   own_hold(*self, wait.lock.lock.object) == nullptr;
+                   own_hold(*self, wait.lock) == nullptr;
     }
     if (gains_lock) {
-      after_acquire(wait.lock, true);
+      note_outcome(wait.lock, true);
     }
   }
 
@@ -227,17 +297,17 @@ class CheckingObserver final : public Observer {
   // These two count only for an event loop, whose thread goes on while its request waits.
   void before_suspend(const Access& access) override {
     if (const Visit self; self && !self->is_waiting) {
-      drop_hold(*self, access.lock.object);
+      drop_hold(*self, access);
     }
   }
 
   void after_resume(const Access& access) override {
     bool is_missing = false;
     if (const Visit self; self) {
-      is_missing = own_hold(*self, access.lock.object) == nullptr;
+      is_missing = own_hold(*self, access) == nullptr;
     }
     if (is_missing) {
-      after_acquire(access, true);
+      note_outcome(access, true);
     }
   }
 
@@ -258,8 +328,9 @@ class CheckingObserver final : public Observer {
       self->tell(EventKind::condition_gone, {.other = untagged(object)});
       return;
     }
-    drop_hold(*self, object);
+    drop_hold(*self, access);
     if (access.spare == nullptr) {
+      ++generation_of(object);
       self->tell(EventKind::gone, {.lock = name_of(access, 0)});
     } else if (const uint32_t stamp = shared(*access.spare).exchange(0);
                is_stamped(access, stamp)) {
@@ -272,7 +343,7 @@ class CheckingObserver final : public Observer {
     if (object.type == LockType::condition) {
       on_destroy({.lock = object});
     } else if (const Visit self; self) {
-      drop_hold(*self, object.object);
+      drop_hold(*self, {.lock = object});
     }
   }
 };

@@ -1,5 +1,5 @@
 // The locks that one thread holds, in the order in which it took them. Every operation takes
-// constant time on average, however many there are.
+// constant time on average, however many there are: a few are only a list, and more are hashed.
 #pragma once
 
 #include <utility>
@@ -24,6 +24,7 @@ struct Hold {
   uint32_t told_at;  // Its depth, as the command has it. The untold holds come last.
   Ref stack;         // The trail, once it has been unwound.
   bool shared;
+  bool is_hashed;
   bool is_lost;  // Another thread has released the lock, and has set this.
   Trail trail;
 };
@@ -32,35 +33,45 @@ struct Hold {
 // the worst that it gets is a wrong answer about a lock that the program misuses.
 class Holds {
  public:
-  void start() {
-    while (last_ != nullptr) {
-      remove(*last_);
-    }
-    if (buckets_ == nullptr) {
-      buckets_ = first_buckets_.data();
-      mask_ = first_buckets_.size() - 1;
-    }
-  }
-
   [[nodiscard]] uint32_t count() const { return count_; }
   [[nodiscard]] Hold* last() const { return last_; }
 
   // Stands for the set of locks and their modes, in any order.
   [[nodiscard]] Key key() const { return key_; }
 
-  [[nodiscard]] Hold* find(uint64_t address) const {
-    Hold* hold = bucket_of(address);
-    for (uint32_t left = count_; hold != nullptr && hold->lock.address != address; --left) {
-      hold = left != 0 ? hold->next : nullptr;
-    }
-    return hold;
+  [[nodiscard, gnu::always_inline]] Hold* find(uint64_t address) const {
+    const uint32_t count = shared(count_).load(kAcquire);  // Pairs with add().
+    return count <= kFew ? follow(last_, &Hold::earlier, address, count)
+                         : follow(bucket_of(address), &Hold::next, address, count);
   }
 
-  // Null if there is no memory. The caller leaves the trail.
-  [[gnu::always_inline]] Hold* add(LockName lock, bool shared, Key key) {
-    if ((spares_ == nullptr || count_ > mask_) && !grow()) [[unlikely]] {
-      return nullptr;
+  // Whether add() can do without make_room(), which has to come just before it otherwise.
+  [[nodiscard]] bool has_room() const { return spares_ != nullptr && count_ < kFew; }
+
+  // False if there is no memory.
+  bool make_room() {
+    const bool grows = count_ >= kFew && count_ > mask_;
+    if (grows) {
+      const size_t size = size_t{count_} * 4;
+      auto** more = take_memory_for<Hold*>(size);
+      if (more == nullptr) {
+        return false;
+      }
+      buckets_ = more;
+      shared(mask_).store(size - 1, kRelease);  // Pairs with bucket_of().
     }
+    for (Hold* hold = grows || count_ == kFew ? last_ : nullptr; hold != nullptr;
+         hold = hold->earlier) {
+      if (grows || !hold->is_hashed) {
+        hash(*hold);
+      }
+    }
+    spares_ = spares_ != nullptr ? spares_ : take_memory_for<Hold>();
+    return spares_ != nullptr;
+  }
+
+  // The caller leaves the trail.
+  [[gnu::always_inline]] Hold& add(LockName lock, bool is_shared, Key key) {
     Hold& hold = *spares_;
     spares_ = hold.next;
     hold.lock = lock;
@@ -70,16 +81,19 @@ class Holds {
     hold.entries = 1;
     hold.told_at = Hold::kUntold;
     hold.stack = 0;
-    hold.shared = shared;
+    hold.shared = is_shared;
+    hold.is_hashed = false;
     hold.is_lost = false;
     if (last_ != nullptr) {
       last_->later = &hold;
     }
     last_ = &hold;
-    enter_in_bucket(hold);
+    if (count_ >= kFew) [[unlikely]] {
+      hash(hold);
+    }
     key_ += key;
-    ++count_;
-    return &hold;
+    shared(count_).store(count_ + 1, kRelease);  // Past a few, there are buckets.
+    return hold;
   }
 
   [[gnu::always_inline]] void remove(Hold& hold) {
@@ -91,11 +105,13 @@ class Holds {
     if (hold.earlier != nullptr) {
       hold.earlier->later = hold.later;
     }
-    Hold** link = &bucket_of(hold.lock.address);
-    while (*link != &hold) {
-      link = &(*link)->next;
+    if (hold.is_hashed) [[unlikely]] {
+      Hold** link = &bucket_of(hold.lock.address);
+      while (*link != &hold) {
+        link = &(*link)->next;
+      }
+      *link = hold.next;
     }
-    *link = hold.next;
     hold.next = spares_;
     spares_ = &hold;
     key_ -= hold.key;
@@ -112,31 +128,27 @@ class Holds {
   }
 
  private:
+  static constexpr uint32_t kFew = 8;
+
+  // Another thread may be led in a circle, hence the count.
+  static Hold* follow(Hold* hold, Hold* Hold::*link, uint64_t address, uint32_t count) {
+    for (; hold != nullptr && count > 0; hold = hold->*link, --count) {
+      if (hold->lock.address == address) {
+        return hold;
+      }
+    }
+    return nullptr;
+  }
+
   [[nodiscard]] Hold*& bucket_of(uint64_t address) const {
     // In this order, a mask that has grown comes with the buckets that it is for.
     const uint32_t mask = shared(mask_).load(kAcquire);
     return buckets_[address * 0x9e3779b97f4a7c15 >> 40 & mask];
   }
 
-  void enter_in_bucket(Hold& hold) {
+  void hash(Hold& hold) {
+    hold.is_hashed = true;
     hold.next = std::exchange(bucket_of(hold.lock.address), &hold);
-  }
-
-  [[gnu::noinline]] bool grow() {
-    if (count_ > mask_) {
-      const size_t size = size_t{count_} * 4;
-      auto** more = take_memory_for<Hold*>(size);
-      if (more == nullptr) {
-        return false;
-      }
-      buckets_ = more;
-      shared(mask_).store(size - 1, kRelease);  // Pairs with bucket_of().
-      for (Hold* hold = last_; hold != nullptr; hold = hold->earlier) {
-        enter_in_bucket(*hold);
-      }
-    }
-    spares_ = spares_ != nullptr ? spares_ : take_memory_for<Hold>();
-    return spares_ != nullptr;
   }
 
   Hold* last_;
@@ -145,7 +157,6 @@ class Holds {
   uint32_t mask_;
   uint32_t count_;
   Key key_;
-  std::array<Hold*, 32> first_buckets_;
 };
 
 }  // namespace mw::checker

@@ -8,7 +8,7 @@
 #include "lib/base/address.hpp"
 #include "lib/observe/check/outbox.hpp"
 #include "lib/observe/observer.hpp"
-#include "lib/observe/profile/arena.hpp"
+#include "lib/observe/profile/stacks.hpp"
 
 namespace mw::checker {
 
@@ -30,9 +30,17 @@ inline uint32_t new_stamp(const Access& access) {
              : shared(g_private_stamps)++ << 8 | seal_of(access.lock.object);
 }
 
+inline uint64_t address_of(const Access& access) {
+  return untagged(access.lock.object) |
+         ((access.traits & kByAddress) != 0 ? LockName::kWholeObject : 0);
+}
+
+inline CodeAddress place_of(const LockName& lock) {
+  return lock.address != 0 ? profile::code_address_of(lock.plain_address()) : CodeAddress{};
+}
+
 inline LockName name_of(const Access& access, uint32_t stamp) {
-  return {untagged(access.lock.object), stamp, static_cast<uint16_t>(access.lock.type),
-          access.traits};
+  return {address_of(access), stamp, static_cast<uint16_t>(access.lock.type), access.traits};
 }
 
 // Monitors and conditions have no room for a stamp. The command hears when one is replaced, and

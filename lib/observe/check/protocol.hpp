@@ -36,6 +36,11 @@ using Serial = uint32_t;
 // Within its process a lock is known by its address and its stamp, which tells it from earlier
 // locks at that address. A process-shared lock is known by its stamp alone. A monitor has none.
 struct LockName {
+  // Is set in the address of an object that is locked by it, whose first member may be a lock too.
+  static constexpr uint64_t kWholeObject = uint64_t{1} << 63;
+
+  [[nodiscard]] uint64_t plain_address() const { return address & ~kWholeObject; }
+
   uint64_t address;
   uint32_t stamp;
   uint16_t type;  // A LockType.

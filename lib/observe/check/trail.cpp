@@ -2,8 +2,11 @@
 // one follows only the two registers that compilers address frames by, and remembers their rules.
 #include "lib/observe/check/trail.hpp"
 
+#include <sys/auxv.h>
+
 #include <span>
 
+#include "lib/base/address.hpp"
 #include "lib/observe/check/outbox.hpp"
 #include "lib/observe/profile/frame_rules.hpp"
 #include "lib/observe/profile/stacks.hpp"
@@ -31,6 +34,19 @@ struct CachedStep {
 
 constexpr int kStepBits = 13;
 constinit CachedStep* g_steps = nullptr;
+
+constinit const void* g_main_thread_pointer = nullptr;
+constinit uintptr_t g_in_main_stack = 0;
+
+uintptr_t end_of_page(uintptr_t address) { return (address / kSmallestPage + 1) * kSmallestPage; }
+
+// Asks the kernel about each page from `page` on. Returns the first that is bad, or not needed.
+uintptr_t readable_until(uintptr_t page, uintptr_t end) {
+  while (page < end && profile::is_readable(page)) {
+    page += kSmallestPage;
+  }
+  return page;
+}
 
 uint8_t stack_register() { return __builtin_dwarf_sp_column(); }
 uint8_t frame_register() { return stack_register() == 7 ? 6 : 29; }  // x86-64, or AArch64.
@@ -129,34 +145,51 @@ class Calls {
 }  // namespace
 
 bool start_trails() {
+  g_main_thread_pointer = __builtin_thread_pointer();
+  g_in_main_stack = getauxval(AT_RANDOM);
   g_steps = take_memory_for<CachedStep>(1 << kStepBits);
   return g_steps != nullptr;
 }
 
-// Asks the kernel about each page once, until the thread moves to another stack.
-bool Tracer::can_read(uintptr_t sp, uintptr_t end) {
-  constexpr uintptr_t kLargestFrames = 8 << 20;
-  const uintptr_t page = sp / kSmallestPage * kSmallestPage;
-  if (page + kSmallestPage < readable_from_ || page >= readable_to_) {
-    readable_from_ = page;
-    readable_to_ = page + kSmallestPage;
+// glibc puts a thread's descriptor above its stack, as the kernel puts the auxiliary data.
+void Tracer::start() {
+  constexpr uintptr_t kDeepestStack = 64 << 20;
+  const void* thread = __builtin_thread_pointer();
+  own_from_ = own_to_ = thread == g_main_thread_pointer ? g_in_main_stack : untagged(thread);
+  own_floor_ = own_to_ - std::min(own_to_, kDeepestStack);
+}
+
+// An address is in the thread's own stack if no gap and no guard page lies between them.
+uintptr_t Tracer::end_of_stack(uintptr_t sp) {
+  if (sp >= own_floor_ && sp < own_from_) {
+    const uintptr_t reach = readable_until(end_of_page(sp), own_from_);
+    if (reach >= own_from_) {
+      own_from_ = end_of_page(sp) - kSmallestPage;
+    } else {
+      own_floor_ = reach;
+    }
   }
-  readable_from_ = std::min(readable_from_, page);
-  while (readable_to_ < end && end - readable_to_ < kLargestFrames &&
-         profile::is_readable(readable_to_)) {
-    readable_to_ += kSmallestPage;
+  return sp >= own_from_ && sp < own_to_ ? own_to_ : end_of_page(sp);
+}
+
+[[gnu::no_sanitize_address]] void Tracer::leave(Trail& trail, const CallSite& site) {
+  const size_t count = site.sp == 0 ? 0 : (end_of_stack(site.sp) - site.sp) / sizeof(uintptr_t);
+  trail.site = site;
+  for (size_t i = 0; i < trail.words.size(); ++i) {
+    trail.words[i] = i < count ? reinterpret_cast<const volatile uintptr_t*>(site.sp)[i] : 0;
   }
-  return end <= readable_to_;
 }
 
 Ref Tracer::stack_at(CallSite site, size_t most_frames) {
+  constexpr uintptr_t kLargestFrame = 8 << 20;
   Calls calls;
   frame_count_ = 0;
-  can_read(site.sp, site.sp);
+  uintptr_t end = end_of_stack(site.sp);
   const auto read = [&](uintptr_t address) __attribute__((no_sanitize_address))->uintptr_t {
-    return address < readable_to_ || can_read(site.sp, address + 1)
-               ? *reinterpret_cast<const volatile uintptr_t*>(address)
-               : 0;
+    if (address >= end && address - end < kLargestFrame) {
+      end = readable_until(end / kSmallestPage * kSmallestPage, address + 1);
+    }
+    return address < end ? *reinterpret_cast<const volatile uintptr_t*>(address) : 0;
   };
   walk_from(site, read, [&](uintptr_t pc, uintptr_t bottom, uintptr_t top) {
     frames_[frame_count_++] = {pc, bottom, top};

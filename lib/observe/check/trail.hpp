@@ -14,8 +14,8 @@ namespace mw::checker {
 struct Trail {
   using Words = std::array<uintptr_t, 32>;  // Enough for std::lock_guard, unoptimised.
 
+  alignas(16) Words words;  // So that no store spans two pages.
   CallSite site;
-  Words words;
 };
 
 // For start-up. False if there is no memory.
@@ -24,15 +24,27 @@ bool start_trails();
 // One for each thread.
 class Tracer {
  public:
-  [[gnu::always_inline, gnu::no_sanitize_address]] void leave(Trail& trail, CallSite site) {
+  // For a new thread, which calls this itself.
+  void start();
+
+  // Whether leave_quickly() will do.
+  [[nodiscard]] bool knows_stack_at(const CallSite& site) const {
+    return site.sp >= own_from_ && site.sp + sizeof(Trail::Words) <= own_to_;
+  }
+
+  [[gnu::always_inline, gnu::no_sanitize_address]] static void leave_quickly(Trail& trail,
+                                                                             const CallSite& site) {
+    // In pieces, or the compiler would make it a call or a string instruction.
+    using Pair [[gnu::vector_size(16), gnu::aligned(8), gnu::may_alias]] = uintptr_t;
+    const volatile Pair* from = reinterpret_cast<const volatile Pair*>(site.sp);
     trail.site = site;
-    if ((site.sp >= readable_from_ && site.sp + sizeof trail.words <= readable_to_) ||
-        can_read(site.sp, site.sp + sizeof trail.words)) [[likely]] {
-      copy(trail.words, site.sp);
-    } else {
-      trail.words = {};
+#pragma GCC unroll 16
+    for (size_t i = 0; i < trail.words.size() / 2; ++i) {
+      reinterpret_cast<Pair*>(trail.words.data())[i] = from[i];
     }
   }
+
+  void leave(Trail& trail, const CallSite& site);
 
   // Of a call that is in progress. Like the next, it is 0 if the profile is full.
   profile::Ref stack_at(CallSite site, size_t most_frames = profile::kMaxFrames);
@@ -43,9 +55,6 @@ class Tracer {
   // For a trail that is another thread's, or whose thread has left all its frames.
   void forget_frames() { frame_count_ = 0; }
 
-  // For a new thread.
-  void forget_stack() { readable_from_ = readable_to_ = 0; }
-
  private:
   struct Frame {
     uintptr_t pc;
@@ -53,22 +62,14 @@ class Tracer {
     uintptr_t top;
   };
 
-  // In pieces, or the compiler would make it a call or a string instruction.
-  [[gnu::always_inline, gnu::no_sanitize_address]] static void copy(Trail::Words& to,
-                                                                    uintptr_t from) {
-    using Pair [[gnu::vector_size(16), gnu::aligned(8), gnu::may_alias]] = uintptr_t;
-#pragma GCC unroll 16
-    for (size_t i = 0; i < to.size() / 2; ++i) {
-      reinterpret_cast<Pair*>(to.data())[i] = reinterpret_cast<const volatile Pair*>(from)[i];
-    }
-  }
+  // The end of what is sure to be mapped from `sp` on.
+  uintptr_t end_of_stack(uintptr_t sp);
 
-  // Whether the stack that `sp` is in reaches as far as `end`.
-  bool can_read(uintptr_t sp, uintptr_t end);
-
-  // The part of the present stack that is known to be mapped.
-  uintptr_t readable_from_;
-  uintptr_t readable_to_;
+  // The part of the thread's own stack that has been seen. A coroutine's stack lies outside it,
+  // and is never remembered, as it and its neighbours may be unmapped.
+  uintptr_t own_from_;
+  uintptr_t own_to_;
+  uintptr_t own_floor_;  // The stack cannot reach below this.
 
   size_t frame_count_;
   std::array<Frame, profile::kMaxFrames> frames_;  // As stack_at() found them.

@@ -21,7 +21,6 @@ void Analysis::hear(const Event& event, Clock::time_point now) {
   } else {
     hear_of_lock(event, thread, now);
   }
-  thread.process->last_heard = time_;
   if (!past_limit_ && bytes() > std::min(2 * tidy_bytes_ + kBytesWorthTidying, most_bytes_)) {
     tidy();
   }
@@ -66,6 +65,7 @@ void Analysis::hear_of_lock(const Event& event, Thread& thread, Clock::time_poin
   const LockEvent& on = event.on;
   switch (event.kind) {
     case EventKind::first_used:
+      ++locks_heard_;
       return model_.note_first_use(thread, on, time_);
     case EventKind::gone:
       return model_.forget(thread, on.lock, time_);
@@ -107,6 +107,7 @@ Use Analysis::use_in(const Event& event, const Thread& thread) {
 
 void Analysis::add_order(const Thread& thread, const Use& wanted, bool is_after_wait) {
   if (!past_limit_) {
+    ++orders_heard_;
     orders_.add(thread, wanted, time_, is_after_wait);
   } else if (past_limit_->orders++ == 0) {
     past_limit_->first = wanted.stack;
@@ -177,11 +178,10 @@ void Analysis::note_misuse(const Event& event, const Thread& thread) {
 // A cycle has to be found before any of its locks is dropped.
 void Analysis::tidy() {
   review();
-  for (const Process* process : model_.forget_ended_processes(tidied_at_, time_)) {
+  for (const Process* process : model_.forget_ended_processes(live_pids_(), time_)) {
     conditions_.forget(*process);
   }
   orders_.compact();
-  tidied_at_ = time_;
   tidy_bytes_ = bytes();
   orders_kept_ = orders_.orders().size();
   if (tidy_bytes_ > most_bytes_ / 8 * 7) {

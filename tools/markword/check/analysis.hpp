@@ -17,7 +17,11 @@ struct Omission {
 
 class Analysis {
  public:
-  Analysis(uint64_t most_bytes, bool any_thread) : most_bytes_(most_bytes), cycles_(any_thread) {}
+  // Gives the pid that each running process has in its own namespace.
+  using LivePids = std::set<uint32_t> (*)();
+
+  Analysis(uint64_t most_bytes, bool any_thread, LivePids live_pids)
+      : most_bytes_(most_bytes), live_pids_(live_pids), cycles_(any_thread) {}
 
   // `now` need only be roughly right.
   void hear(const Event& event, Clock::time_point now);
@@ -32,6 +36,10 @@ class Analysis {
 
   Stops& stops() { return stops_; }
   [[nodiscard]] size_t orders_kept() const { return orders_kept_; }
+
+  [[nodiscard]] Coverage coverage() const {
+    return {model_.process_count(), model_.thread_count(), locks_heard_, orders_heard_};
+  }
 
   // For lack of memory, and of time.
   [[nodiscard]] const std::optional<Omission>& past_limit() const { return past_limit_; }
@@ -55,7 +63,10 @@ class Analysis {
   }
 
   uint64_t most_bytes_;
+  LivePids live_pids_;
   Time time_ = 0;
+  uint64_t locks_heard_ = 0;
+  uint64_t orders_heard_ = 0;
   std::vector<Finding> findings_;
   Model model_;
   Orders orders_;
@@ -64,7 +75,6 @@ class Analysis {
   Conditions conditions_{findings_};
   std::unordered_set<uint64_t> misuses_;  // A loop must not flood the findings.
 
-  Time tidied_at_ = 0;
   size_t tidy_bytes_ = 0;
   size_t orders_kept_ = 0;
   std::optional<Omission> past_limit_;

@@ -103,14 +103,14 @@ NamedUse Describer::describe(const Use& use) {
   const Lock& lock = *use.lock;
   const auto type = std::min(LockType{lock.name.type}, LockType::rwlock);
   NamedLock& result = named.lock.emplace(NamedLock{
-      "", "", profile::name_of(type), lock.name.address, lock.key, stack(lock.first_use)});
+      "", "", profile::name_of(type), lock.name.plain_address(), lock.key, stack(lock.first_use)});
   if (has_module(lock.place.module)) {
     profile::LockEntry entry{};
     entry.place = {profile_.first_of_module.at(lock.place.module), lock.place.offset};
     result.name = names_.lock(entry, {});
     result.stem = result.name.substr(0, result.name.rfind("+0x"));
   } else {
-    result.name = fmt::format("{:#x}", lock.name.address);
+    result.name = fmt::format("{:#x}", result.address);
     if (!result.first_use.empty()) {
       result.name += fmt::format(" (first used in {})", mw::describe(*result.first_use.front()));
     }

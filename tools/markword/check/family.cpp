@@ -10,6 +10,34 @@
 #include "tools/markword/process_table.hpp"
 
 namespace mw::checker {
+namespace {
+
+std::vector<Sighting> sight_all(const std::vector<pid_t>& pids) {
+  std::vector<Sighting> sightings;
+  for (const pid_t pid : pids) {
+    std::map<std::string, Words> status;
+    std::ifstream file(fmt::format("/proc/{}/status", pid));
+    for (std::string line; std::getline(file, line);) {
+      status[line.substr(0, line.find(':'))] = split(line, " \t");
+    }
+    const Words& ids = status[status.contains("NSpid") ? "NSpid" : "Pid"];
+    if (ids.size() > 1 && status["Threads"].size() > 1) {
+      const std::string& state = status["State"].at(1);
+      sightings.push_back({pid, static_cast<uint32_t>(std::stoul(ids.back())),
+                           static_cast<uint32_t>(std::stoul(status["Threads"][1])),
+                           state == "T" || state == "t"});
+    }
+  }
+  return sightings;
+}
+
+// What a terminal sends, the program has had too. What it sends to its parent is not for itself.
+bool is_for_program(const siginfo_t& sent, pid_t program) {
+  return sent.si_code == SI_KERNEL ? sent.si_signo == SIGHUP || sent.si_signo == SIGALRM
+                                   : sent.si_pid != program;
+}
+
+}  // namespace
 
 Family::Family(const Words& command, const Variables& variables,
                const std::function<void()>& prepare) {
@@ -58,8 +86,8 @@ void Family::attend(Clock::duration limit) {
     has_members_ = ended == 0;
   } else if (wait_status_) {
     was_interrupted_ |= sent.si_signo != SIGWINCH;
-  } else if (sent.si_code != SI_KERNEL || sent.si_signo == SIGHUP || sent.si_signo == SIGALRM) {
-    kill(program_, sent.si_signo);  // What a terminal sends, the program has had too.
+  } else if (is_for_program(sent, program_)) {
+    kill(program_, sent.si_signo);
   }
 }
 
@@ -69,21 +97,18 @@ std::vector<pid_t> Family::members() {
   return pids;
 }
 
-std::optional<Sighting> Family::sight(const Process& process) {
-  for (const pid_t pid : members()) {
-    std::map<std::string, Words> status;
-    std::ifstream file(fmt::format("/proc/{}/status", pid));
-    for (std::string line; std::getline(file, line);) {
-      status[line.substr(0, line.find(':'))] = split(line, " \t");
-    }
-    const Words& ids = status[status.contains("NSpid") ? "NSpid" : "Pid"];
-    if (!ids.empty() && ids.back() == std::to_string(process.pid) && status["Threads"].size() > 1) {
-      const std::string& state = status["State"].at(1);
-      return Sighting{pid, static_cast<uint32_t>(std::stoul(status["Threads"][1])),
-                      state == "T" || state == "t"};
-    }
+std::set<uint32_t> Family::own_pids() {
+  std::set<uint32_t> pids;
+  for (const Sighting& member : sight_all(members())) {
+    pids.insert(member.own_pid);
   }
-  return std::nullopt;
+  return pids;
+}
+
+std::optional<Sighting> Family::sight(const Process& process) {
+  const std::vector<Sighting> all = sight_all(members());
+  const auto member = std::ranges::find(all, process.pid, &Sighting::own_pid);
+  return member != all.end() ? std::optional(*member) : std::nullopt;
 }
 
 // Parents first, and again for what was forked meanwhile. One that we may not signal is left.

@@ -12,7 +12,8 @@ namespace mw::checker {
 
 // What the kernel says of a process.
 struct Sighting {
-  pid_t pid;  // In our namespace.
+  pid_t pid;         // In our namespace.
+  uint32_t own_pid;  // In its own.
   uint32_t threads;
   bool is_stopped;
 };
@@ -27,15 +28,15 @@ class Family {
   // Sleeps for at most so long, passes signals on to the program, and notes who has ended.
   void attend(Clock::duration limit);
 
-  [[nodiscard]] const std::optional<int>& wait_status() const {
-    return wait_status_;
-  }  // Of the program.
+  // Of the program.
+  [[nodiscard]] const std::optional<int>& wait_status() const { return wait_status_; }
   [[nodiscard]] bool has_members() const { return has_members_; }
 
   // We were sent a signal when the program had ended already.
   [[nodiscard]] bool was_interrupted() const { return was_interrupted_; }
 
   [[nodiscard]] static std::vector<pid_t> members();
+  [[nodiscard]] static std::set<uint32_t> own_pids();
   [[nodiscard]] static std::optional<Sighting> sight(const Process& process);
   void kill_all();
 

@@ -32,4 +32,12 @@ struct Finding {
   std::vector<Part> parts;  // In a cycle, each thread waits for the next.
 };
 
+// How much a run has shown.
+struct Coverage {
+  uint64_t processes = 0;
+  uint64_t threads = 0;
+  uint64_t locks = 0;
+  uint64_t orders = 0;
+};
+
 }  // namespace mw::checker

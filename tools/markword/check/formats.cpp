@@ -150,6 +150,11 @@ std::string as_json(const Outcome& outcome) {
          {"signal", status && WIFSIGNALED(*status) ? Json(WTERMSIG(*status)) : Json()}});
     json.objects("findings", outcome.findings,
                  [&](const Description& finding) { write_finding(json, finding); });
+    json.nest("checked", "{}", [&] {
+      const auto [processes, threads, locks, orders] = outcome.coverage;
+      json.members(
+          {{"processes", processes}, {"threads", threads}, {"locks", locks}, {"orders", orders}});
+    });
     json.members({{"suppressed", outcome.suppressed}, {"unchecked", outcome.unchecked}});
   });
   return text.str();

@@ -10,6 +10,7 @@ struct Outcome {
   std::string command;
   std::optional<int> wait_status;  // None if the program was ended for a deadlock.
   std::vector<Description> findings;
+  Coverage coverage;
   size_t suppressed = 0;
   std::vector<std::string> unchecked;  // Sentences.
 };

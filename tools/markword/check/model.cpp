@@ -1,8 +1,6 @@
 #include "tools/markword/check/model.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <csignal>
 
 #include "lib/observe/profile/arena.hpp"
 
@@ -138,11 +136,14 @@ void Model::forget(const Thread& thread, const LockName& name, Time now) {
   }
 }
 
-std::vector<const Process*> Model::forget_ended_processes(Time since, Time now) {
+std::vector<const Process*> Model::forget_ended_processes(const std::set<uint32_t>& live_pids,
+                                                          Time now) {
   std::vector<const Process*> ended;
   std::erase_if(running_, [&](Process* process) {
-    if (process->last_heard >= since || kill(static_cast<pid_t>(process->pid), 0) == 0 ||
-        errno != ESRCH) {
+    process->silent_from = live_pids.contains(process->pid)
+                               ? kNever
+                               : std::min(process->silent_from, now + Slot::kCount);
+    if (now < process->silent_from) {
       return false;
     }
     for (const auto& [address, lock] : process->locks) {

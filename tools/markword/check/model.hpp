@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -45,7 +46,7 @@ struct Process {
   uint32_t pid;  // In its own namespace.
   CodeAddress program;
   const Process* forked_from;
-  Time last_heard = 0;
+  Time silent_from = kNever;  // It has ended, and by then its last event has been heard.
   uint32_t running_threads = 0;
   bool has_lost_main_thread = false;
   std::unordered_map<uint64_t, LockPointer> locks{};       // By address.
@@ -96,13 +97,15 @@ class Model {
   void note_first_use(const Thread& thread, const LockEvent& on, Time now);
   void forget(const Thread& thread, const LockName& name, Time now);
 
-  // Forgets the locks of those that have exited, and have been silent `since`. Returns them.
-  std::vector<const Process*> forget_ended_processes(Time since, Time now);
+  // Forgets the locks of those that have ended, once their events are out of the ring. Returns
+  // them.
+  std::vector<const Process*> forget_ended_processes(const std::set<uint32_t>& live_pids, Time now);
 
   // From now on a lock that is not known is made up for each event.
   void stop_growing() { is_growing_ = false; }
 
-  [[nodiscard]] size_t lock_count() const { return lock_count_; }
+  [[nodiscard]] size_t process_count() const { return processes_.size(); }
+  [[nodiscard]] size_t thread_count() const { return threads_.size(); }
   [[nodiscard]] size_t bytes() const;
 
  private:

@@ -26,6 +26,7 @@ struct Options {
   uint64_t max_memory = 1 << 30;
   Victims victims = Victims::all;
   bool any_thread = false;
+  bool trusts_addresses = false;
   bool waits_for_all = false;
 };
 

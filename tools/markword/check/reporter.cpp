@@ -68,7 +68,13 @@ bool Reporter::report(Description finding) {
   return true;
 }
 
-bool Reporter::finish(std::optional<int> wait_status, std::vector<std::string> unchecked) {
+bool Reporter::would_be_news(const Description& finding) const {
+  return !suppressions_.match(finding) &&
+         std::ranges::none_of(finding.signatures(), [&](const std::string& signature) { return reported_.contains(signature); });
+}
+
+bool Reporter::finish(std::optional<int> wait_status, const Coverage& coverage,
+                      std::vector<std::string> unchecked) {
   const size_t count = outcome_.findings.size();
   std::string closing;
   for (const std::string& sentence : unchecked) {
@@ -81,6 +87,7 @@ bool Reporter::finish(std::optional<int> wait_status, std::vector<std::string> u
     closing += wait_status ? "\n" : "; the program was killed, as it had deadlocked\n";
   }
   outcome_.wait_status = wait_status;
+  outcome_.coverage = coverage;
   outcome_.unchecked = std::move(unchecked);
   write(options_.format == Format::json ? as_json(outcome_) : closing);
   if (!options_.output.empty() && options_.output != "/dev/stderr") {

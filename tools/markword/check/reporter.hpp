@@ -19,8 +19,11 @@ class Reporter {
   // False if it is ignored or suppressed. A fault that has been reported is not reported again.
   bool report(Description finding);
 
+  [[nodiscard]] bool would_be_news(const Description& finding) const;
+
   // `unchecked` says what the report does not cover. Returns whether anything was found.
-  bool finish(std::optional<int> wait_status, std::vector<std::string> unchecked);
+  bool finish(std::optional<int> wait_status, const Coverage& coverage,
+              std::vector<std::string> unchecked);
 
  private:
   void write(std::string_view text);
