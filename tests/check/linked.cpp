@@ -2,6 +2,7 @@
 #include <markword/markword.hpp>
 #include <mutex>
 #include <new>
+#include <shared_mutex>
 
 #include "scene.h"
 
@@ -109,7 +110,7 @@ SCENE(destroy_held_monitor) {
   CHECK_EQ(mw_destroy(culprit_plain), EBUSY);
 }
 
-void collide(markword::Monitor& outer, markword::Monitor& inner) {
+void collide(auto& outer, auto& inner) {
   const std::lock_guard outer_hold(outer);
   meet();
   const std::lock_guard inner_hold(inner);
@@ -217,6 +218,60 @@ SCENE(deadlock_of_objects_on_the_heap) {
   accounts = new Account[2];
   start([] { actor = 1, meet_halfway(); });
   meet_halfway();
+}
+
+// ---- The read-write lock, which lets only a reader that has it already pass a writer ----
+
+markword::SharedMutex culprit_table;
+
+void read_then_enter() {
+  const std::shared_lock reading(culprit_table);
+  const std::lock_guard hold(culprit_left);
+}
+
+void enter_then_read() {
+  const std::lock_guard hold(culprit_left);
+  const std::shared_lock reading(culprit_table);
+}
+
+void read_twice() {
+  const std::shared_lock outer(culprit_table);
+  const std::shared_lock inner(culprit_table);
+}
+
+void write_table() { const std::lock_guard writing(culprit_table); }
+
+SCENE(inverted_linked_reader_against_writer) {
+  IN_TURN(read_then_enter, [] { nest(culprit_left, culprit_table); });
+}
+SCENE(inverted_linked_readers_behind_a_writer) {
+  IN_TURN(read_then_enter, enter_then_read, write_table);
+}
+SCENE(clean_linked_readers_with_no_writer) { IN_TURN(read_then_enter, enter_then_read); }
+SCENE(clean_linked_recursive_read) { IN_TURN(read_twice, write_table); }
+SCENE(clean_linked_rwlock_constructed_again) {
+  IN_TURN(read_then_enter, [] {
+    new (&culprit_table) markword::SharedMutex;
+    nest(culprit_left, culprit_table);
+  });
+}
+
+SCENE(clean_lock_both) {
+  static markword::Synchronized<int, markword::SharedMutex> values[2];
+  run_in_each(2, [] { const auto both = markword::lock_both(values[actor], values[1 - actor]); });
+}
+
+// The hold stays, so the right unlock is no second finding.
+SCENE(foreign_unlock_in_the_wrong_mode) {
+  static mw_rwlock_t culprit_lock;
+  OK(mw_write_lock(&culprit_lock));
+  CHECK_EQ(mw_read_unlock(&culprit_lock), EPERM);
+  OK(mw_write_unlock(&culprit_lock));
+}
+
+SCENE(deadlock_on_a_linked_rwlock) {
+  start([] { collide(culprit_table, culprit_left); });
+  collide(culprit_left, culprit_table);
 }
 
 // ---- The standard library ----

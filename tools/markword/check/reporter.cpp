@@ -70,7 +70,9 @@ bool Reporter::report(Description finding) {
 
 bool Reporter::would_be_news(const Description& finding) const {
   return !suppressions_.match(finding) &&
-         std::ranges::none_of(finding.signatures(), [&](const std::string& signature) { return reported_.contains(signature); });
+         std::ranges::none_of(finding.signatures(), [&](const std::string& signature) {
+           return reported_.contains(signature);
+         });
 }
 
 bool Reporter::finish(std::optional<int> wait_status, const Coverage& coverage,
