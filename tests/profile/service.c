@@ -52,6 +52,12 @@ static void jam_robustly(void) {
   spawn_blocked(pass_through, &robust_lock);
 }
 
+static void restart(void) {
+  CHECK_EQ(write(STDOUT_FILENO, "done\n", 5), 5);
+  execl("/proc/self/exe", "service", NULL);
+  fail("cannot restart\n");
+}
+
 static void pin(void) { OK(mlockall(MCL_FUTURE | MCL_ONFAULT)); }
 
 static void* await_work(void* unused) {
@@ -214,6 +220,7 @@ int main(void) {
       {"unjam\n", unjam},
       {"jam-robustly\n", jam_robustly},
       {"pin\n", pin},
+      {"restart\n", restart},
       {"idle\n", idle},
       {"busy\n", busy},
       {"fight\n", fight},

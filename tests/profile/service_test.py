@@ -171,6 +171,14 @@ class Environment(ServiceCase):
         self.assertEqual(Path("notes").read_text(), "precious")
         self.assertEqual([os.path.getsize(n) for n in ("victim", "linked", "public")], [0, 0, 0])
 
+    @unittest.skipUnless(os.geteuid() == 0, "only root can mount")
+    def test_full_disk_costs_only_the_recording(self):
+        script = 'mount -t tmpfs -o size=256k none /mnt; export MARKWORD_PROFILE=/mnt/p; "$0" "$@"'
+        words = "unshare", "--mount", "sh", "-ec", script, MARKWORD, "run", SERVICE
+        done = subprocess.run(words, input="stall\n", capture_output=True, text=True, check=True)
+        self.assertEqual(done.stdout, "done\n")
+        self.assertIn("its space cannot be reserved", done.stderr)
+
 
 if __name__ == "__main__":
     unittest.main()

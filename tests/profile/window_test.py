@@ -121,6 +121,15 @@ class Windows(ServiceCase):
         self.expect_one_stall(self.report())
         self.assertGreater(blocked_ns(self.profile, "dozer"), 0)
 
+    def test_process_that_starts_anew_in_the_window(self):
+        service = self.serve()
+        command = self.attach(service)
+        service.do("stall", "nap", "nap", "nap", "restart", "stall")
+        self.assertEqual(command.wait(), 0)
+        self.assertIn("started another program", command.stderr.read())
+        self.expect_one_stall(self.report())
+        service.end()
+
     def test_sandboxed_process(self):
         service = self.serve("sandbox")
         for _ in range(2):
