@@ -27,3 +27,9 @@ chgrp "${other_group:-65534}" "$program" || skip 'needs root, or a second group'
 chmod g+s "$program"
 [[ $("$program") == secure=1* ]] || skip 'set-group-ID has no effect here'
 expect "$(MARKWORD_BIAS=off MARKWORD_STATS=on MARKWORD_NONSENSE=1 "$program" 2>&1)" 'secure=1 bias=on'
+
+export MARKWORD_PROFILE=$directory/profile MARKWORD_PROFILE_SIZE=4K
+"$program" >/dev/null
+expect "$(ls "$directory")" program
+"$1" >/dev/null
+expect "$(ls "$directory")" $'profile\nprogram'

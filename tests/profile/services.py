@@ -5,6 +5,7 @@ import re
 import struct
 import subprocess
 from collections import namedtuple
+from operator import attrgetter
 from pathlib import Path
 
 from profiling import Case, wait_until
@@ -39,7 +40,7 @@ def global_locks(path, program=SERVICE):
 def blocked_ns(path, name):
     readings = (Reading(*fields) for fields in entries(path, 10, "II16s4Q"))
     own = [one for one in readings if one.born and one.name.rstrip(b"\0") == name.encode()]
-    last = max(own, key=lambda one: one.read)
+    last = max(own, key=attrgetter("read"))
     return last.read - last.born - last.running - last.runnable
 
 
