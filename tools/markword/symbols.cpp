@@ -206,6 +206,13 @@ bool is_lock_wrapper(const Frame& frame) {
                              [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
+bool ends_in_static_runtime(const Frame& frame) {
+  return !frame.module.starts_with("libmarkword") &&
+         (frame.function.starts_with("mw::profile::") || frame.function.starts_with("mw::futex::"));
+}
+
+bool has_name_of_runtime(const Frame& frame) { return frame.function.starts_with("mw::"); }
+
 std::string name_of(const Frame& frame) {
   return frame.function.empty() ? module_and_offset(frame.module, frame.offset) : frame.function;
 }

@@ -37,14 +37,24 @@ bool is_in_glibc(const Frame& frame);
 // Whether it only passes a lock call on, as std::mutex::lock does, or is part of a library's lock.
 bool is_lock_wrapper(const Frame& frame);
 
-// The innermost frame that is neither, or the first if there is none. A thread that waits for one
-// of glibc's locks is inside glibc, which the interposer or a library's lock has called.
+// Where the runtime is linked statically, only names tell its frames. Programs may use its
+// namespace too, so that counts only in a stack that is seen to end in the runtime.
+bool ends_in_static_runtime(const Frame& frame);
+bool has_name_of_runtime(const Frame& frame);
+
+// The innermost frame that is none of these, or the first if there is none. A thread that waits for
+// one of glibc's locks is inside glibc, which the interposer or a library's lock has called.
 template <class Stack, class FrameOf = std::identity>
 auto first_caller(const Stack& stack, FrameOf frame_of = {}) {
   const auto past_glibc = std::ranges::find_if_not(stack, is_in_glibc, frame_of);
   const bool is_passed_on = past_glibc != stack.end() && is_lock_wrapper(frame_of(*past_glibc));
-  const auto caller = std::ranges::find_if_not(is_passed_on ? past_glibc : stack.begin(),
-                                               stack.end(), is_lock_wrapper, frame_of);
+  auto start = is_passed_on ? past_glibc : stack.begin();
+  if (std::ranges::any_of(stack, ends_in_static_runtime, frame_of)) {
+    for (auto frame = start; frame != stack.end(); ++frame) {
+      start = has_name_of_runtime(frame_of(*frame)) ? std::next(frame) : start;
+    }
+  }
+  const auto caller = std::ranges::find_if_not(start, stack.end(), is_lock_wrapper, frame_of);
   return caller != stack.end() && !is_in_glibc(frame_of(*caller)) ? caller : stack.begin();
 }
 
