@@ -46,6 +46,12 @@ int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
     free_record(record());
     update([](RwWord word) { return word; });  // A writer may have gone to sleep over it.
   }
+  if (load_hint(self_.lost_race)) [[unlikely]] {
+    store_hint(self_.lost_race, false);
+    if (deadline != nullptr) {
+      keep_away();
+    }
+  }
   int outcome = count_reader(/*under_writer=*/false);
   if (outcome == EBUSY && deadline != nullptr) [[unlikely]] {
     outcome = is_writer() ? EDEADLK : wait_to_read(*deadline);
@@ -55,6 +61,7 @@ int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
       ++record().depth;
     }
     store_hint(self_.counted_read, &lock_);
+    store_hint(self_.unbiased_read, &lock_);
     count_towards_bias();
   }
   return outcome;
@@ -101,7 +108,7 @@ int RwLock::Call::write_lock(const Deadline* deadline) {
       return ETIMEDOUT;
     }
   }
-  lock_.note_writer(own_tid());
+  lock_.note_writer(tid());
   shared(lock_.enrolled_).store(0, kRelaxed);  // Its unlock orders this before the next period.
   return 0;
 }

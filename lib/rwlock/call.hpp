@@ -34,7 +34,8 @@ class RwLock::Call {
   [[nodiscard]] bool is_recorded() const {  // No other thread writes the record.
     return shared(record().object).load(kRelaxed) == lock_.name();
   }
-  [[nodiscard]] bool is_writer() const { return shared(lock_.writer_).load(kRelaxed) == own_tid(); }
+  [[nodiscard]] pid_t tid() const { return takes_turns() ? self_.safepoint.tid() : own_tid(); }
+  [[nodiscard]] bool is_writer() const { return shared(lock_.writer_).load(kRelaxed) == tid(); }
   [[nodiscard]] const uint32_t* futex_word() const {
     return reinterpret_cast<const uint32_t*>(&lock_.word_) +
            (std::endian::native == std::endian::big ? 1 : 0);
@@ -62,6 +63,7 @@ class RwLock::Call {
 
   // In waiting.cpp. What call.cpp calls stays out of its flattened functions.
   [[gnu::noinline]] bool change_and_wake(RwWord from, RwWord to);
+  [[gnu::noinline]] static void keep_away();
   template <class Try>
   bool spin(uint32_t writers_ahead, Try attempt);
   bool sleep(RwWord flagged, uint64_t sleepers, Deadline deadline);

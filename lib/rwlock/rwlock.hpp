@@ -54,6 +54,28 @@ class RwLock {
     return reads >= load_hint(self.bias_after) << (load_hint(penalty_) & policy::kMaxPenalty);
   }
 
+  // Takes the lock if it is idle, with no load first. That would stall after a recent CAS, or fetch
+  // the cache line once to read and again to write.
+  [[gnu::always_inline]] bool guess_read_lock(ThreadRecord& self) {
+    if (!mw_internal_cas(&word_, 0, RwWord(0).plus_readers(1).bits())) [[unlikely]] {
+      store_hint(self.unbiased_read, nullptr);
+      return false;
+    }
+    const uint32_t reads = load_hint(reads_in_a_row_) + 1;
+    store_hint(reads_in_a_row_, reads);
+    if (earns_bias(self, reads)) [[unlikely]] {
+      store_hint(self.unbiased_read, nullptr);
+    }
+    return true;
+  }
+
+  // For a counted reader that is not alone, while nobody waits.
+  [[gnu::always_inline]] bool leave_other_readers() {
+    const RwWord seen = word();
+    return seen.is_plain() && seen.readers() > 0 &&
+           mw_internal_cas(&word_, seen.bits(), seen.plus_readers(-1).bits());
+  }
+
   void note_writer(pid_t tid) {
     shared(writer_).store(tid, kRelaxed);
     store_hint(reads_in_a_row_, 0);
@@ -91,14 +113,21 @@ bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
   if (self == nullptr) [[unlikely]] {
     return false;
   }
+  if (load_hint(self->unbiased_read) == this && guess_read_lock(*self)) {
+    return true;
+  }
   const RwWord seen(shared(word_).load(kAcquire));
   if (seen.phase() != ReadBias::on) {
     const uint32_t reads = load_hint(reads_in_a_row_);
-    if (!seen.is_plain() || earns_bias(*self, reads) ||
-        !mw_internal_cas(&word_, seen.bits(), seen.plus_readers(1).bits())) [[unlikely]] {
+    if (!seen.is_plain() || earns_bias(*self, reads)) [[unlikely]] {
+      return false;
+    }
+    if (!mw_internal_cas(&word_, seen.bits(), seen.plus_readers(1).bits())) [[unlikely]] {
+      store_hint(self->lost_race, true);
       return false;
     }
     store_hint(reads_in_a_row_, reads + 1);
+    store_hint(self->unbiased_read, this);
     if (seen.readers() != 0) {  // Or else the line is likely to stay here.
       store_hint(self->counted_read, this);
     }
@@ -148,7 +177,7 @@ bool RwLock::fast_unlock(ThreadRecord* self, IsOurs is_ours) {
       shared(writer_).store(0, kRelaxed);
       return mw_internal_cas(&word_, RwWord::kWriter, 0);
     }
-    return mw_internal_cas(&word_, RwWord(0).plus_readers(1).bits(), 0);
+    return mw_internal_cas(&word_, RwWord(0).plus_readers(1).bits(), 0) || leave_other_readers();
   }
   return MW_INTERNAL_LIKELY(is_ours()) && MW_INTERNAL_LIKELY(record.depth == 0) &&
          leave_by_bias(record, name(), [&] {

@@ -64,8 +64,9 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   int32_t until_metered;  // Acquisitions until the next one that a recording takes as a sample.
   uintptr_t detour;       // One of those two. A command outside the process sets it too.
 
-  const void* counted_read;  // A hint: the read-write lock on which it last counted itself.
-  uint64_t sieve_bits;       // Of its id.
+  const void* counted_read;   // A hint: the read-write lock on which it last counted itself.
+  const void* unbiased_read;  // Another: the last one that it read while that had no bias.
+  uint64_t sieve_bits;        // Of its id.
   ThreadId id;
   Epoch fenced;  // Biases of older epochs have had their handshake.
   uint32_t fork_generation;
@@ -90,6 +91,7 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   uint32_t hashes_made;
   uint32_t failed_wait_spins;
   bool is_runner;  // A hint: see runs.hpp.
+  bool lost_race;  // Another: its CAS to count itself as a reader has just failed.
   ObjectWaiter* spare_waiter;
   Blocker blocker;
   Origin origin;

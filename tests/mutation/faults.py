@@ -343,6 +343,26 @@ FAULTS = [
         ),
     ),
     *faults_in(
+        "lib/rwlock/waiting.cpp",
+        "rwlock_taken_in_turns",
+        readers_sleep_through_their_turn=("takes_turns() && from.has(RwWord::kWriter)", "false"),
+    ),
+    *faults_in(
+        "lib/rwlock/rwlock.hpp",
+        "rwlock",
+        reader_leaves_without_waking=("seen.is_plain() && seen.readers() > 0", "seen.readers() > 0"),
+    ),
+    *faults_in(
+        "lib/rwlock/owned_rwlock.cpp",
+        "rwlock_taken_in_turns",
+        nested_read_waits_for_writer=("reads || holds.unlisted != 0", "false"),
+    ),
+    *faults_in(
+        "lib/rwlock/owned_rwlock.cpp",
+        "fork_with_a_linked_rwlock",
+        child_keeps_parents_waiters=("core_.forget_waiters();", ""),
+    ),
+    *faults_in(
         "lib/rwlock/read_bias.cpp",
         "rwlock",
         reader_leaves_without_a_second_look=(
