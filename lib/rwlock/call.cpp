@@ -152,8 +152,13 @@ bool RwLock::Call::release_read() {
 void RwLock::Call::unlock() {
   if (load().has(RwWord::kWriter)) {
     shared(lock_.writer_).store(0, kRelaxed);
-    const uint64_t overruled = preference_ == Preference::readers ? RwWord::kWriterWaits : 0;
-    update([=](RwWord word) { return word.without(RwWord::kWriter | overruled); });
+    update([&](RwWord word) {
+      // Where turns are taken and no reader is next, a waiting writer is awake or is woken now, and
+      // will ask again. Until then the lock is back on its fast paths.
+      const bool overrules =
+          preference_ == Preference::readers || (takes_turns() && word.readers() == 0);
+      return word.without(RwWord::kWriter | (overrules ? RwWord::kWriterWaits : 0));
+    });
     return;
   }
   if (is_recorded() && record().depth > 0) [[unlikely]] {

@@ -131,6 +131,7 @@ void RwLock::Call::let_others_in(Deadline deadline) const {
 // The flags come before each attempt, so that a published reader which it finds will see them. A
 // wake-up goes to one writer, so one that has slept answers for the others.
 bool RwLock::Call::sleep_until_written(Deadline deadline) {
+  const uint64_t for_others = RwWord::kWritersSleep | (takes_turns() ? RwWord::kWriterWaits : 0);
   const Nanos start = rough_now();
   for (Nap nap;;) {
     const Nanos waited = rough_now() - start;
@@ -138,7 +139,7 @@ bool RwLock::Call::sleep_until_written(Deadline deadline) {
         RwWord::kWriterWaits | RwWord::kWritersSleep |
         (takes_turns() && policy::hands_off(waited, waited) ? RwWord::kWriterDue : 0);
     const RwWord flagged = RwWord(shared(lock_.word_).fetch_or(flags)).with(flags);
-    const Attempt attempt = try_write(RwWord::kWritersSleep);
+    const Attempt attempt = try_write(for_others);
     if (attempt == Attempt::done || deadline.has_passed()) {
       return attempt == Attempt::done;
     }
@@ -147,7 +148,7 @@ bool RwLock::Call::sleep_until_written(Deadline deadline) {
     } else if (!sleep(flagged, RwWord::kWritersSleep, deadline)) {
       return false;
     }
-    if (try_write(RwWord::kWritersSleep) == Attempt::done) {
+    if (try_write(for_others) == Attempt::done) {
       return true;
     }
   }
@@ -171,7 +172,7 @@ void RwLock::Call::stop_waiting_to_write(bool entered) {
 bool RwLock::Call::wait_to_write(Deadline deadline) {
   shared(lock_.waiting_writers_).fetch_add(1);
   const auto wait = [&] {
-    if (preference_ != Preference::readers) {
+    if (takes_turns() ? load().may_be_read() : preference_ != Preference::readers) {
       shared(lock_.word_).fetch_or(RwWord::kWriterWaits);
     }
     return spin(/*writers_ahead=*/0, [&] { return try_write(0) == Attempt::done; }) ||

@@ -113,6 +113,22 @@ TEST_P(ReadWriteLock, AReaderThatFindsAWriterGoesBeforeTheNext) {
   EXPECT_EQ(run(writer, mw_write_unlock), 0);
 }
 
+TEST_P(ReadWriteLock, AWriterKeepsItsClaimWhileAnotherGoesFirst) {
+  Actor first;
+  ASSERT_EQ(mw_write_lock(&lock), 0);
+  ASSERT_TRUE(park(first, mw_write_lock));
+  ASSERT_TRUE(park(writer, mw_write_lock));
+  ASSERT_EQ(mw_write_unlock(&lock), 0);
+  ASSERT_EQ(first.finish(), 0);
+  ASSERT_TRUE(park(reader, mw_read_lock));
+  ASSERT_EQ(run(first, mw_write_unlock), 0);
+  ASSERT_EQ(reader.finish(), 0);
+  EXPECT_EQ(mw_try_read_lock(&lock), EBUSY);
+  EXPECT_EQ(run(reader, mw_read_unlock), 0);
+  EXPECT_EQ(writer.finish(), 0);
+  EXPECT_EQ(run(writer, mw_write_unlock), 0);
+}
+
 // Three threads take it again as soon as they have left it, and stop only when this one has had it.
 TEST_P(ReadWriteLock, NobodyStarves) {
   const std::pair<Call, Call> reading{mw_read_lock, mw_read_unlock};
