@@ -338,8 +338,8 @@ FAULTS = [
             "",
         ),
         time_out_leaves_the_word_unchanged=(
-            "word.without(claim | RwWord::kWritersSleep)",
-            "(last ? word.without(claim | RwWord::kWritersSleep) : word)",
+            "word.without(claim | hint | RwWord::kWritersSleep)",
+            "(last ? word.without(claim | hint | RwWord::kWritersSleep) : word)",
         ),
     ),
     *faults_in(
