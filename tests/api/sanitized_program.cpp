@@ -68,21 +68,19 @@ void await_and_condition() {
 }
 
 void read_and_write() {
-  markword::Synchronized<int, markword::SharedMutex> left;
-  markword::Synchronized<int, markword::SharedMutex> right;
-  const auto copy = [](const auto& from, auto& to) {
+  markword::Synchronized<int, markword::SharedMutex> value;
+  const auto work = [&] {
     for (int i = 0; i < 300; ++i) {
-      if (const auto outer = from.try_lock_shared_for(1us)) {
-        const int sum = *outer + *from.lock_shared();
-        if (const auto target = to.try_lock()) {
-          *target = sum / 2;
-        }
+      int sum = 0;
+      if (const auto outer = value.try_lock_shared_for(1us)) {
+        sum = *outer + *value.lock_shared();
       }
-      const auto [source, target] = markword::lock_both(from, to);
-      *target = *source + 1;
+      if (const auto target = i % 2 == 0 ? value.lock() : value.try_lock()) {
+        *target = sum / 2 + 1;
+      }
     }
   };
-  together([&] { copy(left, right); }, [&] { copy(right, left); });
+  together(work, work);
 }
 
 // As in Java, what precedes an interrupt happens before its discovery.

@@ -350,7 +350,10 @@ FAULTS = [
     *faults_in(
         "lib/rwlock/rwlock.hpp",
         "rwlock",
-        reader_leaves_without_waking=("seen.is_plain() && seen.readers() > 0", "seen.readers() > 0"),
+        reader_leaves_without_waking=(
+            "seen.is_plain() && seen.readers() > 0",
+            "seen.readers() > 0",
+        ),
     ),
     *faults_in(
         "lib/rwlock/owned_rwlock.cpp",

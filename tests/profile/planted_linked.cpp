@@ -1,5 +1,5 @@
-// A linked monitor and a std::mutex, each waited for until a time-out. It is built without
-// optimisation, so the standard library's wrappers have frames of their own.
+// A linked monitor, a linked read-write lock and a std::mutex, each waited for until a time-out.
+// It is built without optimisation, so the standard library's wrappers have frames of their own.
 #include <markword/markword.h>
 
 #include <chrono>
@@ -25,6 +25,15 @@ void knock() {
   mw_enter_until(&door, CLOCK_MONOTONIC, &deadline);
 }
 
+mw_rwlock_t prices;
+
+void look_up() {
+  timespec deadline{};
+  clock_gettime(CLOCK_MONOTONIC, &deadline);
+  ++deadline.tv_sec;
+  mw_read_lock_until(&prices, CLOCK_MONOTONIC, &deadline);
+}
+
 // As service.c does.
 void serve_orders() {
   for (std::string order; std::cin >> order; std::cout << "done" << std::endl) {
@@ -45,6 +54,8 @@ int main(int argc, char** argv) {
   }
   const std::scoped_lock held(shop::till.mutex);
   mw_enter(&shop::door);
+  mw_write_lock(&shop::prices);
+  const std::jthread browser(shop::look_up);
   const std::jthread customer([] { shop::till.serve(); });
   const std::jthread visitor(shop::knock);
 }

@@ -75,6 +75,7 @@ class PlantedLocks(Case):
             [(lock["name"], lock["type"], functions(lock["waiters"][0])[0]) for lock in locks],
             [
                 ("shop::door", "monitor", "shop::knock"),
+                ("shop::prices", "rwlock", "shop::look_up"),
                 ("shop::till", "mutex", "shop::Till::serve"),
             ],
         )
