@@ -61,7 +61,6 @@ int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
       ++record().depth;
     }
     store_hint(self_.counted_read, &lock_);
-    store_hint(self_.unbiased_read, &lock_);
     count_towards_bias();
   }
   return outcome;

@@ -127,9 +127,10 @@ bool RwLock::fast_read_lock(ThreadRecord* self, bool& published) {
       return false;
     }
     store_hint(reads_in_a_row_, reads + 1);
-    store_hint(self->unbiased_read, this);
     if (seen.readers() != 0) {  // Or else the line is likely to stay here.
       store_hint(self->counted_read, this);
+    } else {
+      store_hint(self->unbiased_read, this);
     }
     return true;
   }

@@ -40,7 +40,7 @@ bool RwLock::Call::change_and_wake(RwWord from, RwWord to) {
 // Readers whose CASes keep colliding do little but lock, and are quicker one at a time. Many would
 // collide by chance too often for that to be a sign.
 void RwLock::Call::keep_away() {
-  if (policy::may_spin() && !policy::has_many_cpus()) {
+  if (!policy::has_many_cpus() && policy::may_spin()) {
     policy::rwlock_spinner(0).pause();
     policy::note_rwlock_spin();
   }

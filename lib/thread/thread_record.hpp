@@ -65,7 +65,7 @@ struct alignas(kCacheLine) ThreadRecord : mw_internal_thread {
   uintptr_t detour;       // One of those two. A command outside the process sets it too.
 
   const void* counted_read;   // A hint: the read-write lock on which it last counted itself.
-  const void* unbiased_read;  // Another: the last one that it read while that had no bias.
+  const void* unbiased_read;  // Another: the last one that it found idle, with no bias.
   uint64_t sieve_bits;        // Of its id.
   ThreadId id;
   Epoch fenced;  // Biases of older epochs have had their handshake.

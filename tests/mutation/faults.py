@@ -263,7 +263,10 @@ FAULTS = [
             "    if (mutex_.has_token()) {\n      return false;\n    }",
             "",
         ),
-        mutex_sleeper_ignores_plain_releases=("ReleasePeriod(&mutex_).end()", "true"),
+        mutex_sleeper_ignores_plain_releases=(
+            "ReleasePeriod(&mutex_).end(fence_everyone)",
+            "true",
+        ),
         mutex_bias_ended_before_loading_word=(
             "mutex_.change(word, {lock, mutex_.held().count})",
             "({ const MutexWord now = mutex_.load();"
