@@ -211,7 +211,11 @@ bool ends_in_static_runtime(const Frame& frame) {
          (frame.function.starts_with("mw::profile::") || frame.function.starts_with("mw::futex::"));
 }
 
-bool has_name_of_runtime(const Frame& frame) { return frame.function.starts_with("mw::"); }
+// A template's name may begin with the type of its result.
+bool has_name_of_runtime(const Frame& frame) {
+  const std::string_view name = frame.function;
+  return name.starts_with("mw::") || name.substr(name.find(' ') + 1).starts_with("mw::");
+}
 
 std::string name_of(const Frame& frame) {
   return frame.function.empty() ? module_and_offset(frame.module, frame.offset) : frame.function;
