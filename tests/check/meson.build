@@ -25,6 +25,17 @@ check_env = environment({
   'TEST_PRELOAD': preload_lib.full_path(),
   'TEST_SCENES': check_scenes.full_path(),
 })
+
+# The checker has to keep the preload's promises, and to find no fault where these have none.
+foreach name : hard_on_the_recorder + ['c11_threads', 'fork_without_handlers', 'jump_out_of_cond_wait',
+                                       'locks_before_main', 'seccomp_kills_on_optional_calls']
+  test(name + ' checked', markword_exe,
+    args: ['check', '--', run_case.full_path(), preload_cases[name], preload_lib],
+    depends: follow_lib,
+    suite: name == 'locks_in_tls_destructors' ? 'check' : 'matrix',
+    timeout: 60)
+endforeach
+
 foreach name, suite : {'scenes': 'check', 'command': 'check', 'memory': 'scale'}
   test('check-' + name, find_program('python3'),
     args: files(name + '_test.py'),

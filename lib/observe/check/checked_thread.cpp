@@ -41,6 +41,25 @@ constinit thread_local CheckedThread* t_idle = nullptr;
 // It is in the checker, has ended, or cannot be checked, if its pointer is null nevertheless.
 constinit thread_local bool t_has_arrived = false;
 
+// Destructors run in the order of their keys, and the program's may unlock. So this takes the last
+// of those 32.
+bool make_exit_key(void (*destructor)(void*)) {
+  const auto create =
+      reinterpret_cast<decltype(pthread_key_create)*>(find_in_glibc("pthread_key_create"));
+  const auto remove =
+      reinterpret_cast<decltype(pthread_key_delete)*>(find_in_glibc("pthread_key_delete"));
+  std::array<pthread_key_t, 32> keys{};
+  size_t count = 0;
+  while (create != nullptr && (count == 0 || keys[count - 1] < keys.size() - 1) && create(&keys[count], destructor) == 0) {
+    ++count;
+  }
+  if (count > 0) {
+    g_exit_key = keys[count - 1];
+    std::for_each_n(keys.begin(), count - 1, remove);
+  }
+  return count > 0;
+}
+
 Serial process_serial() {
   const uint64_t generation = fork_generation();
   if (const uint64_t known = shared(g_process).load();
@@ -57,11 +76,9 @@ bool start_checked_threads() {
   if (g_idle_offset == 0) {
     return false;
   }
-  const auto create_key =
-      reinterpret_cast<decltype(pthread_key_create)*>(find_in_glibc("pthread_key_create"));
   g_set_specific = reinterpret_cast<decltype(g_set_specific)>(find_in_glibc("pthread_setspecific"));
   g_own_handle = reinterpret_cast<decltype(g_own_handle)>(find_in_glibc("pthread_self"));
-  if (create_key == nullptr || create_key(&g_exit_key, CheckedThread::at_thread_exit) != 0) {
+  if (!make_exit_key(CheckedThread::at_thread_exit)) {
     g_set_specific = nullptr;  // Before glibc 2.34, the program has not loaded libpthread.
   }
   g_in_executable = getauxval(AT_ENTRY);
