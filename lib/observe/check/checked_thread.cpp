@@ -50,7 +50,8 @@ bool make_exit_key(void (*destructor)(void*)) {
       reinterpret_cast<decltype(pthread_key_delete)*>(find_in_glibc("pthread_key_delete"));
   std::array<pthread_key_t, 32> keys{};
   size_t count = 0;
-  while (create != nullptr && (count == 0 || keys[count - 1] < keys.size() - 1) && create(&keys[count], destructor) == 0) {
+  while (create != nullptr && (count == 0 || keys[count - 1] < keys.size() - 1) &&
+         create(&keys[count], destructor) == 0) {
     ++count;
   }
   if (count > 0) {
