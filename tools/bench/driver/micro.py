@@ -60,6 +60,8 @@ def on_an_idle_machine() -> list[Micro]:
         *family("hand-over-used", [2], "the same, after the producer locked each 300 times"),
         *family("ping-pong", [2], "threads take turns through a condition"),
         *family("queue", [2, 8], "producers and consumers share a queue of 64"),
+        *family("wait-ping-pong", [2], "the turns again; monitors use wait and notify"),
+        *family("wait-queue", [2, 8], "the queue again; monitors use wait and notify"),
         Micro("broadcast-8", "broadcast", 9, "one thread wakes eight, and waits for their answers"),
         *family("await-ring", [2, 8], "threads take turns, by await where there is one"),
         *family("await-queue", [2, 8], "the queue of 64, by await where there is one"),

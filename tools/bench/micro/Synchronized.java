@@ -212,8 +212,8 @@ final class Synchronized {
         switch (args[0]) {
           case "uncontended", "recursive", "counter" -> Counter::new;
           case "sleep-hold" -> SleepHold::new;
-          case "ping-pong" -> () -> new Queue(1, 1); // One slot forces the two to take turns.
-          case "queue" -> () -> new Queue(64, asked / 2);
+          case "wait-ping-pong" -> () -> new Queue(1, 1); // One slot makes the two take turns.
+          case "wait-queue" -> () -> new Queue(64, asked / 2);
           default -> null;
         };
     if (shape == null) {

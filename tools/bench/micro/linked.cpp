@@ -27,6 +27,13 @@ struct Condition {
   mw_cond_t handle = MW_COND_INIT;
 };
 
+// It serves for all conditions, so, as in Java, every signal has to wake it all.
+struct WaitSet {
+  void wait(Monitor& monitor) { mw_wait(&monitor.handle); }
+  void signal(Monitor& monitor) { mw_notify_all(&monitor.handle); }
+  void broadcast(Monitor& monitor) { mw_notify_all(&monitor.handle); }
+};
+
 struct ByAddress {
   template <class Body>
   void synchronize(const void* object, Body body) {
@@ -49,6 +56,8 @@ struct RwLock {
 int main(int argc, char** argv) {
   using namespace mw::bench;
   Shapes shapes = shapes_for<Monitor, Monitor, Condition, RwLock>();
+  shapes["wait-ping-pong"] = {ping_pong<Monitor, WaitSet>, Shape::Kind::pairs};
+  shapes["wait-queue"] = {bounded_queue<Monitor, WaitSet>, Shape::Kind::pairs};
   set_address_shapes<Monitor, ByAddress>(shapes);
   return run_command(argc, argv, shapes);
 }

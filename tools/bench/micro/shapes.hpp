@@ -51,6 +51,8 @@ Shapes shapes_for() {
     shapes["rare-writes"] = {read_write<SharedMutex, 1>};
     shapes["read-mostly"] = {read_write<SharedMutex, 10>};
   }
+  shapes["wait-ping-pong"] = shapes["ping-pong"];  // A monitor runs these on its own wait set.
+  shapes["wait-queue"] = shapes["queue"];
   set_address_shapes<Mutex, MapOfMutexes<Mutex>>(shapes);
   return shapes;
 }
