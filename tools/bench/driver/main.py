@@ -39,7 +39,8 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("tools/benchmark", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
     add("-w", "--workloads", type=regex, default="", metavar="REGEX", help="only names that match")
-    add("-c", "--contenders", type=regex, default="", metavar="REGEX", help="likewise; tsan and helgrind run only if this is given")
+    slow = "likewise; tsan and helgrind run only if this is given"
+    add("-c", "--contenders", type=regex, default="", metavar="REGEX", help=slow)
     add(
         "-r",
         "--rounds",
