@@ -31,7 +31,9 @@ void* take_spare_chunk(Need need) {
     return chunk;
   }
   chunk = confinement() == Confinement::installed ? map_memory(kChunkSize) : nullptr;
-  return chunk != nullptr ? chunk : g_reserved.take(kReservedChunks);
+  const bool may_use_reserve =
+      need == Need::essential || shared(g_reserved.chunks_used).load() < kReservedChunks / 2;
+  return chunk == nullptr && may_use_reserve ? g_reserved.take(kReservedChunks) : chunk;
 }
 
 }  // namespace mw

@@ -11,6 +11,7 @@ namespace mw {
 
 enum class Need : uint8_t {
   optional,   // The caller can do without, as every pthread lock must.
+  wanted,     // As essential, but the caller can fail, so it leaves half of the reserve alone.
   essential,  // A monitor cannot, so in the end it maps memory whatever filter is in force.
 };
 

@@ -103,6 +103,9 @@ bool try_release(ThreadRecord& self, Lock lock) {
   return released;
 }
 
+// Why an entrant gave up. A collector may have forwarded the lock since the call began.
+int refusal(Lock lock, int otherwise) { return lock.load().is_marked() ? ESTALE : otherwise; }
+
 [[gnu::noinline]] int enter_in_full(Lock lock, bool published, Deadline deadline) {
   ThreadRecord& self = current_thread();
   if (const int outcome = enter_if_own(self, lock, published); outcome != EBUSY) {
@@ -115,9 +118,9 @@ bool try_release(ThreadRecord& self, Lock lock) {
   if (deadline.is_valid() && !deadline.has_passed()) {
     const bool entered = entrant.enter(deadline);
     Seating::note_entry();
-    return entered ? 0 : deadline.time == nullptr || lock.load().is_marked() ? ESTALE : ETIMEDOUT;
+    return entered ? 0 : deadline.time == nullptr ? ESTALE : refusal(lock, ETIMEDOUT);
   }
-  return entrant.try_enter() ? 0 : deadline.is_valid() ? ETIMEDOUT : EINVAL;
+  return entrant.try_enter() ? 0 : refusal(lock, deadline.is_valid() ? ETIMEDOUT : EINVAL);
 }
 
 // Observers have heard of the release already, but predicates run under the lock. So to them the
@@ -161,8 +164,10 @@ int try_enter_slow(Lock lock, bool published) {
     return 0;
   }
   ThreadRecord& self = current_thread();
-  const int outcome = enter_if_own(self, lock, published);
-  return outcome == EBUSY && Entrant(self, lock).try_enter() ? 0 : outcome;
+  if (const int outcome = enter_if_own(self, lock, published); outcome != EBUSY) {
+    return outcome;
+  }
+  return Entrant(self, lock).try_enter() ? 0 : refusal(lock, EBUSY);
 }
 
 int exit_slow(Lock lock) {

@@ -1,7 +1,7 @@
 // Each of these calls ends in one CAS on a word that shows the lock to be idle. So a thread that
 // enters at the same moment either makes the call fail, or finds the new word; and of two
-// collectors that forward one object, the second finds it marked. The heir's word is written before
-// that CAS, which publishes it.
+// collectors that forward one object, the second finds it marked. The *heir* is a word that no
+// other thread knows yet. It gets the hash and age before that CAS, which publishes it.
 #include "lib/monitor/idle.hpp"
 
 #include <cerrno>
@@ -23,7 +23,8 @@ bool looks_idle(Lock lock, MarkWord mark) {
                           : mark.is_unlocked();
 }
 
-// A deflation has an owner. So this is another call from this file, which is no use of the lock.
+// Whether another thread is in vacate_inflated(), which does not count as using the lock. An exit
+// that deflates closes the monitor too, but the lock has an owner then.
 bool is_being_vacated(MarkWord mark) {
   return mark.is_vacant() &&
          ObjectMonitor::is_closed(g_monitors.items()[mark.monitor()].load_cxq());
@@ -105,11 +106,20 @@ bool reset(Lock lock) {
   return outcome == 0;
 }
 
+// Other threads may enter `to`, so it cannot be the heir, and needs a CAS of its own.
 int move(Lock from, Lock to) {
   if (!is_idle(from)) {
     return from.load().is_marked() ? ESTALE : EBUSY;
   }
-  return reset(to) ? vacate(from, MarkWord(), to.word) : EBUSY;
+  uint64_t header = 0;
+  if (const int error = reset(to) ? vacate(from, MarkWord(), &header) : EBUSY; error != 0) {
+    return error;
+  }
+  if (vacate(to, MarkWord(header), nullptr) != 0) {
+    vacate(from, MarkWord(header), nullptr);  // Gives the hash and age back.
+    return EBUSY;
+  }
+  return 0;
 }
 
 int forward(Lock from, Lock to) { return vacate(from, MarkWord::marked(to.name()), to.word); }

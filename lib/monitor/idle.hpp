@@ -15,7 +15,7 @@ bool reset(Lock lock);
 // These give an idle lock's hash and age to `to`. They return 0, EBUSY if a lock is in use, or
 // ESTALE if `from` is marked.
 
-// Resets both locks first.
+// Leaves `from` as reset() does. `to` has to be idle or marked.
 int move(Lock from, Lock to);
 
 // Leaves `from` marked. Nobody else may know of `to` yet, and it may hold anything.

@@ -27,14 +27,15 @@ constinit ObjectEntryPool g_object_entries;
 
 namespace {
 
-// Of an entry's state. The count of uses makes a CAS fail if anyone has attached meanwhile, so what
-// was read of the object and of the monitor before that CAS is still true.
+// The fields of an entry's state. Each attachment and each claim adds a use, which is never taken
+// back. So if a CAS on the state succeeds, nobody has attached since it was loaded, and what was
+// read of the object and of the monitor in between is still true.
 constexpr uint64_t kAttachments = (1U << 30) - 1;
 constexpr uint64_t kClaimed = 1U << 30;
 constexpr uint64_t kDoomed = 1U << 31;
 constexpr uint64_t kOneUse = uint64_t{1} << 32;
 
-// Also the most entries that the table keeps for a program that locks one object at a time.
+// A program that locks one object at a time never needs more entries than there are roots.
 constexpr int kObjectRootBits = 12;
 Handle g_roots[1 << kObjectRootBits];
 
@@ -69,7 +70,8 @@ ObjectEntry& entry_around(const void* word) {
   return *reinterpret_cast<ObjectEntry*>(reinterpret_cast<uintptr_t>(word) & -sizeof(ObjectEntry));
 }
 
-// For the observers, which may not read a lock that is not ours.
+// The object that a word of the table serves. Any other word is returned as it is, and is not read:
+// observers also ask about locks that have been released, and so may have been unmapped.
 const void* object_of(const void* word) {
   using Table = ObjectEntryPool::Table;
   const ObjectEntry& entry = entry_around(word);
@@ -84,7 +86,7 @@ const void* object_of(const void* word) {
 }
 
 bool Path::extend() {
-  ObjectEntry* entry = g_object_entries.take(current_node());
+  ObjectEntry* entry = g_object_entries.take(current_node(), Need::wanted);
   if (entry == nullptr) {
     return false;
   }
@@ -193,7 +195,7 @@ int attach_object(uintptr_t object, uint64_t*& word) {
   return outcome != ENOENT ? outcome : attach_slowly(object, word);
 }
 
-// Around a monitor that is not ours, this reads a few bytes of the same cache line.
+// For a monitor that is not the table's, `entry` is its cache line, and so safe to read.
 int detach_object(Lock lock) {
   ObjectEntry& entry = entry_around(lock.word);
   if (lock.word != &entry.word || g_object_entries.items().find(entry.handle) != &entry) {

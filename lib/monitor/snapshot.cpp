@@ -1,6 +1,7 @@
 // The word and the owner's depth are read with no lock, and count if the word is the same
 // afterwards. The queues can be walked only under their lock. A snapshot does not wait long for
-// that, and blocks signals while it has it, so it is not held up by a stopped thread and is none.
+// that lock, as its holder may be stopped in a signal handler. For the same reason it blocks
+// signals while it holds the lock itself.
 #include "lib/monitor/snapshot.hpp"
 
 #include <cerrno>
@@ -13,11 +14,11 @@
 namespace mw {
 namespace {
 
-// Most are pauses. The rest come to 2 ms, in which a holder that was preempted can use our CPU.
+// The first naps only spin. The rest sleep for 2 ms in all, so a preempted holder can use our CPU.
 constexpr int kNapsForQueues = 39;
 
-// The owner counts with plain stores, so that re-entry is one instruction. Each leaves a count that
-// was true, and nothing else is concluded from it.
+// A deliberate race: the owner changes its depth by plain stores, to keep re-entry cheap. Whatever
+// this reads was the depth at some moment, and is only reported.
 [[gnu::no_sanitize_thread, gnu::noinline]] uint32_t peek(const volatile uint32_t& count) {
   return count;
 }

@@ -91,6 +91,44 @@ SCENARIO(forward_races_with_entries) {
   copy->retire();
 }
 
+// Nobody else holds the lock, so neither call has a reason to find it busy.
+SCENARIO(forward_races_with_a_try) {
+  const Scoped<Object> old;
+  const Scoped<Object> copy;
+  old->warm_up();
+  Crew crew;
+  crew.add([&] {
+    const Soon soon;
+    const int error = one_in(2) ? mw_try_enter(&old->monitor)
+                                : mw_enter_until(&old->monitor, soon.clock, &soon.time);
+    CHECK(error == ESTALE || (error == 0 && mw_exit(&old->monitor) == 0));
+  });
+  maybe_dawdle();
+  mw_forward(&old->monitor, &copy->monitor);
+  crew.join();
+  CHECK(mw_destroy(&old->monitor) == 0);
+}
+
+// Unlike a collector's copy, the monitor that is moved onto is known to other threads.
+SCENARIO(move_races_with_entries) {
+  const Scoped<Object> from;
+  const Scoped<Object> to;
+  const uint32_t hash = mw_hash(&from->monitor);
+  Crew crew;
+  crew.add(between(1, 2), [&] {
+    for (int visits = between(1, 3); visits > 0; --visits) {
+      to->visit();
+    }
+  });
+  maybe_dawdle();
+  const int outcome = mw_move(&from->monitor, &to->monitor);
+  crew.join();
+  CHECK(outcome == 0 || outcome == EBUSY);
+  CHECK(mw_hash(outcome == 0 ? &to->monitor : &from->monitor) == hash);
+  from->retire();
+  to->retire();
+}
+
 SCENARIO(snapshot_of_a_busy_monitor) {
   constexpr int kUsers = 3;
   const Scoped<Object> object;

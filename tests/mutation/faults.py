@@ -101,6 +101,14 @@ FAULTS = [
         ),
     ),
     *faults_in(
+        "lib/monitor/idle.cpp",
+        "move_races",
+        move_overwrites_its_target=(
+            "vacate(to, MarkWord(header), nullptr) != 0",
+            "(shared(*to.word).store(header), false)",
+        ),
+    ),
+    *faults_in(
         "lib/monitor/snapshot.cpp",
         "snapshot",
         snapshot_of_reused_monitor=("!mark.names_monitor(monitor.handle)", "false"),
