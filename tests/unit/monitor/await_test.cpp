@@ -117,6 +117,38 @@ TEST_F(Waiting, DeadlinesPass) {
   EXPECT_TRUE(monitor.await_for(-1h, [] { return true; }));
 }
 
+struct PausedClock {
+  using duration = std::chrono::nanoseconds;
+  using time_point = std::chrono::time_point<PausedClock>;
+  static time_point now() { return {}; }
+};
+
+// The notification comes when the kernel's time-out has passed, and the caller's has not.
+TEST_F(Waiting, AWaitOnAnotherClockMissesNoChange) {
+  const auto deadline = PausedClock::now() + 1ms;
+  const auto done = [this] { return ready; };
+  const std::function<bool()> waits[] = {
+      [&] { return monitor.wait_until(deadline, done); },
+      [&] { return monitor.await_until(deadline, done); },
+      [&] { return condition.wait_until(monitor, deadline, done); },
+      [&] { return condition.wait_until(monitor, deadline) == std::cv_status::no_timeout; },
+  };
+  for (const auto& wait : waits) {
+    std::unique_lock lock(monitor);
+    ready = false;
+    const std::jthread notifier([&] {
+      change([&] {
+        std::this_thread::sleep_for(10ms);
+        ready = true;
+        monitor.notify_one();
+        condition.notify_one();
+      });
+    });
+    EXPECT_TRUE(wait());
+    lock.unlock();
+  }
+}
+
 TEST_F(Waiting, AnInterruptEndsEitherWait) {
   for (const Actor::Command& wait :
        {cond_wait(), nested([&] { return mw_await(handle, is_set, &ready); })}) {

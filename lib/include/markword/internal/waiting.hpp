@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <condition_variable>
 #include <exception>
+#include <utility>
 #if __cplusplus >= 202002L && __has_include(<stop_token>)
 #include <stop_token>
 #endif
@@ -29,7 +30,8 @@ int call_stoppably(Unstoppable /*stop*/, Call call) {
 // A stop request makes the wait in `call` return ECANCELED, whether it comes before or during it.
 template <class Call>
 int call_stoppably(const std::stop_token& stop, Call call) {
-  // It ends after the callback, whose destructor waits for a run in another thread.
+  // Declared before the callback, so that the flag is cleared once nothing can set it again: the
+  // callback's destructor waits if another thread is running it.
   const struct Scope {
     const std::stop_token& token;
     ~Scope() {
@@ -58,29 +60,37 @@ struct WaitSet {
   mw_monitor_t* monitor;
   mw_cond_t* cond = nullptr;
 
-  [[nodiscard]] int sleep(Forever /*time*/) const {
+  [[nodiscard]] int sleep(Forever /*time*/, bool /*may_wake_early*/ = false) const {
     return cond != nullptr ? mw_cond_wait(cond, monitor) : mw_wait(monitor);
   }
 
+  // On a clock that is not the kernel's, a wait can time out too soon, and a notification may pass
+  // before the next begins. So where the caller allows it, this returns 0 instead of waiting again.
   template <class Time>
-  [[nodiscard]] int sleep(const Time& time) const {
-    const auto call = [](const WaitSet* set, clockid_t clock, const timespec* deadline) {
+  [[nodiscard]] int sleep(const Time& time, bool may_wake_early) const {
+    bool is_over = false;
+    const auto call = [&](const WaitSet* set, clockid_t clock, const timespec* deadline) {
+      if (std::exchange(is_over, may_wake_early)) {
+        return 0;
+      }
       return set->cond != nullptr ? mw_cond_wait_until(set->cond, set->monitor, clock, deadline)
                                   : mw_wait_until(set->monitor, clock, deadline);
     };
     return call_until(call, this, time);
   }
 
+  // A monitor's own wait promises never to wake spuriously.
   template <class Time>
   [[nodiscard]] std::cv_status wait(const Time& time) const {
-    return succeeded(sleep(time)) ? std::cv_status::no_timeout : std::cv_status::timeout;
+    const int error = sleep(time, /*may_wake_early=*/cond != nullptr);
+    return succeeded(error) ? std::cv_status::no_timeout : std::cv_status::timeout;
   }
 
   template <class Stop, class Time, class Predicate>
   bool wait(const Stop& stop, const Time& time, Predicate& ready) const {
     check(mw_holds(monitor) ? 0 : EPERM);  // Or a predicate that is true would hide the mistake.
     while (!ready()) {
-      if (!succeeded(call_stoppably(stop, [&] { return sleep(time); }))) {
+      if (!succeeded(call_stoppably(stop, [&] { return sleep(time, /*may_wake_early=*/true); }))) {
         return static_cast<bool>(ready());
       }
     }
