@@ -126,10 +126,7 @@ int refusal(Lock lock, int otherwise) { return lock.load().is_marked() ? ESTALE 
 // Observers have heard of the release already, but predicates run under the lock. So to them the
 // thread takes it back for a moment, by a try, which makes no order with other locks that it holds.
 [[gnu::noinline]] void wake_awaiter_at_exit(ThreadRecord& self, Lock lock) {
-  if (events::hears_every_call()) [[unlikely]] {
-    events::tell_of_call(&Observer::after_resume,
-                         hold_of(lock, CallSite::here(), /*may_give_up=*/true));
-  }
+  observe_resume(lock, /*may_give_up=*/true);
   wake_awaiter(self, lock);
   observe_suspend(lock);
 }

@@ -75,9 +75,9 @@ inline void observe_suspend(Lock lock) {
   }
 }
 
-inline void observe_resume(Lock lock) {
+inline void observe_resume(Lock lock, bool may_give_up = false) {
   if (events::hears_every_call()) [[unlikely]] {
-    events::tell_of_call(&Observer::after_resume, hold_of(lock));
+    events::tell_of_call(&Observer::after_resume, hold_of(lock, CallSite::here(), may_give_up));
   }
 }
 

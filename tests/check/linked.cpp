@@ -1,4 +1,6 @@
 // Monitors and the standard library's locks. Unoptimised, each call goes through several wrappers.
+#include <markword/uring.h>
+
 #include <markword/markword.hpp>
 #include <mutex>
 #include <new>
@@ -168,10 +170,46 @@ SCENE(clean_await_is_met) {
   finish(thread);
 }
 
+// To run the predicate, the exit from the outer monitor takes nothing while it holds the inner.
+SCENE(clean_exit_past_an_awaiter) {
+  static bool is_ready = false;
+  culprit_left.lock();
+  const pthread_t thread = start([] {
+    culprit_left.lock();
+    const std::lock_guard inner(culprit_right);
+    is_ready = true;
+    culprit_left.unlock();
+  });
+  culprit_left.await([] { return is_ready; });
+  culprit_left.unlock();
+  finish(thread);
+}
+
 SCENE(deadlock_of_an_await) {
   start([] { meet(), rightwards(); });
   holding_both([] { meet(), culprit_right.await(never); });
 }
+
+// ---- An event loop, whose wait ends one hold and begins another ----
+
+void nest_after_a_request() {
+  io_uring ring{};
+  if (io_uring_queue_init(8, &ring, 0) != 0) {
+    fputs("cannot set up io_uring\n", stderr);
+    _exit(77);
+  }
+  mw_uring_t* loop = nullptr;
+  OK(mw_uring_create(&loop, &ring, 0));
+  const std::lock_guard outer(culprit_left);
+  const timespec past{};
+  CHECK_EQ(mw_uring_wait_until(loop, culprit_left.native_handle(), CLOCK_MONOTONIC, &past, 1),
+           EINPROGRESS);
+  mw_uring_completion_t done{};
+  OK(mw_uring_next(loop, &done));
+  const std::lock_guard inner(culprit_right);
+}
+
+SCENE(inverted_after_a_request) { IN_TURN(nest_after_a_request, leftwards); }
 
 // ---- Objects that are locked by address ----
 

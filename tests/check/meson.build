@@ -10,7 +10,7 @@ check_scenes = executable('scenes',
   kwargs: check_settings,
 )
 check_linked = executable('linked_scenes', 'scene.c', 'linked.cpp',
-  dependencies: [check_deps, markword_dep],
+  dependencies: [check_deps, markword_dep, liburing],
   override_options: ['debug=true', 'optimization=0'],
   kwargs: check_settings,
 )

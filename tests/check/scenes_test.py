@@ -117,6 +117,13 @@ class Scenes(unittest.TestCase):
                 [f"takes the {which}", f"calls for the {which}", "calls for both"],
             )
 
+    def test_a_hold_that_an_event_loop_has_regained_has_a_stack(self):
+        report = check(LINKED_SCENES, "inverted_after_a_request")
+        if report["exit_status"] == NOT_APPLICABLE:
+            self.skipTest(report["stderr"].partition("\n")[0])
+        (finding,) = report["findings"]
+        self.assertIn("nest_after_a_request", json.dumps(finding["threads"][0]["holds"]["stack"]))
+
 
 def can_deadlock(threads):
     """By trying every state: each thread has made so many of its calls."""
