@@ -63,7 +63,7 @@ class AwaitersSleep {
   std::optional<events::Blocked> blocked_;
 };
 
-// Apart, so that a predicate which holds at once costs no more than its test.
+// Not inlined, so that a predicate which holds at once costs no more than its test.
 [[gnu::noinline]] int sleep_until_true(ThreadRecord& self, Lock lock, Predicate predicate,
                                        Deadline deadline) {
   int outcome = reason_to_leave(self);
@@ -74,7 +74,7 @@ class AwaitersSleep {
     if (outcome != EINTR && predicate.holds(self)) {
       return 0;
     }
-    // One that is always woken while it spins would never hear of its deadline from the kernel.
+    // A thread that is woken each time before it parks would never get a time-out from the kernel.
     if (outcome == 0) {
       outcome = reason_to_leave(self, deadline.has_passed() ? ETIMEDOUT : 0);
     }

@@ -27,7 +27,8 @@ void mark_awaited(Lock lock, bool on) {
   } while (mark.is_awaited() != on && !lock.change(mark, mark.with_awaited(on)));
 }
 
-// True if it is the caller's to wake, and so to unlink. Another's predicate must not change errno.
+// True if the predicate holds and the awaiter has not given up. The caller must then unlink it and
+// wake it. The predicate is another thread's code, so the caller's errno is kept from it.
 bool signal_if_ready(ThreadRecord& self, const Awaiter& awaiter) {
   ObjectWaiter& waiter = awaiter.waiter;
   if (waiter.thread == self.id || waiter.load_state() != WaiterState::awaiting) {

@@ -39,14 +39,16 @@ struct Awaiter {
   Awaiter* next = nullptr;
 };
 
-// Of the thread that is releasing the lock.
+// What the thread that is releasing the lock did while it held it. An awaiter that was woken in
+// vain has only tested its predicate, and found it false again.
 enum class Tenure : uint8_t { may_have_changed_things, woken_in_vain };
 
 // These are for an inflated lock.
 void add_awaiter(Lock lock, Awaiter& awaiter, Tenure tenure);
 void remove_awaiter(Lock lock, const Awaiter& awaiter);
 
-// For a lock whose word is_awaited().
+// Comes before each release of a lock whose word is_awaited(). It tests nothing while an awaiter
+// that was woken a moment ago is on its way, since that thread's release will.
 void wake_awaiter(ThreadRecord& self, Lock lock, Tenure tenure = Tenure::may_have_changed_things);
 
 }  // namespace mw
