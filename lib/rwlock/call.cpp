@@ -9,7 +9,7 @@ namespace mw {
 int RwLock::Call::count_reader(bool under_writer) {
   for (;;) {
     const RwWord word = load();
-    if (!(overtakes_ || word.admits_reader(preference_)) ||
+    if (!(word.admits_reader(preference_) || overtakes_) ||
         (word.has(RwWord::kWriter) && !under_writer)) {
       return EBUSY;
     }

@@ -132,12 +132,14 @@ void RwLock::Call::let_others_in(Deadline deadline) const {
 // wake-up goes to one writer, so one that has slept answers for the others.
 bool RwLock::Call::sleep_until_written(Deadline deadline) {
   const uint64_t for_others = RwWord::kWritersSleep | (takes_turns() ? RwWord::kWriterWaits : 0);
-  const Nanos start = rough_now();
-  for (Nap nap;;) {
+  const Nanos start = takes_turns() ? rough_now() : 0;
+  const auto has_starved = [=] {
     const Nanos waited = rough_now() - start;
-    const uint64_t flags =
-        RwWord::kWriterWaits | RwWord::kWritersSleep |
-        (takes_turns() && policy::hands_off(waited, waited) ? RwWord::kWriterDue : 0);
+    return policy::hands_off(waited, waited);
+  };
+  for (Nap nap;;) {
+    const uint64_t flags = RwWord::kWriterWaits | RwWord::kWritersSleep |
+                           (takes_turns() && has_starved() ? RwWord::kWriterDue : 0);
     const RwWord flagged = RwWord(shared(lock_.word_).fetch_or(flags)).with(flags);
     const Attempt attempt = try_write(for_others);
     if (attempt == Attempt::done || deadline.has_passed()) {
