@@ -4,8 +4,9 @@
 namespace mw::test {
 namespace {
 
-SCENARIO(rwlock_contention) {
-  const Scoped<TestRwLock> lock;
+template <class Lock>
+void contend_for() {
+  const Scoped<Lock> lock;
   const auto work = [&] {
     const Crowding crowding(&lock->lock);
     lock->visit();
@@ -17,18 +18,8 @@ SCENARIO(rwlock_contention) {
   lock->retire();
 }
 
-SCENARIO(rwlock_taken_in_turns) {
-  const Scoped<TestOwnedRwLock> lock;
-  const auto work = [&] {
-    const Crowding crowding(&lock->lock);
-    lock->visit();
-  };
-  Crew crew;
-  crew.add(between(1, 4), work);
-  work();
-  crew.join();
-  lock->retire();
-}
+SCENARIO(rwlock_contention) { contend_for<TestRwLock>(); }
+SCENARIO(rwlock_taken_in_turns) { contend_for<TestOwnedRwLock>(); }
 
 // A reader stays until a second one has joined it, whom only a waiting writer may hold back.
 SCENARIO(rwlock_writer_gives_up) {
