@@ -4,16 +4,21 @@ import json
 import signal
 import subprocess
 import unittest
+from typing import Any
 
 from command import LINKED_SCENES, MARKWORD, SCENES, CommandTest, markword
 
 FOUND = 66
 INVERTED = SCENES, "inverted_two_locks"
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+PIPES: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
 
 
 def check(*words, **options):
     return markword("check", *words, **options)
+
+
+def start_check(*words, **options):
+    return subprocess.Popen([MARKWORD, "check", *words], text=True, **PIPES, **options)
 
 
 class Output(CommandTest):
@@ -128,7 +133,7 @@ class Processes(CommandTest):
 
     def test_signals_reach_the_program(self):
         script = 'trap "exit 5" TERM; echo ready; while :; do sleep 0.01; done'
-        with subprocess.Popen([MARKWORD, "check", "sh", "-c", script], **PIPES) as process:
+        with start_check("sh", "-c", script) as process:
             process.stdout.readline()
             process.terminate()
             self.assertEqual(process.wait(20), 5)
@@ -138,8 +143,8 @@ class Processes(CommandTest):
 
     def flooder(self):
         """It has started, and fills the ring several times once its input ends."""
-        words = [MARKWORD, "check", "sh", "-c", '"$0" outlive /dev/stdout; true', SCENES]
-        process = subprocess.Popen(words, text=True, env={"TMPDIR": self.work}, **PIPES)
+        script = '"$0" outlive /dev/stdout; true'
+        process = start_check("sh", "-c", script, SCENES, env={"TMPDIR": self.work})
         process.stdout.readline()
         return process
 
@@ -157,17 +162,15 @@ class Processes(CommandTest):
             self.assertEqual(process.communicate(timeout=20), ("done\n", ""))
 
     def test_a_finding_is_written_while_the_program_runs(self):
-        words = [MARKWORD, "check", "sh", "-c", '"$@"; cat', "sh", *INVERTED]
-        with subprocess.Popen(words, **PIPES) as process:
-            self.assertIn(b"potential deadlock", process.stderr.readline())
+        with start_check("sh", "-c", '"$@"; cat', "sh", *INVERTED) as process:
+            self.assertIn("potential deadlock", process.stderr.readline())
             process.communicate(timeout=20)
         self.assertEqual(process.returncode, FOUND)
 
     def daemon(self, *flags):
         """It has started by the time that the program ends."""
         script = 'exec 3<&0; mkfifo "$1"; "$0" outlive "$1" <&3 & read -r line <"$1"'
-        words = [MARKWORD, "check", *flags, "sh", "-c", script, SCENES, self.work / "started"]
-        return subprocess.Popen(words, text=True, **PIPES)
+        return start_check(*flags, "sh", "-c", script, SCENES, self.work / "started")
 
     def test_a_daemon_is_not_waited_for_and_goes_on_unharmed(self):
         with self.daemon() as process:

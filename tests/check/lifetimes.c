@@ -104,8 +104,6 @@ SCENE(clean_destroyed_in_between) { IN_TURN(forward, renew_b, backward); }
 SCENE(clean_initialised_in_between) { IN_TURN(forward, init_b_again, backward); }
 SCENE(inverted_and_then_destroyed) { IN_TURN(forward, backward, renew_b); }
 
-static void b_then_c(void) { NEST(&culprit_b, &culprit_c); }
-static void c_then_a(void) { NEST(&culprit_c, &culprit_a); }
 SCENE(clean_cycle_through_a_lock_that_is_gone) { IN_TURN(forward, b_then_c, renew_b, c_then_a); }
 
 static void forward_around_short_lives(long count) {
@@ -132,8 +130,6 @@ SCENE(inverted_around_a_lock_that_is_gone) {
   IN_TURN(forward_around_a_short_life, churn, backward);
 }
 
-static void gated_forward(void) { HOLDING(&gate, forward()); }
-static void gated_b_then_c(void) { HOLDING(&gate, b_then_c()); }
 static void destroy_the_gate(void) { OK(pthread_mutex_destroy(&gate)); }
 SCENE(clean_gate_that_is_gone) {
   IN_TURN(gated_forward, gated_b_then_c, destroy_the_gate, churn, c_then_a);

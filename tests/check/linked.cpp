@@ -124,7 +124,7 @@ SCENE(deadlock_of_monitors) {
 
 // ---- Conditions and await ----
 
-markword::Condition changed;
+markword::Condition condition;
 constexpr std::chrono::milliseconds kMoment{1};
 
 void holding_both(Step* step) {
@@ -136,7 +136,8 @@ void holding_both(Step* step) {
 bool never() { return false; }
 
 SCENE(inverted_through_a_condition) {
-  IN_TURN(rightwards, [] { holding_both([] { changed.wait_for(culprit_left, kMoment, never); }); });
+  IN_TURN(rightwards,
+          [] { holding_both([] { condition.wait_for(culprit_left, kMoment, never); }); });
 }
 SCENE(inverted_through_await) {
   IN_TURN(rightwards, [] { holding_both([] { (void)culprit_left.await_for(kMoment, never); }); });
@@ -146,10 +147,10 @@ SCENE(clean_await_on_the_inner_monitor) {
 }
 
 void wait_on_the_inner() {
-  holding_both([] { changed.wait_for(culprit_right, kMoment, never); });
+  holding_both([] { condition.wait_for(culprit_right, kMoment, never); });
 }
 SCENE(wait_holding_on_a_condition) {
-  IN_TURN(wait_on_the_inner, [] { holding_both([] { changed.notify_one(); }); });
+  IN_TURN(wait_on_the_inner, [] { holding_both([] { condition.notify_one(); }); });
 }
 SCENE(clean_other_condition_is_notified) {
   IN_TURN(wait_on_the_inner, [] { holding_both([] { culprit_right.notify_one(); }); });

@@ -14,6 +14,7 @@ def peaks(scene, count):
     """In bytes: of the program, and of the larger of that and the command."""
     words = [MARKWORD, "check", "-f", "json", SCENES, scene, str(count)]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout and process.stderr
         report, program = json.load(process.stderr), int(process.stdout.read())
         usage = os.wait4(process.pid, 0)[2]
         process.returncode = 0

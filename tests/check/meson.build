@@ -18,7 +18,6 @@ check_plugin = shared_module('plugin', 'plugin.c')
 
 check_env = environment({
   'PYTHONDONTWRITEBYTECODE': '1',
-  'PYTHONPATH': meson.current_source_dir() / '../cli',
   'TEST_COMMAND': markword_exe.full_path(),
   'TEST_LINKED_SCENES': check_linked.full_path(),
   'TEST_PLUGIN': check_plugin.full_path(),

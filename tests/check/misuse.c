@@ -1,9 +1,6 @@
 /* The kinds of finding that are no cycle. */
 #include "scene.h"
 
-static void lock_a(void) { LOCK(&culprit_a); }
-static void unlock_a(void) { UNLOCK(&culprit_a); }
-
 /* ---- A thread exits ---- */
 
 SCENE(exit_holding_a_mutex) { finish(start(lock_a)); }
@@ -54,7 +51,6 @@ static void unlock_at_exit(void) {
 }
 SCENE(clean_unlocked_by_a_destructor) { finish(start(unlock_at_exit)); }
 
-static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static void wait_until_cancelled(void) {
   lock_a();
   pthread_cleanup_push(unlock_argument, &culprit_a);

@@ -18,8 +18,6 @@ SCENE(inverted_after_long_bias) { IN_TURN(forward_after_long_use, backward); }
 
 /* ---- Length ---- */
 
-static void b_then_c(void) { NEST(&culprit_b, &culprit_c); }
-static void c_then_a(void) { NEST(&culprit_c, &culprit_a); }
 SCENE(inverted_three_locks) { IN_TURN(forward, b_then_c, c_then_a); }
 
 static void forward_and_on(void) { forward(), b_then_c(); }
@@ -69,11 +67,9 @@ SCENE(inverted_around_another_lock) { IN_TURN(forward_around_another, backward);
 
 /* ---- Gates ---- */
 
-static void gated_forward(void) { HOLDING(&gate, forward()); }
 static void gated_backward(void) { HOLDING(&gate, backward()); }
 static void gated_then_bare(void) { gated_forward(), forward(); }
 static void backward_behind_another_gate(void) { HOLDING(&bystander, backward()); }
-static void gated_b_then_c(void) { HOLDING(&gate, b_then_c()); }
 
 static void forward_as_the_gate_is_left(void) {
   HOLDING(&gate, LOCK(&culprit_a));
@@ -198,7 +194,6 @@ SCENE(inverted_c11) {
 
 /* ---- The end of a wait ---- */
 
-static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static void wait_on_the_outer(void) {
   HOLDING(&culprit_a, HOLDING(&culprit_b, wait_in_vain(&changed, &culprit_a, 1)));
 }

@@ -9,7 +9,6 @@ static void collide(void) {
   start(collide_forward);
   lock_both(&culprit_b, &culprit_a);
 }
-static void lock_a(void) { LOCK(&culprit_a); }
 
 SCENE(deadlock_of_two) { collide(); }
 SCENE(deadlock_with_itself) { NEST(&culprit_a, &culprit_a); }
@@ -29,26 +28,25 @@ static void linger(Step* one, Step* other) {
   pause();
 }
 
-static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
-static void wait_on_the_outer(void) {
+static void wait_for_good_on_the_outer(void) {
   HOLDING(&culprit_a, HOLDING(&culprit_b, meet(); OK(pthread_cond_wait(&changed, &culprit_a))));
 }
 static void signal_and_go_forward(void) {
   meet();
   HOLDING(&culprit_a, OK(pthread_cond_signal(&changed)); HOLDING(&culprit_b, ));
 }
-SCENE(deadlock_through_a_wait) { linger(wait_on_the_outer, signal_and_go_forward); }
+SCENE(deadlock_through_a_wait) { linger(wait_for_good_on_the_outer, signal_and_go_forward); }
 
 static void lock_a_and_meet(void) { lock_a(), meet(); }
 static void meet_and_lock_a(void) { meet(), lock_a(); }
 SCENE(behind_a_thread_that_has_exited) { linger(lock_a_and_meet, meet_and_lock_a); }
 
-static void signal_holding_a(void) {
+static void meet_and_signal_holding_a(void) {
   meet();
   HOLDING(&culprit_a, pthread_cond_signal(&changed));
 }
 SCENE(deadlock_of_a_waiter_and_its_signaller) {
-  start(signal_holding_a);
+  start(meet_and_signal_holding_a);
   HOLDING(&culprit_a, meet(); HOLDING(&gate, OK(pthread_cond_wait(&changed, &gate))));
 }
 
@@ -87,7 +85,6 @@ SCENE(clean_each_process_has_its_own_locks) {
   OK(finish_process(child));
 }
 
-static void unlock_a(void) { UNLOCK(&culprit_a); }
 SCENE(clean_fork_handlers) {
   OK(pthread_atfork(lock_a, unlock_a, unlock_a));
   OK(finish_process(start_process(forward)));
@@ -122,21 +119,21 @@ SCENE(inverted_from_an_inherited_hold) {
   HOLDING(&culprit_a, OK(finish_process(start_process(go_on_from_a))));
 }
 
-static pthread_mutex_t* pair;
+static pthread_mutex_t* shared_pair;
 static void share_a_pair(void) {
-  pair = shared_memory(2 * sizeof *pair);
-  init_mutex(&pair[0], pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED);
-  init_mutex(&pair[1], pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED);
+  shared_pair = shared_memory(2 * sizeof *shared_pair);
+  init_mutex(&shared_pair[0], pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED);
+  init_mutex(&shared_pair[1], pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED);
 }
 
 static void backward_on_the_pair(void) {
   meet();
-  NEST(&pair[1], &pair[0]);
+  NEST(&shared_pair[1], &shared_pair[0]);
 }
 SCENE(inverted_across_processes) {
   share_a_pair();
   const pid_t child = start_process(backward_on_the_pair);
-  NEST(&pair[0], &pair[1]);
+  NEST(&shared_pair[0], &shared_pair[1]);
   meet();
   OK(finish_process(child));
 }
@@ -144,26 +141,26 @@ SCENE(inverted_across_processes) {
 /* The child's first call takes a lock that its parent has used. */
 SCENE(inverted_across_processes_after_use) {
   share_a_pair();
-  NEST(&pair[0], &pair[1]);
+  NEST(&shared_pair[0], &shared_pair[1]);
   const pid_t child = start_process(backward_on_the_pair);
-  NEST(&pair[0], &pair[1]);
+  NEST(&shared_pair[0], &shared_pair[1]);
   meet();
   OK(finish_process(child));
 }
 
 SCENE(serial_before_the_fork) {
   share_a_pair();
-  NEST(&pair[0], &pair[1]);
+  NEST(&shared_pair[0], &shared_pair[1]);
   const pid_t child = start_process(backward_on_the_pair);
   meet();
   OK(finish_process(child));
 }
 
-static void collide_on_the_pair(void) { lock_both(&pair[1], &pair[0]); }
+static void collide_on_the_pair(void) { lock_both(&shared_pair[1], &shared_pair[0]); }
 SCENE(deadlock_across_processes) {
   share_a_pair();
   start_process(collide_on_the_pair);
-  lock_both(&pair[0], &pair[1]);
+  lock_both(&shared_pair[0], &shared_pair[1]);
 }
 
 /* ---- Ends ---- */

@@ -15,6 +15,7 @@ static pthread_barrier_t* meeting;
 char** scene_arguments;
 __thread int actor;
 pthread_mutex_t culprit_a, culprit_b, culprit_c, gate, bystander;
+pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 
 void add_scene(const char* name, Step* scene) {
   CHECK(scene_count < MOST_SCENES);
@@ -24,6 +25,12 @@ void add_scene(const char* name, Step* scene) {
 
 void forward(void) { NEST(&culprit_a, &culprit_b); }
 void backward(void) { NEST(&culprit_b, &culprit_a); }
+void b_then_c(void) { NEST(&culprit_b, &culprit_c); }
+void c_then_a(void) { NEST(&culprit_c, &culprit_a); }
+void gated_forward(void) { HOLDING(&gate, forward()); }
+void gated_b_then_c(void) { HOLDING(&gate, b_then_c()); }
+void lock_a(void) { LOCK(&culprit_a); }
+void unlock_a(void) { UNLOCK(&culprit_a); }
 
 struct role {
   Step* step;

@@ -51,8 +51,15 @@ void init_mutex(pthread_mutex_t* mutex, int (*set)(pthread_mutexattr_t*, int), i
 void wait_in_vain(pthread_cond_t* condition, pthread_mutex_t* mutex, long ms);
 
 extern pthread_mutex_t culprit_a, culprit_b, culprit_c, gate, bystander;
+extern pthread_cond_t changed;
 void forward(void);  /* a, then b */
 void backward(void); /* b, then a */
+void b_then_c(void);
+void c_then_a(void);
+void gated_forward(void);
+void gated_b_then_c(void);
+void lock_a(void);
+void unlock_a(void);
 
 #define LOCK(mutex) OK(pthread_mutex_lock(mutex))
 #define UNLOCK(mutex) OK(pthread_mutex_unlock(mutex))

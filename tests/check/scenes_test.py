@@ -36,7 +36,8 @@ def check(*words):
 
 def check_each(commands):
     with ThreadPoolExecutor(8) as pool:  # Many of them sleep.
-        return list(pool.map(lambda words: check(*words), commands))
+        runs = [pool.submit(check, *words) for words in commands]
+    return [run.result() for run in runs]
 
 
 def scenes_named(*prefixes):

@@ -365,7 +365,8 @@ void CycleFinder::find(const Orders& orders, std::vector<Finding>& findings) {
   };
   // The newest first: on a long cycle, only its search gets all the way round.
   const size_t first_found = findings.size();
-  for (auto order = fresh.rbegin(); order != fresh.rend(); ++order) {
+  for (size_t left = fresh.size(); left > 0; --left) {
+    const Order* order = &fresh[left - 1];
     search_from(*order, order->moment.at);
     if (order->wanted.shared || !order->wanted.lock->has(kPrefersWriters)) {
       continue;

@@ -18,7 +18,8 @@ constexpr std::chrono::milliseconds kPatienceWithWriter{250};
 Ring* create_ring(const std::filesystem::path& path) {
   const OwnedDescriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   void* ring = MAP_FAILED;
-  if (file && (errno = posix_fallocate(file.get(), 0, sizeof(Ring))) == 0) {
+  errno = file ? posix_fallocate(file.get(), 0, sizeof(Ring)) : errno;
+  if (errno == 0) {
     ring = mmap(nullptr, sizeof(Ring), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   }
   if (ring == MAP_FAILED) {
