@@ -17,6 +17,13 @@ foreach name : ['frozen_thread', 'destroy_race']
   test(name, executable(name, name + '.c', dependencies: [markword_dep, case_dep]), suite: 'api')
 endforeach
 
+# The flag has GCC on x86-64 keep the thread pointer in a register, as other compilers do unasked.
+moving_fiber = executable('moving_fiber', 'moving_fiber.c',
+  c_args: meson.get_compiler('c').get_supported_arguments('-mno-tls-direct-seg-refs'),
+  dependencies: [markword_dep, case_dep],
+)
+test('moving_fiber', moving_fiber, suite: 'api')
+
 copies = executable('copies', 'copies.c',
   c_args: '-D_GNU_SOURCE',
   include_directories: internal_inc,

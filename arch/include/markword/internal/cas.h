@@ -12,8 +12,12 @@
 
 #ifdef __cplusplus
 #define MW_INTERNAL_INLINE inline __attribute__((always_inline))
+#define MW_INTERNAL_CAST(type, value) static_cast<type>(value)
+#define MW_INTERNAL_ADDRESS(pointer) reinterpret_cast<uintptr_t>(pointer)
 #else
 #define MW_INTERNAL_INLINE static inline __attribute__((always_inline))
+#define MW_INTERNAL_CAST(type, value) ((type)(value))
+#define MW_INTERNAL_ADDRESS(pointer) ((uintptr_t)(pointer))
 #endif
 
 #if defined(__x86_64__) && !defined(MW_INTERNAL_GENERIC_PORT)

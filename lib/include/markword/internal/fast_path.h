@@ -23,14 +23,7 @@
 #include <stdint.h>
 
 #include <markword/internal/cas.h>
-
-#ifdef __cplusplus
-#define MW_INTERNAL_CAST(type, value) static_cast<type>(value)
-#define MW_INTERNAL_ADDRESS(pointer) reinterpret_cast<uintptr_t>(pointer)
-#else
-#define MW_INTERNAL_CAST(type, value) ((type)(value))
-#define MW_INTERNAL_ADDRESS(pointer) ((uintptr_t)(pointer))
-#endif
+#include <markword/internal/self.h>
 
 #define MW_INTERNAL_TAG UINT64_C(0x3)
 #define MW_INTERNAL_STICKY UINT64_C(0xffc)
@@ -68,31 +61,6 @@ struct mw_internal_thread {
   uint64_t token;      /* The word of a lock with a valid bias to this thread, less sticky bits. */
   uint32_t bias_after; /* A copy of the option. */
 };
-
-MW_INTERNAL_API extern __thread struct mw_internal_thread* mw_internal_thread_v1;
-
-/* That pointer's offset from the thread pointer, or 0 if it is in dynamic TLS. */
-MW_INTERNAL_API extern intptr_t mw_internal_thread_offset_v1;
-
-/* A shared object goes by the offset. If it named the variable, it would either have to call the
- * loader each time, or demand static TLS, of which a late dlopen may find none left. */
-MW_INTERNAL_INLINE struct mw_internal_thread* mw_internal_self(void) {
-#if defined(__PIC__) && !defined(__PIE__)
-  const intptr_t offset = mw_internal_thread_offset_v1;
-  struct mw_internal_thread* self = NULL;
-  if (MW_INTERNAL_LIKELY(offset != 0)) {
-#ifdef __x86_64__ /* Older compilers lack the built-in. */
-    __asm__ volatile("mov {%%fs:(%1), %0|%0, fs:[%1]}" : "=r"(self) : "r"(offset));
-#else
-    const char* base = MW_INTERNAL_CAST(const char*, __builtin_thread_pointer());
-    __builtin_memcpy(&self, base + offset, sizeof self);
-#endif
-  }
-  return self;
-#else
-  return mw_internal_thread_v1;
-#endif
-}
 
 enum mw_internal_entry {
   MW_INTERNAL_ENTERED,
