@@ -125,6 +125,15 @@ TYPED_TEST(SynchronizedOver, AGuardWithoutTheLockGivesNoValue) {
   EXPECT_TRUE(elsewhere([&] { return value.try_lock_shared_until(now); }));
 }
 
+TYPED_TEST(SynchronizedOver, AGuardMovedToItselfKeepsTheLock) {
+  Synchronized<int, TypeParam> value;
+  auto guard = value.lock();
+  auto& same = guard;
+  guard = std::move(same);
+  EXPECT_TRUE(guard);
+  EXPECT_FALSE(elsewhere([&] { return value.try_lock(); }));
+}
+
 TYPED_TEST(SynchronizedOver, LivesInAVector) {
   std::vector<Synchronized<std::string, TypeParam>> row;
   for (const char* text : {"a", "b", "c", "d", "e"}) {

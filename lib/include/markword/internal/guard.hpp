@@ -61,8 +61,10 @@ class [[nodiscard]] Guard {
       : hold_(std::move(other.hold_)), value_(std::exchange(other.value_, nullptr)) {}
 
   Guard& operator=(Guard&& other) noexcept {
-    hold_ = std::move(other.hold_);
-    value_ = std::exchange(other.value_, nullptr);
+    if (this != &other) {
+      hold_ = std::move(other.hold_);
+      value_ = std::exchange(other.value_, nullptr);
+    }
     return *this;
   }
 
