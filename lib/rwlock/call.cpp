@@ -83,7 +83,7 @@ RwLock::Call::Attempt RwLock::Call::try_write(uint64_t for_others) {
       continue;
     }
     if (change(word, word.with(RwWord::kWriter).without(RwWord::kReadersDue))) {
-      // Counted only now: a word recurs, so a count from before the CAS may be of another time.
+      // Counted after the CAS, as writers may have come before it and left the word as it was.
       if (for_others != 0 && shared(lock_.waiting_writers_).load() > 1) {
         shared(lock_.word_).fetch_or(for_others);
       }

@@ -73,6 +73,7 @@ class RwLock::Call {
   [[gnu::noinline]] int wait_to_read(Deadline deadline);
   [[gnu::noinline]] void let_others_in(Deadline deadline) const;
   bool sleep_until_written(Deadline deadline);
+  bool stop_holding_readers_back();
   void stop_waiting_to_write(bool entered);
   [[gnu::noinline]] bool wait_to_write(Deadline deadline);
 

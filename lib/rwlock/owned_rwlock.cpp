@@ -43,12 +43,15 @@ bool OwnedRwLock::is_idle() {
 }
 
 // Waiters that a fork has left behind would keep their turns for ever. Every call comes here before
-// it waits, so the first in a new generation knows that all the waiters are of that kind.
+// it waits, so the first in a new generation knows that all the waiters are of that kind. Others
+// wait while it forgets them. A new lock has had no waiters, so there nobody waits.
 void OwnedRwLock::forget_vanished_waiters() {
   const uint32_t current = fork_generation() << 1;
   Nap nap;
   for (uint32_t seen = 0; (seen = shared(generation_).load()) != current;) {
-    if (seen == current + 1) {
+    if (seen == 0) {
+      cas(generation_, 0, current);
+    } else if (seen == current + 1) {
       nap.take();
     } else if (cas(generation_, seen, current + 1)) {
       core_.forget_waiters();

@@ -128,8 +128,8 @@ void RwLock::Call::let_others_in(Deadline deadline) const {
   }
 }
 
-// The flags come before each attempt, so that a published reader which it finds will see them. A
-// wake-up goes to one writer, so one that has slept answers for the others.
+// The flags are set before each attempt, so that a published reader which it finds will see them. A
+// wake-up clears the sleepers' flag but goes to one writer, which must set it again for the others.
 bool RwLock::Call::sleep_until_written(Deadline deadline) {
   const uint64_t for_others = RwWord::kWritersSleep | (takes_turns() ? RwWord::kWriterWaits : 0);
   const Nanos start = takes_turns() ? rough_now() : 0;
@@ -156,19 +156,26 @@ bool RwLock::Call::sleep_until_written(Deadline deadline) {
   }
 }
 
+// For the last waiting writer, which has the lock now. False if it may have wiped out the flag of
+// one that has just arrived, and so must wake that one to set it again. The unlock would do that
+// too late where turns are taken: readers may come next, and others could join them for ever.
+bool RwLock::Call::stop_holding_readers_back() {
+  if (preference_ != Preference::readers) {
+    shared(lock_.word_).fetch_and(~RwWord::kWriterWaits);
+  }
+  return !takes_turns() || shared(lock_.waiting_writers_).load() == 0;
+}
+
 void RwLock::Call::stop_waiting_to_write(bool entered) {
   const bool last = shared(lock_.waiting_writers_).fetch_sub(1) == 1;
-  if (entered && last && preference_ != Preference::readers) {
-    // One that arrives just now asks again when woken.
-    shared(lock_.word_).fetch_and(~RwWord::kWriterWaits);
-  } else if (!entered) {
-    // It may have answered for other writers. One that is woken asks again for what this takes
-    // back.
-    const uint64_t claim = last || preference_ == Preference::readers ? RwWord::kWriterWaits : 0;
-    const uint64_t hint = takes_turns() ? RwWord::kWriterDue : 0;
-    update([=](RwWord word) { return word.without(claim | hint | RwWord::kWritersSleep); });
-    futex::wake(futex_word(), last ? futex::kEveryone : 1, RwWord::kWritersSleep);
+  if (entered && (!last || stop_holding_readers_back())) {
+    return;
   }
+  // Other writers may be relying on this one. Whichever is woken sets these flags again.
+  const uint64_t claim = last || preference_ == Preference::readers ? RwWord::kWriterWaits : 0;
+  const uint64_t hint = takes_turns() ? RwWord::kWriterDue : 0;
+  update([=](RwWord word) { return word.without(claim | hint | RwWord::kWritersSleep); });
+  futex::wake(futex_word(), last ? futex::kEveryone : 1, RwWord::kWritersSleep);
 }
 
 bool RwLock::Call::wait_to_write(Deadline deadline) {

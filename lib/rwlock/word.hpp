@@ -15,7 +15,7 @@ enum class Preference : uint8_t {
   readers,           // Readers that arrive under a writer go before the next one.
   writers,           // The next writer goes first. Both admit a reader while the lock is read.
   writers_strictly,  // A waiting writer always holds new readers back.
-  turns,             // The same, but each reader only until one write is over.
+  turns,             // It holds a new reader back only until one write is over.
 };
 
 // Read bias comes in periods, each with its own number. A reader's lock record counts only in the
@@ -35,7 +35,7 @@ class RwWord {
   static constexpr uint64_t kReadersDue = 8;  // A hint: some have been woken, and none has come.
 
   // Two bits, which are set and cleared together. But a reader that cannot tell yet whether it will
-  // wake a writer clears one of them alone.
+  // wake a writer clears the first alone: that changes the low half, and keeps the request.
   static constexpr uint64_t kWriterHasLooked = 16;
   static constexpr uint64_t kWritersSleep = 32 | kWriterHasLooked;
 

@@ -359,6 +359,16 @@ FAULTS = [
         readers_sleep_through_their_turn=("takes_turns() && from.has(RwWord::kWriter)", "false"),
     ),
     *faults_in(
+        "lib/rwlock/waiting.cpp",
+        "rwlock_late_writer",
+        late_writer_loses_its_flag=("shared(lock_.waiting_writers_).load() == 0", "true"),
+    ),
+    *faults_in(
+        "lib/rwlock/owned_rwlock.cpp",
+        "rwlock_passes_a_frozen_first_caller",
+        first_caller_holds_others_up=("if (seen == 0)", "if (false)"),
+    ),
+    *faults_in(
         "lib/rwlock/rwlock.hpp",
         "rwlock",
         reader_leaves_without_waking=(
