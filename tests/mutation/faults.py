@@ -366,7 +366,7 @@ FAULTS = [
     *faults_in(
         "lib/rwlock/owned_rwlock.cpp",
         "rwlock_passes_a_frozen_first_caller",
-        first_caller_holds_others_up=("if (seen == 0)", "if (false)"),
+        first_caller_holds_others_up=("seen == 0", "false"),
     ),
     *faults_in(
         "lib/rwlock/rwlock.hpp",
