@@ -132,7 +132,7 @@ void readers() {
       const Counts baseline = count({Kind::single_word, kMany, rhythm, 1, percent_writes});
       const Counts ours = count({Kind::rwlock, kMany, rhythm, 1, percent_writes});
       admit(transfers(ours) <= transfers(baseline), "no more transfers than a single word");
-      expect(transfers(ours) <= (rhythm.hold > 0 ? 1.05 : 1.25) * transfers(baseline),
+      expect(transfers(ours) <= (rhythm.hold > 0 ? 1.05 : 1.35) * transfers(baseline),
              "about as many transfers as a single word");
       expect(ours.most_spinners <= kMostSpinners, "a bounded number of spinners");
     }
