@@ -27,7 +27,7 @@ class SampleBudget {
   static constexpr Nanos kUsualDebt = 250 * kMillisecond;
   static constexpr Nanos kLargestDebt = 2000 * kMillisecond;
   static constexpr Nanos kLately = 100 * kMillisecond;
-  static constexpr int kSlotBits = 9;
+  static constexpr int kSlotBits = 8;
 
   static size_t slot_of(Key lock) { return lock >> (64 - kSlotBits); }
 

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <span>
 
+#include "futex/memory.hpp"
 #include "futex/sandbox.hpp"
 #include "lib/observe/profile/clock.hpp"
 #include "lib/observe/profile/unwind.hpp"
@@ -25,14 +26,29 @@ void note(Load& load) {
 }
 
 Segments g_executable_segments;
-std::array<Load, 64> g_relative_loads;  // A ring of the latest.
+
+// A ring of the latest. It is mapped on demand, as mlockall would pin it in every process.
+constexpr uint32_t kRelativeLoads = 64;
+Load* g_relative_loads = nullptr;
 uint32_t g_relative_load_count = 0;
+
+bool map_relative_loads() {
+  constexpr size_t kBytes = kRelativeLoads * sizeof(Load);
+  if (const Permit permit(Confinement::inherited);
+      permit && shared(g_relative_loads).load() == nullptr) {
+    auto* loads = static_cast<Load*>(map_memory(kBytes));
+    if (loads != nullptr && !cas(g_relative_loads, nullptr, loads)) {
+      unmap_memory(loads, kBytes);
+    }
+  }
+  return shared(g_relative_loads).load() != nullptr;
+}
 
 const Load& load_of(std::string_view name) {
   const Key key = key_of_text(name);
   const uint32_t count = shared(g_relative_load_count).load();
-  for (uint32_t age = 1; age <= std::min<size_t>(count, g_relative_loads.size()); ++age) {
-    const Load& load = g_relative_loads[(count - age) % g_relative_loads.size()];
+  for (uint32_t age = 1; age <= std::min(count, kRelativeLoads); ++age) {
+    const Load& load = g_relative_loads[(count - age) % kRelativeLoads];
     if (shared(load.name).load() == key) {
       return load;
     }
@@ -162,8 +178,8 @@ Directory working_directory() {
 
 // The loader calls getcwd for such a name too.
 void note_load(const char* name) {
-  if (name != nullptr && g_arena.is_open() && is_relative_path(name)) {
-    Load& load = g_relative_loads[shared(g_relative_load_count)++ % g_relative_loads.size()];
+  if (name != nullptr && g_arena.is_open() && is_relative_path(name) && map_relative_loads()) {
+    Load& load = g_relative_loads[shared(g_relative_load_count)++ % kRelativeLoads];
     shared(load.name).store(0);
     note(load);
     shared(load.name).store(key_of_text(name));
