@@ -237,7 +237,7 @@ int Mutex::lock(Caller caller, const Deadline* deadline) {
   if (caller.type == PTHREAD_MUTEX_ERRORCHECK && owner() == *caller.tid) {
     return deadline != nullptr ? EDEADLK : EBUSY;
   }
-  const auto take_idle = [&] {
+  const auto take_idle = [&]() __attribute__((always_inline)) {
     if (shared(word_).load(kRelaxed) != idle().bits()) [[unlikely]] {
       return false;
     }
@@ -267,7 +267,7 @@ int Mutex::unlock(Caller caller) {
     }
   }
   set_owner(0, -1);
-  const auto make_idle = [&] {
+  const auto make_idle = [&]() __attribute__((always_inline)) {
     shared(word_).store(idle().bits(), kRelease);  // Pairs with load(), for the sake of rule 2.
     return true;
   };

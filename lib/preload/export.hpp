@@ -8,3 +8,6 @@
   __asm__(MW_SYMVERS_##name);         \
   extern "C" [[gnu::visibility("default"), gnu::aligned(64)]] result interposed_##name
 #define MW_INTERPOSE(name) MW_INTERPOSE_AS(int, name)
+
+// For the commonest calls. Otherwise a compiler stops inlining once a large unit has grown enough.
+#define MW_INTERPOSE_FLAT(name) MW_INTERPOSE_AS([[gnu::flatten]] int, name)

@@ -208,9 +208,13 @@ MW_INTERPOSE(pthread_mutex_init)(pthread_mutex_t* mutex, const pthread_mutexattr
 
 MW_INTERPOSE(pthread_mutex_destroy)(pthread_mutex_t* mutex) { return destroy_mutex(mutex); }
 
-MW_INTERPOSE(pthread_mutex_lock)(pthread_mutex_t* mutex) { return lock_mutex(mutex, &kNoDeadline); }
+MW_INTERPOSE_FLAT(pthread_mutex_lock)(pthread_mutex_t* mutex) {
+  return lock_mutex(mutex, &kNoDeadline);
+}
 
-MW_INTERPOSE(pthread_mutex_trylock)(pthread_mutex_t* mutex) { return lock_mutex(mutex, nullptr); }
+MW_INTERPOSE_FLAT(pthread_mutex_trylock)(pthread_mutex_t* mutex) {
+  return lock_mutex(mutex, nullptr);
+}
 
 int straight::pthread_mutex_timedlock(pthread_mutex_t* mutex, const timespec* time) {
   return lock_by(mutex, CLOCK_REALTIME, time);
@@ -220,7 +224,7 @@ int straight::pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t id, cons
   return lock_by(mutex, id, time);
 }
 
-MW_INTERPOSE(pthread_mutex_unlock)(pthread_mutex_t* mutex) { return unlock_mutex(mutex); }
+MW_INTERPOSE_FLAT(pthread_mutex_unlock)(pthread_mutex_t* mutex) { return unlock_mutex(mutex); }
 
 // glibc refuses these three on any mutex of ours, after reading nothing but its kind.
 MW_INTERPOSE(pthread_mutex_consistent)(pthread_mutex_t* mutex) {
@@ -246,7 +250,9 @@ MW_INTERPOSE(mtx_init)(mtx_t* mutex, int type) {
 
 MW_INTERPOSE_AS(void, mtx_destroy)(mtx_t* mutex) { destroy_mutex(posix(mutex)); }
 
-MW_INTERPOSE(mtx_lock)(mtx_t* mutex) { return c11_result(lock_mutex(posix(mutex), &kNoDeadline)); }
+MW_INTERPOSE_FLAT(mtx_lock)(mtx_t* mutex) {
+  return c11_result(lock_mutex(posix(mutex), &kNoDeadline));
+}
 
 MW_INTERPOSE(mtx_trylock)(mtx_t* mutex) { return c11_result(lock_mutex(posix(mutex), nullptr)); }
 
@@ -254,6 +260,6 @@ int straight::mtx_timedlock(mtx_t* mutex, const timespec* time) {
   return c11_result(lock_by(posix(mutex), CLOCK_REALTIME, time));
 }
 
-MW_INTERPOSE(mtx_unlock)(mtx_t* mutex) { return c11_result(unlock_mutex(posix(mutex))); }
+MW_INTERPOSE_FLAT(mtx_unlock)(mtx_t* mutex) { return c11_result(unlock_mutex(posix(mutex))); }
 
 }  // namespace mw
