@@ -28,7 +28,8 @@ class Formats(Case):
             r"waiters +100% +pass_through \(planted\.c:\d+\)\n +want_hot .*\n +holders",
             r"% +hog_hot \(planted\.c:\d+\)",
             r'threads +\d+% +"waiter-\d" \(tid \d+\)',
-            r"and \d more; --locks=0 shows all\.\n(.*\n)+Idle waits(.*\n)+.* condition +work_ready\n",
+            r"and \d more; --locks=0 shows all\.\n(.*\n)+"
+            r"Idle waits(.*\n)+.* condition +work_ready\n",
         ]:
             self.assertRegex(done.stdout, pattern)
 

@@ -4,13 +4,13 @@
 #include "lib/observe/check/checked_thread.hpp"
 #include "lib/observe/profile/next_in_line.hpp"
 
-#define MW_FOLLOWED(X)    \
-  X(pthread_clockjoin_np) \
-  X(pthread_create)       \
-  X(pthread_join)         \
-  X(pthread_timedjoin_np) \
-  X(pthread_tryjoin_np)   \
-  X(thrd_create)          \
+#define MW_THREAD_CALLS(X) \
+  X(pthread_clockjoin_np)  \
+  X(pthread_create)        \
+  X(pthread_join)          \
+  X(pthread_timedjoin_np)  \
+  X(pthread_tryjoin_np)    \
+  X(thrd_create)           \
   X(thrd_join)
 
 namespace mw::checker {
@@ -18,9 +18,9 @@ namespace {
 
 using profile::Next;
 
-MW_FOLLOWED(MW_DEFINE_NEXT)
+MW_THREAD_CALLS(MW_DEFINE_NEXT)
 
-[[gnu::constructor]] void start_following_threads() { MW_FOLLOWED(MW_RESOLVE_NEXT) }
+[[gnu::constructor]] void start_following_threads() { MW_THREAD_CALLS(MW_RESOLVE_NEXT) }
 
 // It ends in a jump, so that it is in no stack.
 template <class Result>

@@ -17,7 +17,7 @@ from contenders import Contender, all_contenders
 from micro import Micro, microbenchmarks
 from programs import programs
 from results import Results, compete
-from tabulate import tabulate  # type: ignore
+from tabulate import tabulate
 from workload import DEFAULT_SECONDS, Effort, Workload
 
 

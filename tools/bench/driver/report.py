@@ -10,7 +10,7 @@ from pathlib import Path
 
 from contenders import BASELINE
 from results import METRICS, Ratio, Result, Results, Summary, ratio
-from tabulate import tabulate  # type: ignore
+from tabulate import tabulate
 
 PREFIXES = {"G": 1e9, "M": 1e6, "k": 1e3, "": 1, "m": 1e-3, "u": 1e-6, "n": 1e-9}
 

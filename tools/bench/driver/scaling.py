@@ -7,7 +7,7 @@ from contenders import BASELINE
 from micro import Micro, on_an_idle_machine
 from report import cell, machine
 from results import Result, Results, ratio
-from tabulate import tabulate  # type: ignore
+from tabulate import tabulate
 from workload import Workload
 
 SHAPES = ("counter", "moderate", "long-hold", "striped", "queue", "read-only", "read-mostly")
