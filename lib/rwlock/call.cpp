@@ -38,7 +38,8 @@ void RwLock::Call::count_towards_bias() {
 int RwLock::Call::read_lock(bool published, const Deadline* deadline) {
   if (!published && load().phase() == ReadBias::on) [[unlikely]] {
     add_to_sieve(lock_.enrolled_, self_.sieve_bits);
-    if (lock_.fast_read_lock(&self_, published)) {
+    // A record that may have no bias can be shared, by a clone, and must not name the lock at all.
+    if (self_.may_use_bias() && lock_.fast_read_lock(&self_, published)) {
       return 0;
     }
   }

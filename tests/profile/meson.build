@@ -79,8 +79,8 @@ hard_on_the_recorder = [
   'signal_handler_locks_another_mutex',
   'tiny_thread_stacks',
 ]
-# One would stop at each instruction of the unwinder, and the other pin the profile.
-not_recorded = ['fork_as_shared_cond_wakes', 'mlockall_pins_little_more']
+# Two would fork at each instruction of the unwinder, and the other pin the profile.
+not_recorded = ['fork_as_shared_cond_wakes', 'fork_inside_first_lock', 'mlockall_pins_little_more']
 foreach name, program : preload_cases
   if name in not_recorded
     continue
