@@ -27,7 +27,7 @@ bool end_biases(ThreadRecord& owner, Token token, const void* lock, LockType typ
 
 // Ends every bias in the process, with one handshake and for good. Locks go on bearing them, and
 // lose them as they are used, with no further handshake.
-void end_all_biases();
+void end_all_biases() MW_PRIVATE_EXPORT("end_all_biases");
 bool all_biases_have_ended();
 
 // Keeps every thread from entering by a bias that it has now. It does not wait for any to notice.

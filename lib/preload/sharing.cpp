@@ -74,11 +74,13 @@ long call_confining(long a, long b, long c, long d, long e) {
   return Function.by(Way)(a, b, c, d, e, 0, 0);
 }
 
-// A task that runs beside its creator on the same thread pointer would share its token as well.
+// A task that runs beside its creator on the same thread pointer would share its token and its
+// lock records as well.
 template <Route Way>
 long call_clone(long a, long b, long flags, long d, long e, long f, long g) {
   if ((flags & (CLONE_VM | CLONE_SETTLS | CLONE_VFORK)) == CLONE_VM) {
     never_be_ready();
+    end_all_biases();
   }
   return g_clone.by(Way)(a, b, flags, d, e, f, g);
 }

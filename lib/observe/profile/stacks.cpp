@@ -36,7 +36,7 @@ bool map_relative_loads() {
   constexpr size_t kBytes = kRelativeLoads * sizeof(Load);
   if (const Permit permit(Confinement::inherited);
       permit && shared(g_relative_loads).load() == nullptr) {
-    auto* loads = static_cast<Load*>(map_memory(kBytes));
+    auto* loads = reinterpret_cast<Load*>(map_memory(kBytes));
     if (loads != nullptr && !cas(g_relative_loads, nullptr, loads)) {
       unmap_memory(loads, kBytes);
     }
