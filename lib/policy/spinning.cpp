@@ -100,8 +100,9 @@ Spinner rwlock_spinner(int debt) {
 
 void note_rwlock_spin() { t_rwlock.left_at = rough_now(); }
 
+// A spin that fails has wasted its whole budget, so it counts for more than one that succeeds.
 int next_spin_debt(int debt, bool succeeded) {
-  return std::clamp(debt + (succeeded ? -1 : 1), 0, kMaxSpinDebt);
+  return std::clamp(debt + (succeeded ? -1 : 2), 0, kMaxSpinDebt);
 }
 
 // A real-time thread may have taken the owner's CPU, and gains nothing from another's run.
@@ -109,6 +110,10 @@ bool has_spun_enough(Nanos spun) { return spun >= kMicrosecond && has_real_time_
 
 // A look takes the lock's cache line from the runner, which needs about this long to get it back.
 Nanos gap_in_run() { return 200; }
+
+// A runner does a longer piece of work now and then, and loses its turn only if it stays away.
+// Among many CPUs, others would be waiting all that time.
+Nanos gap_that_ends_run() { return has_many_cpus() ? gap_in_run() : kMicrosecond; }
 
 // So looks become rarer as a run goes on.
 Spinner patient_spinner(Nanos patience) {

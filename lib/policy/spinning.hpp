@@ -25,8 +25,9 @@ bool has_spun_enough(Nanos spun);
 Spinner rwlock_spinner(int debt);
 void note_rwlock_spin();
 
-// About runs: see queue/runs.hpp. A lock that is free for this long is in none.
+// About runs: see queue/runs.hpp. For how long a lock may be free as one begins, and later.
 Nanos gap_in_run();
+Nanos gap_that_ends_run();
 Spinner patient_spinner(Nanos patience);
 Nanos patience_after(Nanos run);
 Nanos patience(Nanos earned, bool is_runner);

@@ -79,7 +79,7 @@ void let_run_go_on(ThreadRecord& self, const Watchable auto& lock) {
   store_hint(self.patience, 0);
   while (pause_for(runner, spinner)) {
     const Glimpse seen = glimpse(lock);
-    if ((seen.free && !changes_within(policy::gap_in_run(), lock, seen.trace)) ||
+    if ((seen.free && !changes_within(policy::gap_that_ends_run(), lock, seen.trace)) ||
         seen.owner_is_parked()) {
       break;
     }

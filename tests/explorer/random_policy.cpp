@@ -38,6 +38,7 @@ int next_spin_debt(int /*debt*/, bool /*succeeded*/) {
 }
 bool has_spun_enough(Nanos /*spun*/) { return choose(8) == 0; }
 Nanos gap_in_run() { return any_time(); }
+Nanos gap_that_ends_run() { return any_time(); }
 Spinner patient_spinner(Nanos /*patience*/) { return any_spinner(); }
 Nanos patience_after(Nanos /*run*/) { return any_time(); }
 Nanos patience(Nanos /*earned*/, bool /*is_runner*/) { return any_time(); }
