@@ -100,9 +100,9 @@ Spinner rwlock_spinner(int debt) {
 
 void note_rwlock_spin() { t_rwlock.left_at = rough_now(); }
 
-// A spin that fails has wasted its whole budget, so it counts for more than one that succeeds.
+// If a failure counted for more, a lock with holds of a few microseconds would sink below them.
 int next_spin_debt(int debt, bool succeeded) {
-  return std::clamp(debt + (succeeded ? -1 : 2), 0, kMaxSpinDebt);
+  return std::clamp(debt + (succeeded ? -1 : 1), 0, kMaxSpinDebt);
 }
 
 // A real-time thread may have taken the owner's CPU, and gains nothing from another's run.
