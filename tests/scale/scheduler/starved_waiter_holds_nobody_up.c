@@ -1,9 +1,10 @@
 /* Neither a mutex nor a monitor is kept for a waiter that can hardly get a CPU. */
+#include <limits.h>
 #include <markword/markword.h>
 
 #include "crowd.h"
 
-enum { RUN_MS = 1500, STARVED = 4 };
+enum { RUN_MS = 500, RUNS = 3, STARVED = 4 };
 
 static pthread_mutex_t mutex;
 static mw_monitor_t monitor;
@@ -45,14 +46,25 @@ static int long_waits(bool by_monitor) {
   return found;
 }
 
+/* A starved thread that loses its CPU while it holds a lock stops everyone, on glibc too. That is
+ * rare, whereas a lock that is kept for one stands still in every run. */
+static int least_long_waits(bool by_monitor) {
+  int least = INT_MAX;
+  for (int run = 0; run < RUNS; run++) {
+    const int ms = long_waits(by_monitor);
+    least = ms < least ? ms : least;
+  }
+  return least;
+}
+
 int main(void) {
   pthread_t threads[STARVED];
   begin();
   pin(0);
   spawn_crowd(threads, STARVED, starve);
   spawn_crowd(threads, 2, hog);
-  const int at_mutex = long_waits(false), at_monitor = long_waits(true);
-  CONCLUDE(at_mutex < RUN_MS / 10 && at_monitor < RUN_MS / 10,
+  const int at_mutex = least_long_waits(false), at_monitor = least_long_waits(true);
+  CONCLUDE(at_mutex < RUN_MS / 20 && at_monitor < RUN_MS / 20,
            "of %d ms, it stood still for %d at the mutex and %d at the monitor\n", RUN_MS, at_mutex,
            at_monitor);
 }
